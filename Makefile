@@ -1,0 +1,31 @@
+PYTHON ?= python3
+BIN := .venv/bin
+INSTALLED := .venv/installed
+
+.PHONY: install demo test lint pins
+
+install: $(INSTALLED)
+
+$(BIN)/uv:
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet uv
+
+$(INSTALLED): pyproject.toml constraints.txt | $(BIN)/uv
+	$(BIN)/uv pip install --system-certs --python $(BIN)/python -c constraints.txt -e '.[dev]'
+	touch $@
+
+demo: install
+	$(BIN)/rejoinder demo
+
+test: lint
+	$(BIN)/pytest
+
+lint: install
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+pins: | $(BIN)/uv
+	$(BIN)/uv pip compile --system-certs --quiet --universal --python-version 3.11 --extra dev \
+		--no-annotate --no-header -o constraints.txt pyproject.toml

@@ -1,0 +1,1 @@
+"""Finding similar past reviews: tf-idf vectors, searched with FAISS."""

@@ -1,0 +1,1 @@
+"""From reviews to decisions. Takes plain records; knows no database, broker or web library."""

@@ -1,0 +1,1 @@
+"""The `rejoinder` command. Heavy libraries are imported only by the commands that use them."""

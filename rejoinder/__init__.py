@@ -1,0 +1,1 @@
+"""The ground floor: records, settings, logs, text, the ledger and clients."""

@@ -1,0 +1,37 @@
+"""Why a review waits for a person: a short code for programs, and plain words for people."""
+
+from enum import StrEnum
+from typing import Self
+
+
+class Reason(StrEnum):
+    explanation: str
+
+    def __new__(cls, code: str, explanation: str = "") -> Self:
+        reason = str.__new__(cls, code)
+        reason._value_ = code
+        reason.explanation = explanation
+        return reason
+
+    # The review
+    SENSITIVE = "sensitive", "It may report lost money, fraud, harm, or a legal or privacy matter."
+    MIXED_SIGNALS = "mixed_signals", "The stars and the words seem to disagree."
+    UNFAMILIAR = "unfamiliar", "Your team has answered nothing much like it before."
+    NO_HISTORY = "no_history", "This app has no past replies to learn from."
+    NO_MODEL = "no_model", "No model has been trained on this app's replies yet."
+
+    # The draft
+    TOO_LONG = "too_long", "The draft is longer than the store allows."
+    OTHER_NAME = "other_name", "The draft names someone other than this reviewer."
+    UNKNOWN_CONTACT = "unknown_contact", "The draft has a contact that isn't this app's."
+    LEFTOVER_SLOT = "leftover_slot", "The draft has a placeholder that wasn't filled in."
+    GARBLED = "garbled", "The draft is broken or repeats itself."
+    CLAIM = "claim", "The draft states something that only your team can know, such as a fix."
+    ASKS_FOR_RATING = "asks_for_rating", "The draft asks for a better rating."
+    LOW_CONFIDENCE = "low_confidence", "The filter isn't sure that the draft fits the review."
+
+    # What happened on the way
+    EDITED_AFTER_REPLY = "edited_after_reply", "The reviewer changed the review after our reply."
+    PAUSED = "paused", "Automatic posting was paused."
+    DRAFT_FAILED = "draft_failed", "Drafting failed for this review."
+    DELIVERY_FAILED = "delivery_failed", "The reply could not be delivered."

@@ -1,0 +1,140 @@
+"""The plain records that every layer shares."""
+
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from enum import StrEnum
+from typing import Annotated, NamedTuple
+
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field
+from pydantic import StringConstraints as Length
+
+from rejoinder.reasons import Reason
+
+MAX_TEXT_LENGTH = 20_000
+
+
+class Store(StrEnum):
+    PLAY = "play"
+    APPSTORE = "appstore"
+
+
+class ReviewKey(NamedTuple):
+    app_id: str
+    review_id: str
+
+
+def _storable(value: object) -> object:
+    """Drop NULs, which PostgreSQL refuses, and half emoji, which no encoder takes."""
+    if isinstance(value, str):
+        return value.replace("\0", "").encode(errors="ignore").decode().strip()
+    return value
+
+
+def _none_if_blank(value: object) -> object:
+    return _storable(value) or None if isinstance(value, str) else value
+
+
+def _blank_if_none(value: object) -> object:
+    return "" if value is None else _storable(value)
+
+
+def _not_a_boolean(value: object) -> object:
+    if isinstance(value, bool):
+        raise ValueError("Input should be a number of stars")
+    return value
+
+
+def _in_utc(moment: datetime) -> datetime:
+    if not 1970 <= moment.year < 9999:
+        raise ValueError("Input should be a date between 1970 and 9998")
+    return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
+
+
+_Id = Annotated[str, Length(min_length=1, max_length=255), BeforeValidator(_storable)]
+_Line = Annotated[str, Length(max_length=1_000), BeforeValidator(_blank_if_none)]
+_Text = Annotated[str, Length(max_length=MAX_TEXT_LENGTH)]
+_Stars = Annotated[int, Field(ge=1, le=5), BeforeValidator(_not_a_boolean)]
+_Moment = Annotated[datetime, AfterValidator(_in_utc)]
+
+
+class Review(BaseModel):
+    """A store review, with the team's reply if it has one. A time without a zone is UTC."""
+
+    model_config = ConfigDict(frozen=True, coerce_numbers_to_str=True)
+
+    app_id: _Id
+    review_id: _Id
+    text: Annotated[_Text, BeforeValidator(_storable)]
+    store: Store | None = None
+    rating: _Stars | None = None
+    title: _Line = ""
+    author: _Line = ""
+    created_at: _Moment | None = None
+    updated_at: _Moment | None = None
+    reply: Annotated[_Text | None, BeforeValidator(_none_if_blank)] = None
+    replied_at: _Moment | None = None
+    synthetic: bool = False
+
+    @property
+    def key(self) -> ReviewKey:
+        return ReviewKey(self.app_id, self.review_id)
+
+    @property
+    def full_text(self) -> str:
+        """All that the reviewer wrote; empty for a bare rating."""
+        return f"{self.title}\n{self.text}".strip()
+
+
+class App(BaseModel):
+    """An app as its store page describes it."""
+
+    model_config = ConfigDict(frozen=True, coerce_numbers_to_str=True)
+
+    app_id: _Id
+    name: _Line = ""
+    category: _Line = ""
+    description: Annotated[_Text, BeforeValidator(_blank_if_none)] = ""
+
+
+class Source(StrEnum):
+    CORE = "core"
+    RETRIEVED = "retrieved"
+    SAVED = "saved"
+
+
+class Route(StrEnum):
+    POST = "post"
+    HOLD = "hold"
+    ANSWERED = "answered"
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """A reply as it would be posted, with its slots filled."""
+
+    text: str
+    source: Source
+
+
+@dataclass(frozen=True)
+class Precedent:
+    """A past review of the same app whose reply a draft drew on."""
+
+    review_id: str
+    similarity: float
+
+
+@dataclass(frozen=True)
+class Decision:
+    """What to say to a review. It is posted only if there is no reason to hold it."""
+
+    draft: Candidate | None
+    reasons: tuple[Reason, ...] = ()
+    confidence: float = 0.0
+    alternatives: tuple[Candidate, ...] = ()
+    precedents: tuple[Precedent, ...] = ()
+    model_id: str | None = None
+
+    @property
+    def route(self) -> Route:
+        return Route.POST if self.draft and not self.reasons else Route.HOLD

@@ -1,0 +1,73 @@
+"""Settings come from `rejoinder.toml` in the home folder; `REJOINDER_*` variables override it."""
+
+import tomllib
+from pathlib import Path
+from typing import Literal
+
+from pydantic import Field, ValidationError
+from pydantic_settings import (
+    BaseSettings,
+    PydanticBaseSettingsSource,
+    SettingsConfigDict,
+    SettingsError,
+)
+
+from rejoinder.errors import UserError, describe_invalid
+from rejoinder.policy import AppPolicy
+from rejoinder.settings.ledger import LedgerSettings
+from rejoinder.settings.model import DraftingSettings, TrainingSettings
+from rejoinder.settings.streaming import KafkaSettings, WebhookSettings
+
+SETTINGS_FILE = "rejoinder.toml"
+
+
+class Settings(BaseSettings):
+    model_config = SettingsConfigDict(
+        env_prefix="REJOINDER_", env_nested_delimiter="__", frozen=True
+    )
+
+    home: Path
+    log_level: Literal["debug", "info", "warning", "error"] = "info"
+    ledger: LedgerSettings = LedgerSettings()
+    drafting: DraftingSettings = DraftingSettings()
+    training: TrainingSettings = TrainingSettings()
+    kafka: KafkaSettings = KafkaSettings()
+    webhook: WebhookSettings = WebhookSettings()
+    apps: dict[str, AppPolicy] = Field(default_factory=dict)
+
+    def policy(self, app_id: str) -> AppPolicy:
+        return self.apps.get(app_id) or AppPolicy()
+
+    @property
+    def models_folder(self) -> Path:
+        return self.home / "models"
+
+    @property
+    def outbox_file(self) -> Path:
+        return self.home / "outbox.jsonl"
+
+    @classmethod
+    def settings_customise_sources(
+        cls,
+        settings_cls: type[BaseSettings],
+        init_settings: PydanticBaseSettingsSource,
+        env_settings: PydanticBaseSettingsSource,
+        dotenv_settings: PydanticBaseSettingsSource,
+        file_secret_settings: PydanticBaseSettingsSource,
+    ) -> tuple[PydanticBaseSettingsSource, ...]:
+        return env_settings, init_settings
+
+
+def load_settings(home: Path) -> Settings:
+    path = home / SETTINGS_FILE
+    try:
+        written = tomllib.loads(path.read_text("utf-8-sig")) if path.exists() else {}
+        settings = Settings(**{**written, "home": home})
+    except ValidationError as error:
+        raise UserError(
+            f"Bad setting in {path} or REJOINDER_*: {describe_invalid(error)}"
+        ) from None
+    except (OSError, UnicodeError, tomllib.TOMLDecodeError, SettingsError) as error:
+        raise UserError(f"Can't read the settings in {path}: {error}") from None
+    # An explicit home wins over REJOINDER_HOME.
+    return settings.model_copy(update={"home": home.resolve()})

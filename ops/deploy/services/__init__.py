@@ -1,0 +1,7 @@
+"""Real servers on loopback, without containers, for people, tests and benchmarks."""
+
+from ops.deploy.services.install import NotInstalledError
+from ops.deploy.services.process import Server, free_port
+from ops.deploy.services.servers import Kafka, Postgres, RabbitMQ, Valkey
+
+__all__ = ["Kafka", "NotInstalledError", "Postgres", "RabbitMQ", "Server", "Valkey", "free_port"]

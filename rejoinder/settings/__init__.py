@@ -16,7 +16,7 @@ from rejoinder.errors import UserError, describe_invalid
 from rejoinder.policy import AppPolicy
 from rejoinder.settings.ledger import LedgerSettings
 from rejoinder.settings.model import DraftingSettings, TrainingSettings
-from rejoinder.settings.streaming import KafkaSettings, WebhookSettings
+from rejoinder.settings.streaming import KafkaSettings, WebhookSettings, WorkerSettings
 
 SETTINGS_FILE = "rejoinder.toml"
 
@@ -32,6 +32,7 @@ class Settings(BaseSettings):
     drafting: DraftingSettings = DraftingSettings()
     training: TrainingSettings = TrainingSettings()
     kafka: KafkaSettings = KafkaSettings()
+    workers: WorkerSettings = WorkerSettings()
     webhook: WebhookSettings = WebhookSettings()
     apps: dict[str, AppPolicy] = Field(default_factory=dict)
 

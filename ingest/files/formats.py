@@ -1,0 +1,89 @@
+"""From a path to rows: the size limit, unpacking, and the choice of format."""
+
+import gzip
+import io
+import re
+import zlib
+from collections.abc import Iterator
+from pathlib import Path
+
+import webencodings
+
+from ingest.files.delimited import read_delimited
+from ingest.files.json_rows import read_json
+from ingest.files.layout import Layout
+from ingest.files.rows import FileError, Row, check_row_count
+from rejoinder.errors import UserError
+
+MAX_BYTES = 200_000_000
+
+_GZIP = b"\x1f\x8b"
+_ZIP = b"PK\x03\x04"
+_OLD_EXCEL = b"\xd0\xcf\x11\xe0"
+_OPENS_AS_JSON = re.compile(r'\s*(\{\s*["}]|\[\s*[{\]])')
+
+
+def read_rows(path: Path, layout: Layout) -> list[Row]:
+    try:
+        return list(_parse(_read_bytes(path), path, layout))
+    except FileError as error:
+        raise UserError(f"{path} {error}") from error
+
+
+def _parse(data: bytes, path: Path, layout: Layout) -> Iterator[Row]:
+    if data.startswith(_ZIP):
+        from ingest.files import workbook  # openpyxl is slow to import.
+
+        _check_size(workbook.unpacked_size(data))
+        return workbook.read_workbook(data, layout)
+    if data.startswith(_OLD_EXCEL):
+        raise FileError("is an old or password-protected workbook; save it as plain xlsx or CSV")
+    text = _decode(data)
+    if not text or text.isspace():
+        raise FileError("is empty")
+    check_row_count(max(text.count("\n"), text.count("\r")))
+    suffix = Path(path.name.lower().removesuffix(".gz")).suffix
+    one_per_line = suffix in {".jsonl", ".ndjson"}
+    if one_per_line or suffix == ".json" or _OPENS_AS_JSON.match(text):
+        return read_json(text, layout, one_per_line=one_per_line)
+    return read_delimited(text, layout)
+
+
+def _read_bytes(path: Path) -> bytes:
+    try:
+        _check_size(path.stat().st_size)
+        with path.open("rb") as file:
+            data = file.read(MAX_BYTES + 1)  # A pipe has no size to ask for.
+        _check_size(len(data))
+        if data.startswith(_GZIP):
+            with gzip.GzipFile(fileobj=io.BytesIO(data)) as file:
+                data = file.read(MAX_BYTES + 1)
+            _check_size(len(data))
+    except FileNotFoundError as error:
+        raise FileError("does not exist") from error
+    except IsADirectoryError as error:
+        raise FileError("is a folder; name the files in it") from error
+    except (EOFError, gzip.BadGzipFile, zlib.error) as error:
+        raise FileError("is a gzip file that is damaged or cut short; fetch it again") from error
+    except OSError as error:
+        raise FileError(f"can't be read: {error.strerror}") from error
+    return data
+
+
+def _check_size(size: int) -> None:
+    if size > MAX_BYTES:
+        raise FileError(
+            f"is over the limit of {MAX_BYTES // 1_000_000} MB, unpacked; split it into smaller files"
+        )
+
+
+def _decode(data: bytes) -> str:
+    try:
+        text: str = webencodings.decode(data, "utf-8", errors="strict")[0]
+    except UnicodeDecodeError as error:
+        line = error.object.count(b"\n", 0, error.start) + 1
+        raise FileError(
+            f"is not valid {error.encoding.upper()} text near line {line}; "
+            'save it as UTF-8 (in Excel, "CSV UTF-8") or as xlsx'
+        ) from error
+    return text

@@ -1,0 +1,135 @@
+"""A file of reviews."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+import structlog
+from pydantic import ValidationError
+
+from ingest.files.cells import is_missing, read_id, read_rating, read_reply, read_store, read_text
+from ingest.files.dates import AmbiguousDateError, DateOrder, DateReader
+from ingest.files.formats import read_rows
+from ingest.files.identity import DerivedIds
+from ingest.files.layout import Layout
+from ingest.files.rows import Row, quoted
+from rejoinder.errors import UserError, describe_invalid
+from rejoinder.records import Review, Store
+
+_log = structlog.get_logger()
+
+
+@dataclass(frozen=True)
+class RejectedRow:
+    """A row that can't be read. `raw` is the row as the file has it, so that it can be kept."""
+
+    file: str
+    line: int
+    reason: str
+    raw: str
+
+
+@dataclass(frozen=True)
+class ReviewFile:
+    """Every row of a file is in one of these, in the file's order and with its duplicates."""
+
+    reviews: list[Review]
+    rejected: list[RejectedRow]
+    without_text: int
+
+
+def read_reviews(
+    path: Path,
+    *,
+    app_id: str | None = None,
+    columns: Mapping[str, str] | None = None,
+    date_order: DateOrder | None = None,
+    ignore_replies: bool = False,
+) -> ReviewFile:
+    """Read a file's reviews. A fault of the whole file raises `UserError`.
+
+    `app_id` serves the rows that name no app, and `columns` maps a field to the file's header.
+    """
+    rows = read_rows(path, Layout.of_reviews(columns or {}))
+    app_id = (app_id or "").strip()
+    readable = [row for row in rows if not row.problem]
+    if readable and not app_id and all(is_missing(row.cells.get("app_id")) for row in readable):
+        raise UserError(f"{path} doesn't say which app its reviews are for; add --app ID")
+
+    builder = _ReviewBuilder(app_id, DateReader(rows, date_order), ignore_replies)
+    reviews, rejected, without_text = [], [], 0
+    for row in rows:
+        try:
+            review = builder.build(row)
+        except AmbiguousDateError as error:
+            raise UserError(f"{path} line {row.line}: {row.explain(str(error))}") from error
+        except ValueError as error:
+            reason = describe_invalid(error) if isinstance(error, ValidationError) else str(error)
+            rejected.append(RejectedRow(str(path), row.line, row.explain(reason), row.raw))
+        else:
+            if review:
+                reviews.append(review)
+            else:
+                without_text += 1
+
+    if app_id and (others := {r.app_id for r in reviews} - {app_id, f"ios:{app_id}"}):
+        _log.warning(
+            "rows that name their own app keep it, whatever --app says",
+            file=str(path),
+            apps=quoted(sorted(others)),
+        )
+    return ReviewFile(reviews, rejected, without_text)
+
+
+class _ReviewBuilder:
+    def __init__(self, app_id: str, dates: DateReader, ignore_replies: bool) -> None:
+        self._app_id = app_id
+        self._dates = dates
+        self._ignore_replies = ignore_replies
+        self._ids = DerivedIds()
+
+    def build(self, row: Row) -> Review | None:
+        """The row's review, or None for a bare rating."""
+        if row.problem:
+            raise ValueError(row.problem)
+        cell = row.cells.get
+        text, title = read_text("text", cell("text")), read_text("title", cell("title"))
+        rating = read_rating(cell("rating"))
+        review_id = read_id("review_id", cell("review_id"))
+        if not text and not title:
+            if "text" not in row.cells or not (rating or review_id):
+                raise ValueError("has no text")
+            return None
+
+        store = read_store(cell("store"))
+        fields: dict[str, object] = {
+            "app_id": self._read_app(cell("app_id"), store),
+            "review_id": review_id or "to be derived",
+            "text": text,
+            "title": title,
+            "store": store,
+            "rating": rating,
+            "author": read_text("author", cell("author")),
+        }
+        dates = {"created_at": cell("created_at"), "updated_at": cell("updated_at")}
+        if not self._ignore_replies:
+            fields["reply"], modified = read_reply(cell("reply"))
+            dates["replied_at"] = cell("replied_at") or modified
+        for field, value in dates.items():
+            if value is not None:
+                fields[field] = self._dates.read(field, value)
+        if not is_missing(synthetic := cell("synthetic")):
+            fields["synthetic"] = str(synthetic).strip()
+
+        review = Review.model_validate(fields)
+        if not review.text and not review.title:  # It held only characters that can't be stored.
+            return None
+        return (
+            review if review_id else review.model_copy(update={"review_id": self._ids.of(review)})
+        )
+
+    def _read_app(self, value: object, store: Store | None) -> str:
+        app_id = read_id("app_id", value) or self._app_id
+        if not app_id:
+            raise ValueError("names no app; fill in app_id or add --app ID")
+        return f"ios:{app_id}" if store is Store.APPSTORE and app_id.isdecimal() else app_id

@@ -1,0 +1,37 @@
+"""What every format is reduced to before its values are read."""
+
+import reprlib
+from typing import NamedTuple
+
+MAX_ROWS = 2_000_000
+
+
+class FileError(Exception):
+    """A fault of the whole file. The message reads on from the file's name."""
+
+
+class Row(NamedTuple):
+    """One record's cells by our field names, or the reason why it has none."""
+
+    line: int
+    raw: str
+    cells: dict[str, object]
+    problem: str | None = None
+    sheet: str | None = None
+
+    def explain(self, reason: str) -> str:
+        return f"{reason} (sheet {quoted(self.sheet)})" if self.sheet else reason
+
+
+_short = reprlib.Repr()
+_short.maxstring = 50
+
+
+def quoted(value: object) -> str:
+    """A file's value as a message may show it: short, on one line, with no control character."""
+    return _short.repr(value)
+
+
+def check_row_count(count: int) -> None:
+    if count > MAX_ROWS:
+        raise FileError(f"has more than {MAX_ROWS:,} lines or records; split it into smaller files")

@@ -14,7 +14,15 @@ class Reason(StrEnum):
         return reason
 
     # The review
-    SENSITIVE = "sensitive", "It may report lost money, fraud, harm, or a legal or privacy matter."
+    SENSITIVE = "sensitive", "A person should see this review, whatever the draft says."
+    SAFETY = "safety", "It may report harm to someone's health or safety."
+    LEGAL = "legal", "It may threaten legal or regulatory action."
+    SECURITY = "security", "It may report fraud or a hacked account."
+    PRIVACY = "privacy", "It may report misuse of personal data."
+    MONEY = "money", "It may report money taken or lost."
+    FOREIGN_LANGUAGE = "foreign_language", "This app has no replies in the review's language."
+    LOW_STARS = "low_stars", "Your settings hold reviews with so few stars."
+    HOLD_WORD = "hold_word", "The review has a word that your settings always hold."
     MIXED_SIGNALS = "mixed_signals", "The stars and the words seem to disagree."
     UNFAMILIAR = "unfamiliar", "Your team has answered nothing much like it before."
     NO_HISTORY = "no_history", "This app has no past replies to learn from."
@@ -27,6 +35,10 @@ class Reason(StrEnum):
     LEFTOVER_SLOT = "leftover_slot", "The draft has a placeholder that wasn't filled in."
     GARBLED = "garbled", "The draft is broken or repeats itself."
     CLAIM = "claim", "The draft states something that only your team can know, such as a fix."
+    PROMISE = "promise", "The draft promises that someone will get in touch."
+    WRONG_STARS = "wrong_stars", "The draft speaks of other stars than the review gave."
+    WRONG_LANGUAGE = "wrong_language", "The draft is in another language than the review."
+    BANNED_WORD = "banned_word", "The draft has a word that your settings never post."
     ASKS_FOR_RATING = "asks_for_rating", "The draft asks for a better rating."
     LOW_CONFIDENCE = "low_confidence", "The filter isn't sure that the draft fits the review."
 
@@ -35,3 +47,24 @@ class Reason(StrEnum):
     PAUSED = "paused", "Automatic posting was paused."
     DRAFT_FAILED = "draft_failed", "Drafting failed for this review."
     DELIVERY_FAILED = "delivery_failed", "The reply could not be delivered."
+
+
+# What `sensitive` comes with, gravest first.
+SENSITIVE_KINDS = (Reason.SAFETY, Reason.LEGAL, Reason.SECURITY, Reason.PRIVACY, Reason.MONEY)
+
+# The guards that `guards_off` may name for an app.
+ADJUSTABLE = frozenset(
+    {
+        *SENSITIVE_KINDS,
+        Reason.FOREIGN_LANGUAGE,
+        Reason.MIXED_SIGNALS,
+        Reason.UNFAMILIAR,
+        Reason.OTHER_NAME,
+        Reason.UNKNOWN_CONTACT,
+        Reason.GARBLED,
+        Reason.CLAIM,
+        Reason.PROMISE,
+        Reason.WRONG_STARS,
+        Reason.WRONG_LANGUAGE,
+    }
+)

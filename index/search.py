@@ -1,0 +1,102 @@
+"""One app's past reviews, searched by wording, stars and recency.
+
+FAISS shortlists by projected vectors, so memory grows with the rows and not with the vocabulary.
+The shortlist is then ranked by exact cosine.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from index.device import inner_product_index
+from index.terms import Terms
+from index.tfidf import DIMENSIONS, Floats, TfIdf
+
+SHORTLIST = 96
+
+# Indexed by stars, with 0 for none: how alike two ratings are.
+_STAR_LIKENESS = np.array(
+    [
+        [0, 0.0, 0.0, 0.0, 0.0, 0.0],
+        [0, 1.0, 0.7, 0.3, 0.0, 0.0],
+        [0, 0.7, 1.0, 0.5, 0.0, 0.0],
+        [0, 0.3, 0.5, 1.0, 0.3, 0.1],
+        [0, 0.0, 0.0, 0.3, 1.0, 0.6],
+        [0, 0.0, 0.0, 0.1, 0.6, 1.0],
+    ],
+    dtype=np.float32,
+)
+_ROWS_AT_A_TIME = 8_192
+
+
+@dataclass(frozen=True)
+class Ranking:
+    """What equal stars and the newest row add to a cosine."""
+
+    stars: float = 0.3
+    recency: float = 0.3
+    half_life: float = 0.1  # As a share of the app's rows.
+
+
+@dataclass(frozen=True)
+class Neighbours:
+    """Rows of the index, best first."""
+
+    rows: NDArray[np.int64]
+    cosines: Floats
+    scores: Floats
+
+
+class ReviewIndex:
+    def __init__(
+        self,
+        documents: Sequence[Terms],
+        stars: Sequence[int],
+        ranking: Ranking | None = None,
+        gpu: int | None = None,
+    ) -> None:
+        """`documents` are oldest first."""
+        self.tfidf = TfIdf(documents)
+        self._ranking = ranking = ranking or Ranking()
+        age = np.arange(len(documents))[::-1] / max(len(documents) * ranking.half_life, 100)
+        # Stars and recency ride in the vectors, or a thousand old "good"s would fill the shortlist.
+        self._traits = np.column_stack([np.eye(6)[list(stars)], 0.5**age]).astype(np.float32)
+        self._faiss = inner_product_index(DIMENSIONS + self._traits.shape[1], gpu)
+        for start in range(0, len(documents), _ROWS_AT_A_TIME):
+            rows = slice(start, min(start + _ROWS_AT_A_TIME, len(documents)))
+            projected = self.tfidf.project(self.tfidf.vectors[rows])
+            self._faiss.add(np.hstack([projected, self._traits[rows]]))
+
+    def search(self, documents: Sequence[Terms], stars: Sequence[int]) -> list[Neighbours]:
+        """A neighbour shares a word with the review, so one with no known word has none."""
+        queries = self.tfidf.transform(documents)
+        wishes = self._wishes(stars)
+        width = min(SHORTLIST, self._faiss.ntotal)
+        if not width or not documents:
+            rows = np.empty((len(documents), 0), np.int64)
+        else:
+            _, rows = self._faiss.search(np.hstack([self.tfidf.project(queries), wishes]), width)
+        pairs = queries[np.repeat(np.arange(len(documents)), width)]
+        cosines = pairs.multiply(self.tfidf.vectors[rows.ravel()]).sum(axis=1).reshape(rows.shape)
+        scores = cosines + np.einsum("qt,qrt->qr", wishes, self._traits[rows])
+        return [_ranked(*found) for found in zip(rows, cosines, scores, strict=True)]
+
+    def search_exactly(self, document: Terms, stars: int) -> Neighbours:
+        """The slow oracle for `search`: every row, by exact cosine."""
+        cosines = self.tfidf.vectors @ self.tfidf.transform([document]).toarray()[0]
+        scores = cosines + self._traits @ self._wishes([stars])[0]
+        return _ranked(np.arange(len(cosines)), cosines, scores)
+
+    def _wishes(self, stars: Sequence[int]) -> Floats:
+        """[query, trait]: what each trait of a past review is worth to each query."""
+        likeness = _STAR_LIKENESS[list(stars)] * self._ranking.stars
+        recency = np.full(len(stars), self._ranking.recency)
+        return np.column_stack([likeness, recency]).astype(np.float32)
+
+
+def _ranked(rows: NDArray[np.int64], cosines: Floats, scores: Floats) -> Neighbours:
+    order = np.lexsort((-rows, -scores))
+    order = order[cosines[order] > 0]
+    return Neighbours(rows[order], cosines[order], scores[order])

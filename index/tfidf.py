@@ -1,0 +1,75 @@
+"""Sparse tf-idf vectors, and their random projection to a fixed width."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.sparse import csr_array
+
+from index.terms import Terms
+
+Floats = NDArray[np.float32]
+
+DIMENSIONS = 512
+_SPOTS = 8
+_MIXERS = np.random.RandomState(0).randint(2**62, size=_SPOTS, dtype=np.uint64) * 4 + 1
+
+
+class TfIdf:
+    """Weights fitted to `documents`, whose own unit-length vectors are `vectors`."""
+
+    def __init__(self, documents: Sequence[Terms]) -> None:
+        self.terms = np.unique(_joined(documents))
+        counts = self._counts(documents)
+        self.frequency = np.bincount(counts.indices, minlength=counts.shape[1])[: len(self.terms)]
+        self.idf = (np.log((1 + len(documents)) / (1 + self.frequency)) + 1).astype(np.float32)
+        self._unseen_idf = np.log(1 + len(documents)) + 1
+        self._projection = _projection(self.terms)
+        self.vectors = self._weigh(counts)
+
+    def transform(self, documents: Sequence[Terms]) -> csr_array:
+        """[document, term]. Unseen words add to a vector's length, so they lower its cosines."""
+        return self._weigh(self._counts(documents))
+
+    def project(self, vectors: csr_array) -> Floats:
+        """[document, DIMENSIONS]. Keeps inner products, those owed to rare words included."""
+        projected: Floats = (vectors @ self._projection).toarray()
+        return projected
+
+    def columns(self, terms: Terms) -> NDArray[np.intp]:
+        """Each term's column, or -1 for an unseen one."""
+        if not len(self.terms):
+            return np.full(len(terms), -1)
+        columns = np.searchsorted(self.terms, terms).clip(max=len(self.terms) - 1)
+        return np.where(self.terms[columns] == terms, columns, -1)
+
+    def _counts(self, documents: Sequence[Terms]) -> csr_array:
+        """Unseen terms take columns after the known ones."""
+        terms = _joined(documents)
+        columns = self.columns(terms)
+        unseen, positions = np.unique(terms[columns < 0], return_inverse=True)
+        columns[columns < 0] = len(self.terms) + positions
+        rows = np.repeat(np.arange(len(documents)), [len(document) for document in documents])
+        shape = len(documents), len(self.terms) + len(unseen)
+        return csr_array((np.ones(len(terms), np.float32), (rows, columns)), shape=shape)
+
+    def _weigh(self, counts: csr_array) -> csr_array:
+        idf = np.append(self.idf, np.full(counts.shape[1] - len(self.idf), self._unseen_idf))
+        counts.data = ((1 + np.log(counts.data)) * idf[counts.indices]).astype(np.float32)
+        lengths = np.sqrt(counts.power(2).sum(axis=1))
+        counts.data /= np.repeat(lengths, np.diff(counts.indptr))
+        return counts[:, : len(self.terms)]
+
+
+def _joined(documents: Sequence[Terms]) -> Terms:
+    return np.concatenate([np.empty(0, np.uint32), *documents])
+
+
+def _projection(terms: Terms) -> csr_array:
+    """[term, DIMENSIONS]: a few signed spots for each term, drawn from its hash alone."""
+    mixed = (terms.astype(np.uint64)[:, None] + 1) * _MIXERS
+    mixed = (mixed ^ (mixed >> 31)) * _MIXERS
+    spots = (mixed >> 40).astype(np.int64) % DIMENSIONS
+    signs = np.where(mixed >> 63, 1, -1).astype(np.float32) / np.float32(np.sqrt(_SPOTS))
+    starts = np.arange(len(terms) + 1) * _SPOTS
+    return csr_array((signs.ravel(), spots.ravel(), starts), shape=(len(terms), DIMENSIONS))

@@ -1,0 +1,1 @@
+"""Text that can be posted: reversible tokens, slots, names and languages."""

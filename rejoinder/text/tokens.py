@@ -1,0 +1,59 @@
+"""Reversible tokens: each carries the white space before it, so joining them gives the text."""
+
+import regex
+
+_UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}ー"
+_WORD = rf"[[\p{{L}}\p{{M}}\p{{N}}_]--[{_UNSPACED}]]+"
+
+_PATH = r"""(?:[[!-~]--[<>"'(){}\[\]]]*[A-Za-z0-9/=#_-])"""
+_ADDRESS = r"[A-Za-z0-9][A-Za-z0-9._%+-]{0,63}@[A-Za-z0-9-]+(?:\.[A-Za-z0-9-]+)+"
+_FULL_LINK = rf"(?i:https?://|www\.){_PATH}"
+# A bare domain needs a path or a well-known ending, to tell it from "thanks.please".
+_DOMAIN = r"(?:[A-Za-z0-9][A-Za-z0-9-]{0,62}\.){1,5}"
+_BARE_LINK = (
+    rf"{_DOMAIN}(?:[a-z]{{2,12}}/{_PATH}?"
+    r"|(?:com|org|net|gov|edu|info|io|ai|app|dev|co|uk|de|ru|jp|fr|br|au|ca|eu)\b)"
+)
+_PHONE = r"(?!\d{4}-\d\d-\d\d\b)\+?(?:\(\d{1,5}\)[ -]?\d|\d{3}|\d)(?:[ .-]?\d|[ ]?\(\d{1,5}\)){5,14}\b"
+
+SLOT = regex.compile(r"\{[a-z_]+\}")
+_CONTACT = regex.compile(rf"{_ADDRESS}|{_FULL_LINK}|{_BARE_LINK}|{_PHONE}", regex.V1)
+_TOKEN = regex.compile(
+    rf"\s*(?:{SLOT.pattern}|{_CONTACT.pattern}|{_WORD}(?:['’]{_WORD})*|\X)|\s+", regex.V1
+)
+_SEARCH_WORD = regex.compile(rf"{_WORD}|[{_UNSPACED}]|\p{{Extended_Pictographic}}", regex.V1)
+_SENTENCE_GAP = regex.compile(
+    r"(?<=[.!?]['\"”’)]?)(?<!\b(?:[ap]\.m|e\.g|i\.e|z\.B|Mr|Ms|Mrs|Dr|Rs|vs)\.)(?=\s)"
+    r"|(?<=\p{Ll}{2}[.!?])(?=\p{Lu}\p{Ll}+\s)|(?<=[。！？])|(?<=\S)(?=\n)"
+)
+
+
+def tokenize(text: str) -> list[str]:
+    """Split `text` so that `"".join` restores it. A link, address, number or slot stays whole."""
+    return _TOKEN.findall(text)
+
+
+def is_contact(token: str) -> bool:
+    """Whether the token is a link, an e-mail address or a phone number."""
+    return len(token) > 4 and _CONTACT.fullmatch(token.strip()) is not None
+
+
+def contacts(text: str) -> list[str]:
+    return [token.strip() for token in tokenize(text) if is_contact(token)]
+
+
+def contact_key(contact: str) -> str:
+    """The same for all spellings of one contact."""
+    if not any(map(str.isalpha, contact)):
+        return "".join(filter(str.isdigit, contact))
+    return regex.sub(r"^(https?://)?(www\.)?", "", contact.strip().casefold()).rstrip("/")
+
+
+def words(text: str) -> list[str]:
+    """The lower-case words and emoji of `text`, for comparing texts. "Don't" gives "dont"."""
+    return _SEARCH_WORD.findall(text.casefold().replace("'", "").replace("’", ""))
+
+
+def sentences(text: str) -> list[str]:
+    """Split `text` so that `"".join` restores it."""
+    return [sentence for sentence in _SENTENCE_GAP.split(text) if sentence]

@@ -46,6 +46,7 @@ class KafkaSettings(Section):
     escalations_topic: _Topic = "rejoinder.escalations"
     dead_letters_topic: _Topic = "rejoinder.dead-letters"
     max_backlog: PositiveInt = 10_000
+    max_message_bytes: PositiveInt = 512 * 1024
     session_seconds: PositiveFloat = 10
     timeout_seconds: float = Field(default=10, ge=1, le=120)
 

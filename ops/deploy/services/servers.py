@@ -74,12 +74,14 @@ class Kafka(Server):
         self._java: Command = [java(), *small_and_quick, "-cp", kafka_jars() / "*"]
         ports = {"PLAINTEXT": self.port, **(listeners or {})}
         public = ",".join(f"{protocol}://{HOST}:{port}" for protocol, port in ports.items())
+        protocols = ",".join(f"{protocol}:{protocol}" for protocol in ports)
         controller = f"{HOST}:{free_port()}"
         self._properties = {
             "node.id": 1,
             "process.roles": "broker,controller",
             "listeners": f"{public},CONTROLLER://{controller}",
             "advertised.listeners": public,
+            "listener.security.protocol.map": f"{protocols},CONTROLLER:PLAINTEXT",
             "controller.listener.names": "CONTROLLER",
             "controller.quorum.voters": f"1@{controller}",
             "log.dirs": "data",

@@ -1,0 +1,161 @@
+"""Connections to Kafka, made from the settings."""
+
+import ssl
+import time
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from typing import Any, Self
+
+from kafka import KafkaConsumer, KafkaProducer
+from kafka.errors import KafkaError, KafkaTimeoutError
+from kafka.net.compat import KafkaNetClient
+
+from rejoinder.errors import UserError
+from rejoinder.records import ReviewKey
+from rejoinder.settings.streaming import KafkaSettings
+
+
+class KafkaUnreachableError(UserError):
+    """No broker took the connection. It may be down, or the settings may be wrong."""
+
+
+@dataclass(frozen=True)
+class Message:
+    topic: str
+    key: bytes | None
+    value: bytes
+    headers: Mapping[str, str] = field(default_factory=dict)
+
+
+def message_key(review: ReviewKey) -> bytes:
+    """Keeps every message about one review on one partition, and so in order."""
+    return f"{review.app_id}/{review.review_id}".encode()
+
+
+def open_consumer(settings: KafkaSettings) -> KafkaConsumer:
+    """A member of the group that reads the reviews and commits only when told to."""
+    consumer = _connect(
+        KafkaConsumer,
+        settings,
+        group_id=settings.group,
+        enable_auto_commit=False,
+        auto_offset_reset="earliest",
+        isolation_level="read_committed",
+        session_timeout_ms=int(settings.session_seconds * 1000),
+        heartbeat_interval_ms=int(settings.session_seconds * 100),
+    )
+    consumer.subscribe([settings.reviews_topic])
+    return consumer
+
+
+class Publisher:
+    """Sends messages and waits for the brokers' word on each. It connects on first use."""
+
+    def __init__(self, settings: KafkaSettings) -> None:
+        self._settings = settings
+        self._producer: KafkaProducer | None = None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def send(self, messages: Sequence[Message]) -> list[str | None]:
+        """For each message, None once every in-sync replica has it, or else what went wrong."""
+        problems: list[str | None] = []
+        receipts = []
+        try:
+            producer = self._connected()
+            for message in messages:
+                headers = [(name, value.encode()) for name, value in message.headers.items()]
+                receipts.append(producer.send(message.topic, message.value, message.key, headers))
+                if receipts[-1].failed():  # The next would wait as long, and fail the same way.
+                    raise receipts.pop().exception
+        except (KafkaError, KafkaUnreachableError) as error:
+            problems = [str(error)] * (len(messages) - len(receipts))
+        deadline = time.monotonic() + self._settings.timeout_seconds
+        problems = [_problem(receipt, deadline) for receipt in receipts] + problems
+        if any(problems):
+            self.close()  # Whatever was reported as failed must not be sent later from a buffer.
+        return problems
+
+    def close(self) -> None:
+        if self._producer:
+            with suppress(KafkaTimeoutError):
+                self._producer.flush(self._settings.timeout_seconds)
+                self._producer.close(timeout=0)
+            self._producer = None
+
+    def _connected(self) -> KafkaProducer:
+        if not self._producer:
+            timeout_ms = int(self._settings.timeout_seconds * 1000)
+            self._producer = _connect(
+                KafkaProducer,
+                self._settings,
+                max_block_ms=timeout_ms,
+                request_timeout_ms=timeout_ms // 2,
+                delivery_timeout_ms=timeout_ms,
+                batch_size=1 << 17,
+            )
+        return self._producer
+
+
+def _problem(receipt: Any, deadline: float) -> str | None:
+    try:
+        receipt.get(timeout=max(deadline - time.monotonic(), 0))
+    except KafkaError as error:
+        return str(error)
+    return None
+
+
+def _connect(kind: Any, settings: KafkaSettings, **options: object) -> Any:
+    if not settings.servers:
+        raise UserError("Kafka isn't set up. Set kafka.servers, or REJOINDER_KAFKA__SERVERS.")
+    networks: list[KafkaNetClient] = []
+
+    def network(**config: object) -> KafkaNetClient:
+        networks.append(KafkaNetClient(**config))
+        return networks[-1]
+
+    try:
+        return kind(
+            bootstrap_servers=settings.servers,
+            bootstrap_timeout_ms=int(settings.timeout_seconds * 1000),
+            reconnect_backoff_max_ms=1_000,
+            metrics_enabled=False,
+            kafka_client=network,
+            **_security(settings),
+            **options,
+        )
+    except KafkaError:
+        for abandoned in networks:  # A constructor that fails leaves its thread running.
+            abandoned.close()
+        raise KafkaUnreachableError(
+            f"Can't connect to Kafka at {settings.servers}. "
+            "Check that it is running, and the TLS and SASL settings."
+        ) from None
+
+
+def _security(settings: KafkaSettings) -> dict[str, object]:
+    transport = "SSL" if settings.tls else "PLAINTEXT"
+    return {
+        "security_protocol": f"SASL_{transport}" if settings.sasl_mechanism else transport,
+        "ssl_context": _tls_context(settings) if settings.tls else None,
+        "sasl_mechanism": settings.sasl_mechanism,
+        "sasl_plain_username": settings.username,
+        "sasl_plain_password": settings.password and settings.password.get_secret_value(),
+    }
+
+
+def _tls_context(settings: KafkaSettings) -> ssl.SSLContext:
+    try:
+        context = ssl.create_default_context(cafile=settings.ca_file)
+        if settings.cert_file:
+            # With no password at all, OpenSSL would stop to ask for one.
+            password = settings.key_password.get_secret_value() if settings.key_password else ""
+            context.load_cert_chain(settings.cert_file, settings.key_file, password)
+    except OSError as error:
+        raise UserError(f"Can't load kafka.ca_file, cert_file or key_file: {error}") from None
+    return context

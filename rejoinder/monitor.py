@@ -1,0 +1,82 @@
+"""The port on which a long-running process says how it is: /healthz, /readyz and /metrics."""
+
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from http import HTTPStatus
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
+
+from rejoinder.errors import UserError
+
+
+class Health:
+    """A main loop beats to show that it turns, and reports what keeps it from working."""
+
+    def __init__(self, stuck_after_seconds: float = 300) -> None:
+        self._stuck_after_seconds = stuck_after_seconds
+        self._last_beat = time.monotonic()
+        self._problems: dict[str, str | None] = {}
+
+    def beat(self) -> None:
+        self._last_beat = time.monotonic()
+
+    def report(self, part: str, problem: str | None) -> bool:
+        """Record that `part` has a problem, or none. Return whether that is news."""
+        is_news = self._problems.get(part) != problem
+        self._problems[part] = problem
+        return is_news
+
+    def liveness_problems(self) -> list[str]:
+        """Only what a restart could cure. A server that is down is not among them."""
+        silent = time.monotonic() - self._last_beat
+        return [f"stuck for {silent:.0f} s"] if silent > self._stuck_after_seconds else []
+
+    def readiness_problems(self) -> list[str]:
+        parts = [f"{part}: {problem}" for part, problem in self._problems.copy().items() if problem]
+        return self.liveness_problems() + parts
+
+
+@contextmanager
+def serve_monitor(health: Health, host: str, port: int) -> Iterator[None]:
+    checks: dict[str, Callable[[], list[str]]] = {
+        "/healthz": health.liveness_problems,
+        "/readyz": health.readiness_problems,
+    }
+
+    class Handler(BaseHTTPRequestHandler):
+        timeout = 10
+
+        def do_GET(self) -> None:
+            path = self.path.partition("?")[0]
+            if path == "/metrics":
+                self._answer(HTTPStatus.OK, generate_latest(), CONTENT_TYPE_LATEST)
+            elif path not in checks:
+                self._answer(HTTPStatus.NOT_FOUND, b"Try /healthz, /readyz or /metrics.\n")
+            elif problems := checks[path]():
+                self._answer(HTTPStatus.SERVICE_UNAVAILABLE, "\n".join([*problems, ""]).encode())
+            else:
+                self._answer(HTTPStatus.OK, b"ok\n")
+
+        def log_message(self, *_: object) -> None:
+            """Probes come every few seconds, and would drown the log."""
+
+        def _answer(self, status: HTTPStatus, body: bytes, kind: str = "text/plain") -> None:
+            self.send_response(status)
+            self.send_header("Content-Type", kind)
+            self.send_header("Content-Length", str(len(body)))
+            self.end_headers()
+            self.wfile.write(body)
+
+    try:
+        server = ThreadingHTTPServer((host, port), Handler)
+    except OSError as error:
+        raise UserError(f"Can't listen on {host}:{port}: {error.strerror}") from None
+    with server:
+        threading.Thread(target=server.serve_forever, name="monitor", daemon=True).start()
+        try:
+            yield
+        finally:
+            server.shutdown()

@@ -5,7 +5,7 @@ from pathlib import Path
 from pydantic import ValidationError
 
 from ingest.files.cells import is_missing, read_id, read_text
-from ingest.files.formats import read_rows
+from ingest.files.formats import Rows
 from ingest.files.layout import Layout
 from ingest.files.rows import Row
 from rejoinder.errors import UserError, describe_invalid
@@ -15,7 +15,7 @@ from rejoinder.records import App
 def read_apps(path: Path) -> list[App]:
     """Read names and descriptions. The list is short, so a bad row raises `UserError`."""
     apps = []
-    for row in read_rows(path, Layout.of_apps()):
+    for row in Rows(path, Layout.of_apps()):
         try:
             apps.append(_build(row))
         except ValueError as error:

@@ -12,21 +12,11 @@ from ingest.files.rows import quoted
 from rejoinder.records import MAX_TEXT_LENGTH, Store
 
 _MISSING = {"", "-", "n/a", "na", "nan", "nat", "none", "null", "<na>", "\\n"}
-_SPREADSHEET_ERRORS = {
-    "#DIV/0!",
-    "#ERROR!",
-    "#N/A",
-    "#NAME?",
-    "#NULL!",
-    "#NUM!",
-    "#REF!",
-    "#VALUE!",
-}
+_SPREADSHEET_ERRORS = {"#DIV/0!", "#ERROR!", "#N/A", "#NAME?", "#NUM!", "#REF!", "#VALUE!"}
 _STARS = re.compile(r"([1-5])(?:[.,]0+)?(?: ?(?:/|out of|of) ?5)? ?(?:stars?|[★⭐])?")
 _DRAWN_STARS = re.compile(r"([★⭐]{1,5})☆{0,4}")
 _ID_IN_LINK = re.compile(r"[?&#]reviewid=([^&#\s]+)", re.IGNORECASE)
 _ROUNDED_NUMBER = re.compile(r"\d(?:[.,]\d+)?[eE]\+\d+")
-_WHOLE_NUMBER = re.compile(r"(\d+)\.0+")
 _RESPONSE_OBJECT = re.compile(r"""\s*\{\s*['"](?:id|body|modified)['"]\s*:""")
 _STORES = {
     **dict.fromkeys(("play", "googleplay", "playstore", "google", "android"), Store.PLAY),
@@ -43,7 +33,9 @@ def read_text(field: str, value: object) -> str:
     if isinstance(value, str):
         if value in _SPREADSHEET_ERRORS:
             raise ValueError(f"{field}: a spreadsheet replaced the text with {value}")
-        return (value.replace("\r\n", "\n").replace("\r", "\n") if "\r" in value else value).strip()
+        if "\r" in value:
+            value = value.replace("\r\n", "\n").replace("\r", "\n")
+        return unicodedata.normalize("NFC", value.strip())
     if value is None or (isinstance(value, float) and math.isnan(value)):
         return ""
     if isinstance(value, list | dict):
@@ -55,7 +47,7 @@ def read_text(field: str, value: object) -> str:
 def read_id(field: str, value: object) -> str:
     """An id, or the one in a Play Console link; empty if there is none."""
     text = read_text(field, value)
-    if is_missing(text):
+    if text.lower() in _MISSING:
         return ""
     if isinstance(value, bool):
         raise ValueError(f"{field}: should be text or a number")
@@ -66,7 +58,7 @@ def read_id(field: str, value: object) -> str:
     if "://play.google.com/" in text:
         found = _ID_IN_LINK.search(text.replace("&amp;", "&"))
         return unquote(found[1]) if found else ""
-    return whole[1] if (whole := _WHOLE_NUMBER.fullmatch(text)) else text
+    return text.removesuffix(".0") if text[-2:] == ".0" and text[:-2].isdecimal() else text
 
 
 def read_rating(value: object) -> int | None:

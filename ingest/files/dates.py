@@ -1,7 +1,7 @@
 """Dates in the spellings that exports and spreadsheets use. None is guessed."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable
 from datetime import UTC, datetime, timedelta
 from enum import StrEnum
 from functools import cached_property
@@ -11,16 +11,16 @@ from dateutil import parser, tz
 from ingest.files.cells import is_missing
 from ingest.files.rows import Row, quoted
 
-DATE_FIELDS = ("created_at", "updated_at", "replied_at")
-
+_DATE_FIELDS = ("created_at", "updated_at", "replied_at")
+_YEAR_FIRST = re.compile(r"\d{4}[/. -]+(\d\d?)")
 _YEAR_LAST = re.compile(r"\s*(\d\d?)([/.-]) ?(\d\d?)\2 ?(\d{4}|\d\d)(?!\d)")
 _NUMBER = re.compile(r"\d+([.,]\d+)?([eE]\+?\d+)?")
 # dateutil reads "GMT+2" the POSIX way, as two hours behind.
 _ZONE_BEFORE_OFFSET = re.compile(r"(?:GMT|UTC) ?([+-][\d:]+)(?: \(.*\))?")
 _LONGEST_DATE = 100
 _SPREADSHEET_EPOCH = datetime(1899, 12, 30, tzinfo=UTC)
-# Filling the gaps from two unlike days shows whether a spelling had any.
-_UNLIKE_DAYS = (datetime(2000, 1, 1, tzinfo=UTC), datetime(2004, 3, 2, tzinfo=UTC))
+_ONE_DAY = datetime(2000, 1, 1, tzinfo=UTC)
+_OTHER_DAY = datetime(2004, 3, 2, tzinfo=UTC)
 
 
 class DateOrder(StrEnum):
@@ -35,7 +35,7 @@ class AmbiguousDateError(Exception):
 class DateReader:
     """Reads one file's dates, in the order given or else the one that its other dates prove."""
 
-    def __init__(self, rows: Sequence[Row], order: DateOrder | None) -> None:
+    def __init__(self, rows: Iterable[Row], order: DateOrder | None) -> None:
         self._rows = rows
         self._order = order
 
@@ -67,14 +67,16 @@ class DateReader:
             first, separator, second, year = match.groups()
             order = self._order or _proven_order(text) or self._settle(field, text, separator)
             day, month = (first, second) if order == DateOrder.DMY else (second, first)
-            if int(month) > 12:
-                raise ValueError("no such month")
             year = year if len(year) == 4 else f"20{year}"
             text = f"{year}-{month}-{day} {text[match.end() :].lstrip('T, ')}"
         text = _ZONE_BEFORE_OFFSET.sub(r" \1", text)
-        one, other = (parser.parse(text, default=day, tzinfos=_zone) for day in _UNLIKE_DAYS)
-        if one != other:
-            raise ValueError("incomplete")
+        year_first = _YEAR_FIRST.match(text)
+        if year_first and int(year_first[1]) > 12:
+            raise ValueError("no such month")  # dateutil would take it for the day.
+        # dateutil guesses at what a spelling leaves open, so ask twice with opposite hints.
+        one = parser.parse(text, default=_ONE_DAY, tzinfos=_zone)
+        if one != parser.parse(text, default=_OTHER_DAY, tzinfos=_zone, dayfirst=not year_first):
+            raise ValueError("incomplete or ambiguous")
         return one
 
     def _settle(self, field: str, text: str, separator: str) -> DateOrder:
@@ -92,12 +94,12 @@ class DateReader:
 
     @cached_property
     def _proven(self) -> dict[str, set[DateOrder]]:
-        return {
-            field: {
-                order for row in self._rows if (order := _proven_order(str(row.cells.get(field))))
-            }
-            for field in DATE_FIELDS
-        }
+        proven: dict[str, set[DateOrder]] = {field: set() for field in _DATE_FIELDS}
+        for row in self._rows:
+            for field, orders in proven.items():
+                if order := _proven_order(str(row.cells.get(field))):
+                    orders.add(order)
+        return proven
 
 
 def _proven_order(text: str) -> DateOrder | None:

@@ -53,20 +53,23 @@ class _Body:
         self._padding = re.compile(rf'" +(?={re.escape(separator)}|\r?$)')
 
     def rows(self, start: int) -> Iterator[Row]:
-        after_damage = False
+        damaged: list[str] | None = None  # The bad line that later fragments may belong to.
         while start < len(self._lines):
             values, end = self._record(start)
             raw = "".join(self._lines[start:end]).rstrip("\r\n")
             if values is None:
-                after_damage = True
+                damaged = _split(raw, self._separator)
                 yield Row(start + 1, raw, {}, _BAD_QUOTE)
-            elif self._table.holds_data(values):
-                short = len(values) < self._table.width
-                after_damage = short and (after_damage or self._breaks_off(values, end))
-                if after_damage:
-                    yield Row(start + 1, raw, {}, _BROKEN_OFF)
-                else:
-                    yield self._table.row(start + 1, raw, values)
+            elif not self._table.holds_data(values):
+                pass
+            elif len(values) < self._table.width and (
+                (damaged and not _alike(damaged, values)) or self._breaks_off(values, end)
+            ):
+                damaged = damaged or values
+                yield Row(start + 1, raw, {}, _BROKEN_OFF)
+            else:
+                damaged = None
+                yield self._table.row(start + 1, raw, values)
             start = end
 
     def _record(self, start: int) -> tuple[list[str] | None, int]:
@@ -94,14 +97,13 @@ class _Body:
 
     def _is_one_row(self, values: list[str], start: int, length: int) -> bool:
         """Tell a cell of several lines from an open quote that a later row happened to close."""
-        first, *others = (
+        first, *middle, last = (
             _split(line, self._separator) for line in self._lines[start : start + length]
         )
+        # The last line shares its closing cells with `values` either way, so they prove nothing.
+        pairs = [*((values, line) for line in middle), (first[:-1], last)]
         return self._table.fits(values) and not any(
-            len(other) == self._table.width and _alike(first[:-1] or others[-1], other)
-            for other in others
-            if len(first) > 1 or other is not others[-1]
-            if self._table.width > 1
+            len(line) == self._table.width > 1 and _alike(row, line) for row, line in pairs
         )
 
     def _breaks_off(self, values: list[str], end: int) -> bool:

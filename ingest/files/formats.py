@@ -5,6 +5,7 @@ import io
 import re
 import zlib
 from collections.abc import Iterator
+from functools import cached_property
 from pathlib import Path
 
 import webencodings
@@ -23,11 +24,23 @@ _OLD_EXCEL = b"\xd0\xcf\x11\xe0"
 _OPENS_AS_JSON = re.compile(r'\s*(\{\s*["}]|\[\s*[{\]])')
 
 
-def read_rows(path: Path, layout: Layout) -> list[Row]:
-    try:
-        return list(_parse(_read_bytes(path), path, layout))
-    except FileError as error:
-        raise UserError(f"{path} {error}") from error
+class Rows:
+    """A file's rows, parsed as they are asked for. A fault of the whole file raises `UserError`."""
+
+    def __init__(self, path: Path, layout: Layout) -> None:
+        self._path = path
+        self._layout = layout
+
+    def __iter__(self) -> Iterator[Row]:
+        try:
+            yield from _parse(self._data, self._path, self._layout)
+        except FileError as error:
+            raise UserError(f"{self._path} {error}") from error
+
+    @cached_property
+    def _data(self) -> bytes:
+        """Kept, since dates may need a second pass and a pipe can be read only once."""
+        return _read_bytes(self._path)
 
 
 def _parse(data: bytes, path: Path, layout: Layout) -> Iterator[Row]:
@@ -72,9 +85,7 @@ def _read_bytes(path: Path) -> bytes:
 
 def _check_size(size: int) -> None:
     if size > MAX_BYTES:
-        raise FileError(
-            f"is over the limit of {MAX_BYTES // 1_000_000} MB, unpacked; split it into smaller files"
-        )
+        raise FileError(f"is over the limit of {MAX_BYTES // 1_000_000} MB, unpacked; split it up")
 
 
 def _decode(data: bytes) -> str:

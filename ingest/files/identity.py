@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-import unicodedata
 from collections import Counter
 from datetime import time
 
@@ -23,7 +22,9 @@ class DerivedIds:
 
     def of(self, review: Review) -> str:
         written = review.created_at
-        author, title, text = map(_canonical, (review.author, review.title, review.text))
+        author, title, text = (
+            " ".join(part.split()) for part in (review.author, review.title, review.text)
+        )
         second = int(written.timestamp()) if written else None
         recipe = json.dumps([review.app_id, author, second, review.rating, title, text])
         digest = hashlib.sha256(recipe.encode()).hexdigest()[:20]
@@ -32,7 +33,3 @@ class DerivedIds:
         # With no name and no time of day, equal rows are different people who both wrote "good".
         self._seen[digest] += 1
         return digest if self._seen[digest] == 1 else f"{digest}-{self._seen[digest]}"
-
-
-def _canonical(text: str) -> str:
-    return " ".join(unicodedata.normalize("NFC", text).split())

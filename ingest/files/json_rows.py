@@ -1,10 +1,11 @@
 """JSON Lines, and JSON documents that hold a list of records."""
 
-import io
 import json
 import re
 from collections.abc import Iterator
 from typing import NamedTuple
+
+from pydantic_core import from_json
 
 from ingest.files.layout import Binding, Layout
 from ingest.files.rows import FileError, Row, check_row_count
@@ -56,13 +57,11 @@ def _records(text: str, layout: Layout, one_per_line: bool) -> Iterator[_Record]
         first = next(_values(text, 0), None)
         if first is None or _is_line(first, text, layout):
             return _lines(text)
-        return _locate(
-            text, [item for span in _values(text, 0) for item in _items(span, text, layout)]
-        )
+        items = [item for span in _values(text, 0) for item in _items(span, text, layout)]
+        return _locate(text, items)
     except (ValueError, RecursionError) as error:
-        if one_per_line or (
-            _RECORD_ON_ONE_LINE.search(text, 0, 100_000) and text.lstrip()[0] != "["
-        ):
+        is_list = text.lstrip().startswith("[")
+        if one_per_line or (not is_list and _RECORD_ON_ONE_LINE.search(text, 0, 100_000)):
             return _lines(text)
         where = f"line {error.lineno} " if isinstance(error, json.JSONDecodeError) else ""
         raise FileError(f"{where}{_describe(error)}") from error
@@ -118,13 +117,23 @@ def _locate(text: str, spans: list[_Span]) -> Iterator[_Record]:
 
 
 def _lines(text: str) -> Iterator[_Record]:
-    for number, line in enumerate(io.StringIO(text, newline=None), start=1):
+    # Not `splitlines`, which also splits at characters that a review may hold.
+    lines = text.split("\n" if "\n" in text else "\r")
+    for number, line in enumerate(lines, start=1):
         # Files that were joined keep a byte-order mark at each seam.
         if raw := line.lstrip("\ufeff").strip():
             try:
-                yield _Record(number, raw, _decoder.decode(raw.removesuffix(",")))
+                yield _Record(number, raw, _parse_line(raw))
             except (ValueError, RecursionError) as error:
                 yield _Record(number, raw, None, _describe(error))
+
+
+def _parse_line(line: str) -> object:
+    try:
+        return from_json(line)
+    except ValueError:
+        # The slower parser also takes a bare tab or half an emoji in a string.
+        return _decoder.decode(line.removesuffix(","))
 
 
 def _describe(error: Exception) -> str:

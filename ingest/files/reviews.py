@@ -9,7 +9,7 @@ from pydantic import ValidationError
 
 from ingest.files.cells import is_missing, read_id, read_rating, read_reply, read_store, read_text
 from ingest.files.dates import AmbiguousDateError, DateOrder, DateReader
-from ingest.files.formats import read_rows
+from ingest.files.formats import Rows
 from ingest.files.identity import DerivedIds
 from ingest.files.layout import Layout
 from ingest.files.rows import Row, quoted
@@ -17,6 +17,7 @@ from rejoinder.errors import UserError, describe_invalid
 from rejoinder.records import Review, Store
 
 _log = structlog.get_logger()
+_NO_APP = "names no app; fill in app_id or add --app ID"
 
 
 @dataclass(frozen=True)
@@ -50,12 +51,8 @@ def read_reviews(
 
     `app_id` serves the rows that name no app, and `columns` maps a field to the file's header.
     """
-    rows = read_rows(path, Layout.of_reviews(columns or {}))
+    rows = Rows(path, Layout.of_reviews(columns or {}))
     app_id = (app_id or "").strip()
-    readable = [row for row in rows if not row.problem]
-    if readable and not app_id and all(is_missing(row.cells.get("app_id")) for row in readable):
-        raise UserError(f"{path} doesn't say which app its reviews are for; add --app ID")
-
     builder = _ReviewBuilder(app_id, DateReader(rows, date_order), ignore_replies)
     reviews, rejected, without_text = [], [], 0
     for row in rows:
@@ -72,6 +69,8 @@ def read_reviews(
             else:
                 without_text += 1
 
+    if not reviews and any(row.reason.startswith(_NO_APP) for row in rejected):
+        raise UserError(f"{path} doesn't say which app its reviews are for; add --app ID")
     if app_id and (others := {r.app_id for r in reviews} - {app_id, f"ios:{app_id}"}):
         _log.warning(
             "rows that name their own app keep it, whatever --app says",
@@ -106,13 +105,16 @@ class _ReviewBuilder:
             "app_id": self._read_app(cell("app_id"), store),
             "review_id": review_id or "to be derived",
             "text": text,
-            "title": title,
-            "store": store,
             "rating": rating,
             "author": read_text("author", cell("author")),
         }
+        # Empty fields are left to their defaults, which take no time to validate.
+        if title:
+            fields["title"] = title
+        if store:
+            fields["store"] = store
         dates = {"created_at": cell("created_at"), "updated_at": cell("updated_at")}
-        if not self._ignore_replies:
+        if not self._ignore_replies and "reply" in row.cells:
             fields["reply"], modified = read_reply(cell("reply"))
             dates["replied_at"] = cell("replied_at") or modified
         for field, value in dates.items():
@@ -124,12 +126,12 @@ class _ReviewBuilder:
         review = Review.model_validate(fields)
         if not review.text and not review.title:  # It held only characters that can't be stored.
             return None
-        return (
-            review if review_id else review.model_copy(update={"review_id": self._ids.of(review)})
-        )
+        if review_id:
+            return review
+        return review.model_copy(update={"review_id": self._ids.of(review)})
 
     def _read_app(self, value: object, store: Store | None) -> str:
         app_id = read_id("app_id", value) or self._app_id
         if not app_id:
-            raise ValueError("names no app; fill in app_id or add --app ID")
+            raise ValueError(_NO_APP)
         return f"ios:{app_id}" if store is Store.APPSTORE and app_id.isdecimal() else app_id

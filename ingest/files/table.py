@@ -25,7 +25,9 @@ class Table:
         self.width = len(headers)
         self._headers = [header.strip() for header in headers]
         self._binding = layout.bind(headers)
-        self._least_width = self._binding.positions[layout.required] + 1
+        required = self._binding.positions[layout.required]
+        # A lone cell under a wide header is a footnote, even if it is in the required column.
+        self._least_width = max(required + 1, min(self.width - 1, 2))
         self._sheet = sheet
 
     def holds_data(self, values: Sequence[object]) -> bool:

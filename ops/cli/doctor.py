@@ -1,0 +1,119 @@
+"""`doctor`: a check of the set-up that names each fix."""
+
+import os
+from collections.abc import Callable, Iterator
+from enum import StrEnum
+from typing import NamedTuple
+
+import typer
+
+from ops.cli.home import open_home
+from ops.cli.options import AsJson, Home
+from ops.cli.output import counted, one_line, print_json, say
+from rejoinder.errors import UserError
+from rejoinder.models import ModelShelf, verify
+from rejoinder.settings import Settings
+
+commands = typer.Typer()
+
+
+class Verdict(StrEnum):
+    OK = "ok"
+    TO_DO = "todo"
+    BROKEN = "broken"
+
+
+class Finding(NamedTuple):
+    check: str
+    verdict: Verdict
+    detail: str
+
+
+_STYLES = {Verdict.OK: "", Verdict.TO_DO: "yellow", Verdict.BROKEN: "red"}
+
+
+@commands.command()
+def doctor(as_json: AsJson = False, home: Home = None) -> None:
+    """Check the set-up, and name each fix. The exit status is 2 if something is broken."""
+    settings = open_home(home)
+    findings = [
+        finding for name, check in _CHECKS.items() for finding in _run(name, check, settings)
+    ]
+    if as_json:
+        print_json({"checks": [finding._asdict() for finding in findings]})
+    else:
+        for check, verdict, detail in findings:
+            say(f"{verdict:<7}{check:<9}{one_line(detail)}", _STYLES[verdict])
+    if broken := [finding.check for finding in findings if finding.verdict is Verdict.BROKEN]:
+        raise UserError(f"Broken: {', '.join(broken)}.")
+
+
+def _run(
+    name: str, check: Callable[[Settings], Iterator[Finding]], settings: Settings
+) -> Iterator[Finding]:
+    try:
+        yield from check(settings)
+    except UserError as error:
+        yield Finding(name, Verdict.BROKEN, str(error))
+    except ImportError as error:
+        yield Finding(name, Verdict.BROKEN, f"{error}. Install Rejoinder again.")
+
+
+def _home(settings: Settings) -> Iterator[Finding]:
+    outbox = settings.outbox_file
+    if not os.access(settings.home, os.W_OK):
+        raise UserError(f"{settings.home} can't be written to. Change its owner or permissions.")
+    if outbox.exists() and not (outbox.is_file() and os.access(outbox, os.R_OK | os.W_OK)):
+        raise UserError(f"{outbox} isn't a file that can be written to. Move it or allow it.")
+    yield Finding("home", Verdict.OK, str(settings.home))
+
+
+def _ledger(settings: Settings) -> Iterator[Finding]:
+    from rejoinder.ledger import Ledger, LedgerUnavailableError
+
+    try:
+        with Ledger(settings) as ledger:
+            pairs = ledger.history.counts()
+            known = {*ledger.reviews.app_ids(), *(app.app_id for app in ledger.apps.all())}
+            undelivered = ledger.deliveries.backlog()
+    except LedgerUnavailableError as error:
+        fix = "Check ledger.url and the server." if settings.ledger.url else "Restore a copy of it."
+        raise UserError(f"{error}. {fix}") from None
+    yield Finding("ledger", Verdict.OK, ledger.database.location)
+    if pairs:
+        replies = counted(sum(pairs.values()), "reply", "replies")
+        yield Finding("history", Verdict.OK, f"{replies} of {counted(len(pairs), 'app')}")
+    else:
+        yield Finding("history", Verdict.TO_DO, "No past replies. Run `rejoinder import FILE`.")
+    if unknown := sorted(settings.apps.keys() - known):
+        detail = f"The settings name {', '.join(unknown)}, but no review does. Check the spelling."
+        yield Finding("apps", Verdict.TO_DO, detail)
+    for destination, count in undelivered.items():
+        waiting = counted(count, "delivery", "deliveries")
+        detail = f"{waiting} to {destination} not sent yet. Run `answer` again, or start a worker."
+        yield Finding("delivery", Verdict.TO_DO, detail)
+
+
+def _model(settings: Settings) -> Iterator[Finding]:
+    if folder := ModelShelf(settings.models_folder).current():
+        yield Finding("model", Verdict.OK, f"{verify(folder).model_id}, with every file intact")
+    else:
+        yield Finding("model", Verdict.TO_DO, "None yet. Run `rejoinder train`.")
+
+
+def _torch(settings: Settings) -> Iterator[Finding]:
+    from nn.device import pick_device
+
+    device = pick_device(settings.drafting.device)
+    where = f"the GPU ({device})" if device.type == "cuda" else f"the {device.type.upper()}"
+    yield Finding("torch", Verdict.OK, f"CoRe runs on {where}")
+
+
+def _faiss(_settings: Settings) -> Iterator[Finding]:
+    from index.device import faiss_gpus
+
+    on_cpu = "the CPU. With a GPU, install faiss-gpu in place of faiss-cpu."
+    yield Finding("faiss", Verdict.OK, f"FAISS searches on {'the GPU' if faiss_gpus() else on_cpu}")
+
+
+_CHECKS = {"home": _home, "ledger": _ledger, "model": _model, "torch": _torch, "faiss": _faiss}

@@ -1,0 +1,61 @@
+"""The entry point. A user's mistake gives one line and exit status 2."""
+
+import io
+import sys
+from collections.abc import Sequence
+from importlib.metadata import version
+from typing import Annotated
+
+import typer
+
+from ops.cli import answering, demo, doctor, importing, modelling, queue, status
+from ops.cli.options import Home
+from ops.cli.output import note
+from rejoinder.errors import UserError
+from rejoinder.logs import configure_logging
+
+_MISTAKE = 2
+_INTERRUPTED = 130
+
+app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
+for module in (demo, importing, modelling, answering, queue, status, doctor):
+    app.add_typer(module.commands)
+
+
+@app.callback(invoke_without_command=True)
+def rejoinder(
+    context: typer.Context,
+    home: Home = None,
+    show_version: Annotated[bool, typer.Option("--version", help="Print the version.")] = False,
+) -> None:
+    """Answer app-store reviews in your team's own voice. Start with `rejoinder demo`."""
+    if show_version:
+        print(f"rejoinder {version('rejoinder')}")
+        raise typer.Exit
+    if not context.invoked_subcommand:
+        print(context.get_help())
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    configure_logging()
+    try:
+        exit_status = app(arguments, prog_name="rejoinder", standalone_mode=False)
+    except UserError as error:
+        note(f"Error: {error}")
+    except typer.TyperException as error:
+        note(f"Error: {error.format_message()} (see --help)")
+    except OSError as error:
+        if error.filename is None:
+            raise
+        note(f"Error: {error.filename}: {error.strerror}")
+    except typer.Abort:
+        return _INTERRUPTED
+    else:
+        return exit_status if isinstance(exit_status, int) else 0
+    return _MISTAKE
+
+
+def run() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # Not every terminal can show every review.
+    sys.exit(main())

@@ -1,0 +1,5 @@
+"""`train` and `evaluate`."""
+
+import typer
+
+commands = typer.Typer()

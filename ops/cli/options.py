@@ -1,0 +1,43 @@
+"""The options that several commands share."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from ingest.files import DateOrder
+
+
+def _or_given_earlier(context: typer.Context, home: Path | None) -> Path | None:
+    """`--home` may stand before a command as well as after it."""
+    earlier = context.parent.params.get("home") if context.parent else None
+    return home or (Path(earlier) if earlier else None)
+
+
+Home = Annotated[
+    Path | None,
+    typer.Option(
+        "--home",
+        metavar="DIR",
+        callback=_or_given_earlier,
+        help="The folder of settings, ledger, models and outbox. "
+        "Default: REJOINDER_HOME, or ./rejoinder-home.",
+    ),
+]
+AsJson = Annotated[bool, typer.Option("--json", help="Print JSON, for programs.")]
+Files = Annotated[
+    list[Path],
+    typer.Argument(metavar="FILE...", help="JSON Lines, JSON, CSV, TSV or xlsx, gzipped or not."),
+]
+AppId = Annotated[
+    str | None, typer.Option("--app", metavar="ID", help="The app of rows that name none.")
+]
+Columns = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--column", metavar="FIELD=HEADER", help="Read a field from this column. Repeatable."
+    ),
+]
+Dates = Annotated[
+    DateOrder | None, typer.Option("--date-order", help="How to read a date such as 03/04/2025.")
+]

@@ -1,0 +1,72 @@
+"""The ledger is the truth: one SQL database that holds every review and where it stands."""
+
+import secrets
+from typing import Self
+
+from rejoinder.ledger.apps import Apps
+from rejoinder.ledger.database import Database, LedgerUnavailableError
+from rejoinder.ledger.deliveries import Deliveries
+from rejoinder.ledger.drafting import Drafting
+from rejoinder.ledger.entries import Entry
+from rejoinder.ledger.history import History
+from rejoinder.ledger.intake import Intake
+from rejoinder.ledger.lookup import Lookup
+from rejoinder.ledger.migrations import migrate
+from rejoinder.ledger.queue import Queue, StaleActionError
+from rejoinder.ledger.rejects import Reject, Rejects
+from rejoinder.ledger.routing import Routing, routing_for
+from rejoinder.ledger.standing import Arrival
+from rejoinder.ledger.states import DeliveryKind, Origin, State
+from rejoinder.settings import Settings
+
+__all__ = [
+    "Arrival",
+    "DeliveryKind",
+    "Entry",
+    "Ledger",
+    "LedgerUnavailableError",
+    "Origin",
+    "Reject",
+    "StaleActionError",
+    "State",
+]
+
+_SQLITE_FILE = "ledger.db"
+
+
+class Ledger:
+    """An open, migrated ledger. Threads may share one; each process opens its own."""
+
+    def __init__(self, settings: Settings, routing: Routing | None = None) -> None:
+        if settings.ledger.url:
+            database = Database(settings.ledger.url.get_secret_value())
+        else:
+            settings.home.mkdir(parents=True, exist_ok=True)
+            database = Database(settings.home / _SQLITE_FILE)
+        try:
+            migrate(database)
+        except BaseException:
+            database.engine.dispose()
+            raise
+        routing = routing or routing_for(settings)
+
+        self.settings = settings.ledger
+        self.database = database
+        self.holder = secrets.token_hex(6)  # Names this process in the leases that it takes.
+        self.intake = Intake(database)
+        self.drafting = Drafting(database, settings.ledger, routing, self.holder)
+        self.deliveries = Deliveries(database, settings.ledger, routing, self.holder)
+        self.queue = Queue(database, routing, settings.policy)
+        self.reviews = Lookup(database)
+        self.history = History(database)
+        self.apps = Apps(database)
+        self.rejects = Rejects(database)
+
+    def close(self) -> None:
+        self.database.engine.dispose()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()

@@ -1,0 +1,195 @@
+"""Connections and transactions. All that differs between SQLite and PostgreSQL is here.
+
+Writers can't deadlock, because every transaction locks in one order: new reviews by key, stored
+reviews by id, their deliveries, and last the history. A claim skips locked rows and never waits.
+"""
+
+import sqlite3
+import zlib
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from datetime import UTC, datetime
+from functools import cached_property
+from pathlib import Path
+from typing import Any, TypeVar
+
+import sqlalchemy as sa
+from pydantic_core import to_json
+from sqlalchemy.dialects import postgresql, sqlite
+
+from rejoinder.errors import UserError
+
+Values = Mapping[str, Any]
+Row = sa.Row[*tuple[Any, ...]]
+_Item = TypeVar("_Item")
+
+_ROWS_PER_STATEMENT = 2_000
+_BUSY_SECONDS = 60
+# A process frozen inside a transaction would otherwise keep its row locks for ever.
+_POSTGRES_SESSION = "SET idle_in_transaction_session_timeout = '20s'; SET jit = off"
+
+
+class LedgerUnavailableError(UserError):
+    """The database can't be reached or written just now. Trying again is safe."""
+
+
+def chunks(items: Sequence[_Item]) -> Iterator[Sequence[_Item]]:
+    """Pieces that fit in one statement and keep a transaction short."""
+    for start in range(0, len(items), _ROWS_PER_STATEMENT):
+        yield items[start : start + _ROWS_PER_STATEMENT]
+
+
+class Transaction:
+    def __init__(self, connection: sa.Connection) -> None:
+        self.connection = connection
+        self.execute = connection.execute
+        self._postgres = connection.dialect.name == "postgresql"
+
+    @cached_property
+    def now(self) -> datetime:
+        """The database's clock, read once. SQLite's is this machine's."""
+        if not self._postgres:
+            return datetime.now(UTC)
+        moment: datetime = self.execute(sa.select(sa.func.clock_timestamp())).scalar_one()
+        return moment.astimezone(UTC)
+
+    def among(
+        self, column: sa.ColumnElement[Any], values: Collection[Any]
+    ) -> sa.ColumnElement[bool]:
+        """`IN`, as one array where possible, so that the statement is prepared once."""
+        if self._postgres:
+            return column == sa.any_(sa.literal(list(values), postgresql.ARRAY(column.type)))
+        return column.in_(values)
+
+    def take_turn(self, name: str) -> None:
+        """Wait for every other transaction that took this turn. SQLite's writers always do."""
+        if self._postgres:
+            self.execute(sa.select(sa.func.pg_advisory_xact_lock(zlib.crc32(name.encode()))))
+
+    def insertion(self, table: sa.Table) -> postgresql.Insert | sqlite.Insert:
+        """An `INSERT` that can take `ON CONFLICT`."""
+        return postgresql.insert(table) if self._postgres else sqlite.insert(table)
+
+    def insert(
+        self, into: sa.Table | postgresql.Insert | sqlite.Insert, rows: Sequence[Values]
+    ) -> Sequence[Row]:
+        """Insert rows of one shape, in order, with one statement. Gives what it returns."""
+        if not rows:
+            return []
+        statement = self.insertion(into) if isinstance(into, sa.Table) else into
+        if self._postgres:
+            given = _as_table(statement.table, rows)
+            result = self.execute(statement.from_select(list(rows[0]), sa.select(given)))
+        else:
+            result = self.execute(statement, rows)
+        return result.all() if result.returns_rows else []
+
+    def upsert(self, table: sa.Table, rows: Sequence[Values]) -> None:
+        """Insert rows, replacing any with the same primary key."""
+        statement = self.insertion(table)
+        others = {c.name: statement.excluded[c.name] for c in table.c if not c.primary_key}
+        self.insert(
+            statement.on_conflict_do_update(index_elements=table.primary_key, set_=others), rows
+        )
+
+    def update(self, table: sa.Table, rows: Sequence[Values]) -> None:
+        """Give each row, named by its `id`, its own values, with one statement."""
+        if not rows:
+            return
+        names = [name for name in rows[0] if name != "id"]
+        if self._postgres:
+            given = _as_table(table, rows)
+            # Naming the ids again lets the planner use the primary key whatever its statistics.
+            chosen = self.among(table.c.id, [row["id"] for row in rows])
+            statement = table.update().where(table.c.id == given.c.id, chosen)
+            self.execute(statement.values({name: given.c[name] for name in names}))
+        else:
+            self.execute(
+                table.update().where(table.c.id == sa.bindparam("row_id")),
+                [{"row_id": row["id"], **{name: row[name] for name in names}} for row in rows],
+            )
+
+
+def _as_table(table: sa.TableClause, rows: Sequence[Values]) -> sa.TableValuedAlias:
+    """Rows as one JSON parameter, which PostgreSQL reads many times faster than one by one."""
+    columns = [sa.column(name, table.c[name].type) for name in rows[0]]
+    document = sa.cast(sa.literal(to_json(rows).decode()), sa.JSON)
+    return (
+        sa.func.json_to_recordset(document).table_valued(*columns).render_derived(with_types=True)
+    )
+
+
+class Database:
+    def __init__(self, url: str | Path) -> None:
+        self.url = (
+            _parse(url) if isinstance(url, str) else sa.URL.create("sqlite", database=str(url))
+        )
+        self.is_sqlite = self.url.get_backend_name() == "sqlite"
+        if self.is_sqlite:
+            arguments = {"timeout": _BUSY_SECONDS, "isolation_level": None}
+        else:
+            arguments = {} if "connect_timeout" in self.url.query else {"connect_timeout": 10}
+        self.engine = sa.create_engine(
+            self.url, connect_args=arguments, pool_pre_ping=not self.is_sqlite, hide_parameters=True
+        )
+        sa.event.listen(self.engine, "connect", _set_up_connection)
+
+    @property
+    def location(self) -> str:
+        """Where the ledger is, with no password."""
+        if self.is_sqlite:
+            return str(self.url.database)
+        return self.url.set(drivername="postgresql", query={}).render_as_string(hide_password=True)
+
+    @contextmanager
+    def read(self) -> Iterator[Transaction]:
+        with self.explaining_failures(), self.engine.connect() as connection:
+            yield Transaction(connection)
+
+    @contextmanager
+    def write(self) -> Iterator[Transaction]:
+        with self.explaining_failures(), self.engine.begin() as connection:
+            if self.is_sqlite:
+                # SQLite has no row locks, so a writer takes the whole database before it reads.
+                connection.exec_driver_sql("BEGIN IMMEDIATE")
+            yield Transaction(connection)
+
+    @contextmanager
+    def explaining_failures(self) -> Iterator[None]:
+        try:
+            yield
+        except sa.exc.DBAPIError as error:
+            damaged = type(error.orig) is sqlite3.DatabaseError
+            if (
+                damaged
+                or error.connection_invalidated
+                or isinstance(error, sa.exc.OperationalError)
+            ):
+                cause = str(error.orig).partition("\n")[0]
+                raise LedgerUnavailableError(
+                    f"Can't use the ledger at {self.location}: {cause}"
+                ) from error
+            raise
+
+
+def _parse(url: str) -> sa.URL:
+    problem = UserError("ledger.url must look like postgresql://USER@HOST/NAME or sqlite:///FILE.")
+    try:
+        parsed = sa.make_url(url)
+    except (sa.exc.ArgumentError, ValueError):
+        raise problem from None
+    if parsed.get_backend_name() in ("postgresql", "postgres"):
+        return parsed.set(drivername="postgresql+psycopg")
+    if parsed.drivername == "sqlite" and parsed.database not in (None, "", ":memory:"):
+        return parsed
+    raise problem
+
+
+def _set_up_connection(connection: Any, _record: object) -> None:
+    if isinstance(connection, sqlite3.Connection):
+        connection.executescript(
+            "PRAGMA foreign_keys = ON; PRAGMA synchronous = FULL; PRAGMA cache_size = -65536"
+        )
+    else:
+        connection.execute(_POSTGRES_SESSION)
+        connection.commit()

@@ -1,0 +1,1 @@
+"""Each file is one step of the schema, named NUMBER_subject.py. A released one never changes."""

@@ -1,0 +1,48 @@
+"""The draft stage: claim a batch, draft it outside any transaction, record the decisions."""
+
+from collections.abc import Sequence
+
+import structlog
+
+from rejoinder.errors import UserError
+from rejoinder.ledger import Ledger
+from rejoinder.reasons import Reason
+from rejoinder.records import Decision, Review
+from workers.heartbeat import renewing
+from workers.warm import WarmDrafter
+
+_log = structlog.get_logger()
+
+
+def draft_batch(ledger: Ledger, drafter: WarmDrafter, limit: int | None = None) -> int:
+    """Decide one batch, and say how many reviews were claimed; 0 if none waited."""
+    if not ledger.drafting.has_work():
+        return 0
+    drafter.refresh()  # Before the claim, so that a broken set-up costs no review an attempt.
+    claim = ledger.drafting.claim(limit)
+    if claim is None:
+        return 0
+    try:
+        with renewing(lambda: ledger.drafting.renew(claim), ledger.settings.lease_seconds):
+            decisions = draft_isolating(drafter, claim.reviews)
+    except BaseException:
+        ledger.drafting.release(claim)
+        raise
+    decided = ledger.drafting.decide(claim, decisions)
+    for key, decision in decided.items():
+        _log.debug("decided", **key._asdict(), route=decision.route, reasons=decision.reasons)
+    return len(claim.reviews)
+
+
+def draft_isolating(drafter: WarmDrafter, reviews: Sequence[Review]) -> list[Decision]:
+    """Halve a batch that raises until the review at fault is alone, and hold only that one."""
+    try:
+        return drafter.draft(reviews)
+    except UserError:
+        raise
+    except Exception:
+        if len(reviews) == 1:
+            _log.exception("draft_failed", **reviews[0].key._asdict())
+            return [Decision(None, (Reason.DRAFT_FAILED,), model_id=drafter.model_id)]
+    half = len(reviews) // 2
+    return draft_isolating(drafter, reviews[:half]) + draft_isolating(drafter, reviews[half:])

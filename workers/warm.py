@@ -1,0 +1,110 @@
+"""A drafter that stays loaded, and keeps up with new models and new replies."""
+
+import time
+from collections.abc import Callable, Collection, Sequence
+from pathlib import Path
+from typing import Protocol
+
+import structlog
+
+from rejoinder.ledger import Ledger, LedgerUnavailableError
+from rejoinder.models import ModelShelf
+from rejoinder.policy import AppPolicy
+from rejoinder.records import Decision, Review, ReviewKey
+from rejoinder.settings import Settings
+from rejoinder.settings.model import DraftingSettings
+
+_log = structlog.get_logger()
+_RETRY_BROKEN_SECONDS = 60
+
+
+class Drafter(Protocol):
+    @property
+    def model_id(self) -> str | None: ...
+
+    @property
+    def history_cursor(self) -> int: ...
+
+    def draft(
+        self, reviews: Sequence[Review], policy: Callable[[str], AppPolicy]
+    ) -> list[Decision]: ...
+
+    def lay_over(self, added: Sequence[Review], retired: Collection[ReviewKey]) -> None: ...
+
+
+Loader = Callable[[Path | None, DraftingSettings], Drafter]
+
+
+def load_drafter(folder: Path | None, settings: DraftingSettings) -> Drafter:
+    from nn.drafter import Drafter as ModelDrafter
+
+    return ModelDrafter.load(folder, settings)
+
+
+class WarmDrafter:
+    """For one thread. Nothing is loaded until it is first needed."""
+
+    def __init__(
+        self,
+        settings: Settings,
+        ledger: Ledger,
+        load: Loader | None = None,
+        refresh_seconds: float = 2,
+    ) -> None:
+        self._settings = settings
+        self._ledger = ledger
+        self._load = load or load_drafter
+        self._refresh_seconds = refresh_seconds
+        self._shelf = ModelShelf(settings.models_folder)
+        self._drafter: Drafter | None = None
+        self._folder: Path | None = None
+        self._cursor = 0
+        self._next_refresh = 0.0
+        self._broken_until: dict[Path | None, float] = {}
+
+    @property
+    def model_id(self) -> str | None:
+        return self._drafter.model_id if self._drafter else None
+
+    def draft(self, reviews: Sequence[Review]) -> list[Decision]:
+        return (self._drafter or self.refresh()).draft(reviews, self._settings.policy)
+
+    def refresh(self) -> Drafter:
+        """Call between batches. A broken model is an error only if there is no other to keep."""
+        now = time.monotonic()
+        if self._drafter is None:
+            self._drafter = self._open(self._shelf.current())
+        elif now >= self._next_refresh:
+            self._drafter = self._newly_published() or self._drafter
+            self._cursor = self._catch_up(self._drafter, self._cursor)
+        else:
+            return self._drafter
+        self._next_refresh = now + self._refresh_seconds
+        return self._drafter
+
+    def _newly_published(self) -> Drafter | None:
+        folder = self._shelf.current()
+        if folder == self._folder or time.monotonic() < self._broken_until.get(folder, 0):
+            return None
+        try:
+            return self._open(folder)
+        except LedgerUnavailableError:
+            raise
+        except Exception as error:
+            # It is tried again later, since its files may still be on their way to this machine.
+            self._broken_until[folder] = time.monotonic() + _RETRY_BROKEN_SECONDS
+            _log.error("model_refused", folder=str(folder), kept=self.model_id, error=str(error))
+            return None
+
+    def _open(self, folder: Path | None) -> Drafter:
+        drafter = self._load(folder, self._settings.drafting)
+        self._cursor = self._catch_up(drafter, drafter.history_cursor)
+        self._folder = folder
+        _log.info("model_loaded", model_id=drafter.model_id)
+        return drafter
+
+    def _catch_up(self, drafter: Drafter, cursor: int) -> int:
+        added, retired, cursor = self._ledger.history.changes_since(cursor)
+        if added or retired:
+            drafter.lay_over(added, retired)
+        return cursor

@@ -5,6 +5,7 @@ from typing import Self
 
 from rejoinder.ledger.apps import Apps
 from rejoinder.ledger.database import Database, LedgerUnavailableError
+from rejoinder.ledger.dead_letters import DeadLetter, DeadLetters
 from rejoinder.ledger.deliveries import Deliveries
 from rejoinder.ledger.drafting import Drafting
 from rejoinder.ledger.entries import Entry
@@ -12,6 +13,7 @@ from rejoinder.ledger.history import History
 from rejoinder.ledger.intake import Intake
 from rejoinder.ledger.lookup import Lookup
 from rejoinder.ledger.migrations import migrate
+from rejoinder.ledger.models import SharedModels
 from rejoinder.ledger.queue import Queue, StaleActionError
 from rejoinder.ledger.rejects import Reject, Rejects
 from rejoinder.ledger.routing import Routing, routing_for
@@ -21,6 +23,7 @@ from rejoinder.settings import Settings
 
 __all__ = [
     "Arrival",
+    "DeadLetter",
     "DeliveryKind",
     "Entry",
     "Ledger",
@@ -61,6 +64,8 @@ class Ledger:
         self.history = History(database)
         self.apps = Apps(database)
         self.rejects = Rejects(database)
+        self.dead_letters = DeadLetters(database)
+        self.models = SharedModels(database)
 
     def close(self) -> None:
         self.database.engine.dispose()

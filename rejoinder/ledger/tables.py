@@ -16,6 +16,7 @@ from rejoinder.ledger.states import DeliveryKind, DeliveryState, Origin, State
 TO_DRAFT = sa.text("state IN ('received', 'drafting')")
 IN_QUEUE = sa.text("state = 'held' AND NOT synthetic")
 TO_DELIVER = sa.text("progress IN ('pending', 'sending')")
+TO_ANNOUNCE = sa.text("announce_at IS NOT NULL")
 
 _ID = sa.BigInteger().with_variant(sa.Integer(), "sqlite")
 
@@ -210,6 +211,46 @@ class RejectRow(SQLModel, table=True):
     rejected_at: datetime
 
 
+class DeadLetterRow(SQLModel, table=True):
+    """A Kafka message that wasn't a review. Its time tells it from one on a topic made anew."""
+
+    __tablename__ = "dead_letter"
+    __table_args__ = (
+        sa.UniqueConstraint("topic", "partition", "offset", "timestamp_ms", name="kept_once"),
+        _partial_index("dead_letter_to_announce", "id", where=TO_ANNOUNCE),
+    )
+
+    id: int = _serial()
+    topic: str
+    partition: int
+    offset: int = Field(sa_type=sa.BigInteger)
+    timestamp_ms: int = Field(sa_type=sa.BigInteger)
+    key: bytes | None
+    value: bytes
+    reason: str
+    stored_at: datetime
+    announce_at: datetime | None = Field(description="None once it is on the dead-letter topic.")
+
+
+class ModelRow(SQLModel, table=True):
+    __tablename__ = "model"
+
+    model_id: str = Field(primary_key=True)
+    manifest: str
+    choice: int = Field(description="Counts up. The model with the highest is in use.")
+
+
+class ModelPartRow(SQLModel, table=True):
+    """A piece of one of a model's files."""
+
+    __tablename__ = "model_part"
+
+    model_id: str = Field(primary_key=True, foreign_key="model.model_id", ondelete="CASCADE")
+    file: str = Field(primary_key=True)
+    number: int = Field(primary_key=True)
+    content: bytes
+
+
 metadata = SQLModel.metadata
 reviews = metadata.tables["review"]
 revisions = metadata.tables["revision"]
@@ -220,3 +261,6 @@ deliveries = metadata.tables["delivery"]
 events = metadata.tables["event"]
 apps = metadata.tables["app"]
 rejects = metadata.tables["reject"]
+dead_letters = metadata.tables["dead_letter"]
+models = metadata.tables["model"]
+model_parts = metadata.tables["model_part"]

@@ -1,0 +1,56 @@
+"""One contract suite: every test here runs on SQLite and on PostgreSQL."""
+
+from contextlib import ExitStack
+
+import pytest
+
+from rejoinder.ledger import Ledger
+from rejoinder.ledger.sending import Sent
+from rejoinder.settings import Settings
+
+
+@pytest.fixture(params=["sqlite", "postgres"])
+def url(request):
+    return request.getfixturevalue("postgres_url") if request.param == "postgres" else None
+
+
+@pytest.fixture
+def open_ledger(url, tmp_path):
+    with ExitStack() as stack:
+
+        def opener(routing=None, **options):
+            settings = Settings(home=tmp_path, ledger={"url": url, "lease_seconds": 600, **options})
+            return stack.enter_context(Ledger(settings, routing))
+
+        yield opener
+
+
+@pytest.fixture
+def ledger(open_ledger):
+    return open_ledger()
+
+
+@pytest.fixture
+def decide(ledger):
+    """Receives a review and records this decision for it."""
+
+    def decider(review, decision, ledger=ledger):
+        ledger.intake.receive([review])
+        ledger.drafting.decide(ledger.drafting.claim(), [decision])
+        return review.key
+
+    return decider
+
+
+@pytest.fixture
+def deliver(ledger):
+    """Gives every due delivery this outcome, and returns them."""
+
+    def deliverer(outcome=None, destination="outbox", ledger=ledger):
+        claim = ledger.deliveries.claim(destination)
+        if claim is None:
+            return []
+        ledger.deliveries.finish(claim, dict.fromkeys(claim.ids, outcome or Sent()))
+        return claim.deliveries
+
+    return deliverer

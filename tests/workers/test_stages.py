@@ -1,0 +1,107 @@
+import subprocess
+import sys
+
+import pytest
+import sqlalchemy as sa
+
+from rejoinder.errors import UserError
+from rejoinder.ledger import Ledger, State
+from rejoinder.ledger.sending import Sent
+from rejoinder.ledger.tables import reviews
+from rejoinder.reasons import Reason
+from rejoinder.settings import Settings
+from tests.fixtures.services import eventually
+from tests.ledger.support import ScriptedDrafter, outbox_lines, publish_model, review
+from workers.deliver import deliver_batch
+from workers.draft import draft_batch
+from workers.runner import Runner
+from workers.warm import WarmDrafter
+
+
+def warm(settings, ledger, load=ScriptedDrafter):
+    return WarmDrafter(settings, ledger, load, refresh_seconds=0)
+
+
+def test_a_review_that_crashes_its_batch_is_held_alone(settings, ledger):
+    ledger.intake.receive([review(str(n), "poison" if n == 7 else "fine") for n in range(20)])
+    with Runner(settings, ledger, warm(settings, ledger)) as runner:
+        runner.drain()
+    (held,) = ledger.queue.page()
+    assert (held.review.review_id, held.reasons) == ("7", (Reason.DRAFT_FAILED,))
+    assert len(outbox_lines(settings)) == 19
+
+
+def test_the_lease_is_renewed_while_drafting(tmp_path):
+    settings = Settings(home=tmp_path, ledger={"lease_seconds": 0.05})
+
+    def lease_until():
+        with ledger.database.read() as transaction:
+            return transaction.execute(sa.select(reviews.c.lease_until)).scalar_one()
+
+    class Slow(ScriptedDrafter):
+        def draft(self, reviews, policy):
+            first = lease_until()
+            eventually(lambda: lease_until() > first)
+            return super().draft(reviews, policy)
+
+    with Ledger(settings) as ledger:
+        ledger.intake.receive([review()])
+        draft_batch(ledger, warm(settings, ledger, Slow))
+        assert ledger.reviews.get(review().key).state is State.APPROVED
+
+
+def test_an_interrupted_batch_is_given_back_at_once(settings, ledger):
+    class Interrupted(ScriptedDrafter):
+        def draft(self, reviews, policy):
+            raise KeyboardInterrupt
+
+    ledger.intake.receive([review()])
+    with pytest.raises(KeyboardInterrupt):
+        draft_batch(ledger, warm(settings, ledger, Interrupted))
+    assert ledger.reviews.get(review().key).state is State.RECEIVED
+
+
+def test_new_models_are_picked_up_and_broken_ones_refused(settings, ledger):
+    drafter = warm(settings, ledger)
+    assert drafter.refresh().model_id is None
+    good = publish_model(settings)
+    assert drafter.refresh().model_id == good
+    (settings.models_folder / publish_model(settings) / "weights").write_text("damaged")
+    assert drafter.refresh().model_id == good
+
+    ledger.intake.receive([review()])
+    with pytest.raises(UserError, match="broken"):
+        draft_batch(ledger, warm(settings, ledger))
+    assert ledger.reviews.get(review().key).state is State.RECEIVED
+
+
+def test_each_change_of_history_is_laid_over_once(settings, ledger):
+    ledger.intake.import_history([review("trained", reply="Hi")])
+    publish_model(settings, history_cursor=ledger.history.pairs()[1])
+    ledger.intake.import_history([review("later", reply="Hi")])
+    drafter = warm(settings, ledger)
+    drafter.refresh()
+    ledger.history.retire([review("trained").key])
+    drafter.refresh()
+    assert drafter.refresh().laid_over == [(["later"], []), ([], [review("trained").key])]
+
+
+def test_a_destination_that_raises_keeps_what_it_had_sent(settings, ledger):
+    class Faulty:
+        name, request_seconds = "outbox", 0
+
+        def send(self, deliveries, renew):
+            yield deliveries[0].id, Sent()
+            raise RuntimeError("bug")
+
+    ledger.intake.receive([review("a"), review("b")])
+    draft_batch(ledger, warm(settings, ledger))
+    deliver_batch(ledger, Faulty())
+    assert ledger.reviews.get(review("a").key).state is State.POSTED
+    (again,) = eventually(lambda: ledger.deliveries.claim("outbox")).deliveries
+    assert (again.review.review_id, again.outcome_unknown) == ("b", True)
+
+
+def test_help_and_delivery_import_no_torch():
+    script = "import sys, ops.cli.main, workers.runner; sys.exit('torch' in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", script]).returncode == 0

@@ -10,7 +10,6 @@ from ops.cli.options import AppId, AsJson, Columns, Dates, Files, Home
 from ops.cli.output import counted, note, progress, say
 from ops.cli.reading import keep_rejected, read_files
 from ops.cli.results import Result, print_results, result_of
-from rejoinder.models import ModelShelf
 from rejoinder.records import Review, Route
 from rejoinder.settings import Settings
 
@@ -31,11 +30,12 @@ def draft(
 ) -> None:
     """Show what would be said to each review, and whether it would be posted. Stores nothing."""
     from workers.draft import draft_isolating
+    from workers.models import Models
     from workers.warm import WarmDrafter
 
     with open_ledger(home) as (settings, ledger):
         read = read_files(files, app, column, date_order, ignore_replies=True)
-        ModelShelf(settings.models_folder).require_current()
+        Models(settings, ledger).require_current()
         drafter = WarmDrafter(settings, ledger)
         drafter.refresh()
         size = settings.ledger.batch_size
@@ -64,10 +64,11 @@ def answer(
 ) -> None:
     """Post the replies that can be vouched for, and queue the rest. Safe to run twice."""
     from rejoinder.ledger import State
+    from workers.models import Models
 
     with open_ledger(home) as (settings, ledger):
         read = read_files(files, app, column, date_order)
-        ModelShelf(settings.models_folder).require_current()
+        Models(settings, ledger).require_current()
         keep_rejected(ledger, read)
         entries = answer_reviews(settings, ledger, read.reviews)
     results = list(map(result_of, entries))

@@ -95,7 +95,14 @@ def _ledger(settings: Settings) -> Iterator[Finding]:
 
 
 def _model(settings: Settings) -> Iterator[Finding]:
-    if folder := ModelShelf(settings.models_folder).current():
+    from rejoinder.ledger import Ledger
+    from workers.models import Models
+
+    folder = ModelShelf(settings.models_folder).current()
+    if settings.ledger.url:  # Then the ledger says which model is in use.
+        with Ledger(settings) as ledger:
+            folder = Models(settings, ledger).current()
+    if folder:
         yield Finding("model", Verdict.OK, f"{verify(folder).model_id}, with every file intact")
     else:
         yield Finding("model", Verdict.TO_DO, "None yet. Run `rejoinder train`.")

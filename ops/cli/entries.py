@@ -32,7 +32,7 @@ def print_entry(ledger: "Ledger", entry: "Entry", policy: AppPolicy) -> None:
     review, decision = entry.review, entry.decision or Decision(None)
     say(one_line(f"{stars(review.rating)}  {review.app_id}  {review.review_id}"), "bold")
     written = review.updated_at or review.created_at
-    about = [review.author, written and f"{written:%Y-%m-%d}", f"revision {entry.revision}"]
+    about = [review.author, f"{written:%Y-%m-%d}" if written else "", f"revision {entry.revision}"]
     say(one_line(", ".join([*filter(None, about), entry.state])), "dim")
     _section("Review", review.full_text.splitlines())
     earlier = ledger.reviews.earlier_revisions(review.key).values()

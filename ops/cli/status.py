@@ -6,7 +6,7 @@ from ops.cli.home import open_ledger
 from ops.cli.options import AsJson, Home
 from ops.cli.output import counted, print_json, print_table, say
 from rejoinder.errors import UserError
-from rejoinder.models import ModelShelf, read_manifest
+from rejoinder.models import read_manifest
 
 commands = typer.Typer()
 
@@ -14,16 +14,18 @@ commands = typer.Typer()
 @commands.command()
 def status(as_json: AsJson = False, home: Home = None) -> None:
     """Count the reviews in each state, and name the model in use."""
+    from workers.models import Models
+
     with open_ledger(home) as (settings, ledger):
         states = ledger.reviews.counts()
         pairs = ledger.history.counts()
         undelivered = ledger.deliveries.backlog()
         rejected = ledger.rejects.count()
-    manifest, problem = None, None
-    try:
-        manifest = read_manifest(ModelShelf(settings.models_folder).require_current())
-    except UserError as error:
-        problem = str(error)
+        manifest, problem = None, None
+        try:
+            manifest = read_manifest(Models(settings, ledger).require_current())
+        except UserError as error:
+            problem = str(error)
 
     if as_json:
         shown = {"model_id", "created_at", "pairs", "scores"}

@@ -70,9 +70,7 @@ class Transaction:
         """An `INSERT` that can take `ON CONFLICT`."""
         return postgresql.insert(table) if self._postgres else sqlite.insert(table)
 
-    def insert(
-        self, into: sa.Table | postgresql.Insert | sqlite.Insert, rows: Sequence[Values]
-    ) -> Sequence[Row]:
+    def insert(self, into: sa.Table | sa.Insert, rows: Sequence[Values]) -> Sequence[Row]:
         """Insert rows of one shape, in order, with one statement. Gives what it returns."""
         if not rows:
             return []

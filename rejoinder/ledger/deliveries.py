@@ -143,7 +143,8 @@ class Deliveries:
 
     def _after(self, transaction: Transaction, row: Row, outcome: Outcome) -> Values:
         kept = ("id", "progress", "due_at", "attempts", "outcome_unknown", "error", "sent_at")
-        values = {name: getattr(row, name) for name in kept} | {"lease_token": None}
+        values = {name: getattr(row, name) for name in kept}
+        values["lease_token"] = None
         if isinstance(outcome, Sent):
             # True even of one that was cancelled while in flight.
             sent = {"progress": DeliveryState.SENT, "sent_at": transaction.now}

@@ -1,4 +1,4 @@
-"""Input that wasn't a review: bad rows of files, and dead letters. Nothing is thrown away."""
+"""The rows of files that weren't reviews. Nothing is thrown away."""
 
 import hashlib
 from collections.abc import Sequence
@@ -14,9 +14,7 @@ from rejoinder.ledger.tables import rejects
 @dataclass(frozen=True)
 class Reject:
     source: str
-    """A file, or a topic."""
     position: str
-    """A line, or a partition and offset."""
     reason: str
     payload: bytes
     id: int | None = None

@@ -197,7 +197,7 @@ class AppRow(SQLModel, table=True):
 
 
 class RejectRow(SQLModel, table=True):
-    """A row of a file, or a message, that wasn't a review."""
+    """A row of a file that wasn't a review."""
 
     __tablename__ = "reject"
     __table_args__ = (sa.UniqueConstraint("fingerprint", name="rejected_once"),)

@@ -5,9 +5,9 @@ import time
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
-from kafka import KafkaConsumer, KafkaProducer
+from kafka import KafkaAdminClient, KafkaConsumer, KafkaProducer, OffsetSpec, TopicPartition
 from kafka.errors import KafkaError, KafkaTimeoutError
 from kafka.net.compat import KafkaNetClient
 
@@ -100,6 +100,49 @@ class Publisher:
                 batch_size=1 << 17,
             )
         return self._producer
+
+
+class Progress(NamedTuple):
+    committed: int
+    end: int
+
+
+class GroupProgress:
+    """Asks the brokers how far the whole group has read. It connects on first use."""
+
+    def __init__(self, settings: KafkaSettings) -> None:
+        self._settings = settings
+        self._admin: KafkaAdminClient | None = None
+
+    def by_partition(self) -> dict[int, Progress]:
+        """Empty while the topic doesn't exist."""
+        group, topic = self._settings.group, self._settings.reviews_topic
+        self._admin = admin = self._admin or _connect(
+            KafkaAdminClient,
+            self._settings,
+            request_timeout_ms=int(self._settings.timeout_seconds * 1000),
+        )
+        try:
+            [described] = admin.describe_topics([topic])
+            places = [TopicPartition(topic, p["partition_index"]) for p in described["partitions"]]
+            committed = admin.list_group_offsets(group)[group]
+            starts = admin.list_partition_offsets(dict.fromkeys(places, OffsetSpec.EARLIEST))
+            ends = admin.list_partition_offsets(dict.fromkeys(places, OffsetSpec.LATEST))
+        except KafkaError as error:
+            self.close()
+            raise KafkaUnreachableError(f"Can't read the group's offsets: {error}") from None
+        return {
+            place.partition: Progress(
+                max(committed.get(place, starts[place]).offset, starts[place].offset),
+                ends[place].offset,
+            )
+            for place in places
+        }
+
+    def close(self) -> None:
+        if self._admin:
+            self._admin.close()
+            self._admin = None
 
 
 def _problem(receipt: Any, deadline: float) -> str | None:

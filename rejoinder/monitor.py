@@ -7,36 +7,45 @@ from contextlib import contextmanager
 from http import HTTPStatus
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
+import structlog
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 
 from rejoinder.errors import UserError
 
+_log = structlog.get_logger()
+
 
 class Health:
-    """A main loop beats to show that it turns, and reports what keeps it from working."""
+    """Each loop beats to show that it turns, and reports what keeps it from working."""
 
     def __init__(self, stuck_after_seconds: float = 300) -> None:
         self._stuck_after_seconds = stuck_after_seconds
-        self._last_beat = time.monotonic()
+        self._started = False
+        self._beats: dict[str, float] = {}
         self._problems: dict[str, str | None] = {}
 
-    def beat(self) -> None:
-        self._last_beat = time.monotonic()
+    def mark_started(self) -> None:
+        self._started = True
 
-    def report(self, part: str, problem: str | None) -> bool:
-        """Record that `part` has a problem, or none. Return whether that is news."""
-        is_news = self._problems.get(part) != problem
-        self._problems[part] = problem
-        return is_news
+    def beat(self, loop: str) -> None:
+        self._beats[loop] = time.monotonic()
+
+    def report(self, part: str, problem: str | None) -> None:
+        """Record that `part` has a problem, or none. Only a change is logged."""
+        before, self._problems[part] = self._problems.get(part), problem
+        if problem and problem != before:
+            _log.warning("not_ready", part=part, problem=problem)
+        elif before and not problem:
+            _log.info("recovered", part=part)
 
     def liveness_problems(self) -> list[str]:
         """Only what a restart could cure. A server that is down is not among them."""
-        silent = time.monotonic() - self._last_beat
-        return [f"stuck for {silent:.0f} s"] if silent > self._stuck_after_seconds else []
+        overdue = time.monotonic() - self._stuck_after_seconds
+        return [f"{loop}: stuck" for loop, beat in self._beats.copy().items() if beat < overdue]
 
     def readiness_problems(self) -> list[str]:
         parts = [f"{part}: {problem}" for part, problem in self._problems.copy().items() if problem]
-        return self.liveness_problems() + parts
+        return self.liveness_problems() + parts if self._started else ["starting"]
 
 
 @contextmanager

@@ -1,11 +1,14 @@
 """The deliver stage: claim what is due at a destination, send it, record how it went."""
 
+import logging
+import time
 from functools import partial
 
 import structlog
 
-from rejoinder.ledger import Ledger, LedgerUnavailableError
-from rejoinder.ledger.sending import Destination, Outcome, Refused, Retry
+from rejoinder import metrics
+from rejoinder.ledger import DeliveryKind, Ledger, LedgerUnavailableError
+from rejoinder.ledger.sending import Delivery, Destination, Outcome, Refused, Retry, Sent
 from rejoinder.outbox import Outbox
 from rejoinder.settings import Settings
 from workers.heartbeat import renewing
@@ -15,11 +18,27 @@ _log = structlog.get_logger()
 
 def open_destinations(settings: Settings) -> list[Destination]:
     """One for each name that `routing_for` can give."""
-    return [Outbox(settings.outbox_file)]
+    destinations: list[Destination] = [Outbox(settings.outbox_file)]
+    if settings.kafka.servers or settings.webhook.url:
+        # Here, since most set-ups have neither and the clients are slow to import.
+        from rejoinder.forwarding import KafkaDestination, WebhookDestination
+
+        if settings.kafka.servers:
+            destinations.append(KafkaDestination(settings.kafka))
+        if settings.webhook.url:
+            destinations.append(WebhookDestination(settings.webhook))
+    return destinations
 
 
-def deliver_batch(ledger: Ledger, destination: Destination, limit: int | None = None) -> int:
+def deliver_batch(
+    ledger: Ledger,
+    destination: Destination,
+    limit: int | None = None,
+    *,
+    log_level: int = logging.DEBUG,
+) -> int:
     """Send one batch, and say how many deliveries got an outcome; 0 if none was due."""
+    started = time.monotonic()
     claim = ledger.deliveries.claim(
         destination.name, limit, request_seconds=destination.request_seconds
     )
@@ -40,13 +59,19 @@ def deliver_batch(ledger: Ledger, destination: Destination, limit: int | None = 
         outcomes = dict.fromkeys(claim.ids, unknown) | outcomes
     ledger.deliveries.finish(claim, outcomes)
 
+    metrics.record_batch("deliver", len(claim.deliveries), time.monotonic() - started)
     for delivery in claim.deliveries:
-        if isinstance(failure := outcomes.get(delivery.id), Retry | Refused):
-            _log.warning(
-                "not_delivered",
-                **delivery.review.key._asdict(),
-                destination=destination.name,
-                attempt=delivery.attempt,
-                error=failure.error,
-            )
+        _record(delivery, destination.name, outcomes.get(delivery.id), log_level)
     return len(outcomes)
+
+
+def _record(delivery: Delivery, destination: str, outcome: Outcome | None, log_level: int) -> None:
+    about = {**delivery.review.key._asdict(), "kind": delivery.kind, "destination": destination}
+    if isinstance(outcome, Sent):
+        metrics.DELIVERIES.labels(destination, "sent").inc()
+        if delivery.kind is DeliveryKind.REPLY:
+            metrics.record_latency("delivered", delivery.queued_at.timestamp())
+        _log.log(log_level, "delivered", **about)
+    elif isinstance(outcome, Retry | Refused):
+        metrics.DELIVERIES.labels(destination, "failed").inc()
+        _log.warning("not_delivered", **about, attempt=delivery.attempt, error=outcome.error)

@@ -1,9 +1,12 @@
 """The draft stage: claim a batch, draft it outside any transaction, record the decisions."""
 
+import logging
+import time
 from collections.abc import Sequence
 
 import structlog
 
+from rejoinder import metrics
 from rejoinder.errors import UserError
 from rejoinder.ledger import Ledger
 from rejoinder.reasons import Reason
@@ -14,11 +17,18 @@ from workers.warm import WarmDrafter
 _log = structlog.get_logger()
 
 
-def draft_batch(ledger: Ledger, drafter: WarmDrafter, limit: int | None = None) -> int:
+def draft_batch(
+    ledger: Ledger,
+    drafter: WarmDrafter,
+    limit: int | None = None,
+    *,
+    log_level: int = logging.DEBUG,
+) -> int:
     """Decide one batch, and say how many reviews were claimed; 0 if none waited."""
     if not ledger.drafting.has_work():
         return 0
     drafter.refresh()  # Before the claim, so that a broken set-up costs no review an attempt.
+    started = time.monotonic()
     claim = ledger.drafting.claim(limit)
     if claim is None:
         return 0
@@ -29,8 +39,16 @@ def draft_batch(ledger: Ledger, drafter: WarmDrafter, limit: int | None = None) 
         ledger.drafting.release(claim)
         raise
     decided = ledger.drafting.decide(claim, decisions)
-    for key, decision in decided.items():
-        _log.debug("decided", **key._asdict(), route=decision.route, reasons=decision.reasons)
+
+    metrics.record_batch("draft", len(claim.reviews), time.monotonic() - started)
+    for review, queued_at in zip(claim.reviews, claim.queued_at, strict=True):
+        named = review.key._asdict()
+        if decision := decided.get(review.key):
+            metrics.DECISIONS.labels(decision.route).inc()
+            metrics.record_latency("routed", queued_at.timestamp())
+            _log.log(log_level, "decided", **named, route=decision.route, reasons=decision.reasons)
+        else:
+            _log.log(log_level, "lease_lost", **named)
     return len(claim.reviews)
 
 

@@ -7,12 +7,13 @@ from typing import Protocol
 
 import structlog
 
+from rejoinder import metrics
 from rejoinder.ledger import Ledger, LedgerUnavailableError
-from rejoinder.models import ModelShelf
 from rejoinder.policy import AppPolicy
 from rejoinder.records import Decision, Review, ReviewKey
 from rejoinder.settings import Settings
 from rejoinder.settings.model import DraftingSettings
+from workers.models import Models
 
 _log = structlog.get_logger()
 _RETRY_BROKEN_SECONDS = 60
@@ -55,12 +56,12 @@ class WarmDrafter:
         self._ledger = ledger
         self._load = load or load_drafter
         self._refresh_seconds = refresh_seconds
-        self._shelf = ModelShelf(settings.models_folder)
+        self._models = Models(settings, ledger)
         self._drafter: Drafter | None = None
-        self._folder: Path | None = None
+        self._loaded: str | None = None
         self._cursor = 0
         self._next_refresh = 0.0
-        self._broken_until: dict[Path | None, float] = {}
+        self._broken_until: dict[str | None, float] = {}
 
     @property
     def model_id(self) -> str | None:
@@ -73,7 +74,7 @@ class WarmDrafter:
         """Call between batches. A broken model is an error only if there is no other to keep."""
         now = time.monotonic()
         if self._drafter is None:
-            self._drafter = self._open(self._shelf.current())
+            self._drafter = self._open(self._models.current_id())
         elif now >= self._next_refresh:
             self._drafter = self._newly_published() or self._drafter
             self._cursor = self._catch_up(self._drafter, self._cursor)
@@ -83,23 +84,25 @@ class WarmDrafter:
         return self._drafter
 
     def _newly_published(self) -> Drafter | None:
-        folder = self._shelf.current()
-        if folder == self._folder or time.monotonic() < self._broken_until.get(folder, 0):
+        wanted = self._models.current_id()
+        if wanted == self._loaded or time.monotonic() < self._broken_until.get(wanted, 0):
             return None
         try:
-            return self._open(folder)
+            return self._open(wanted)
         except LedgerUnavailableError:
             raise
         except Exception as error:
             # It is tried again later, since its files may still be on their way to this machine.
-            self._broken_until[folder] = time.monotonic() + _RETRY_BROKEN_SECONDS
-            _log.error("model_refused", folder=str(folder), kept=self.model_id, error=str(error))
+            self._broken_until[wanted] = time.monotonic() + _RETRY_BROKEN_SECONDS
+            _log.error("model_refused", model_id=wanted, kept=self.model_id, error=str(error))
             return None
 
-    def _open(self, folder: Path | None) -> Drafter:
+    def _open(self, model_id: str | None) -> Drafter:
+        folder = self._models.folder(model_id) if model_id else None
         drafter = self._load(folder, self._settings.drafting)
         self._cursor = self._catch_up(drafter, drafter.history_cursor)
-        self._folder = folder
+        self._loaded = model_id
+        metrics.MODEL.info({"model_id": model_id or ""})
         _log.info("model_loaded", model_id=drafter.model_id)
         return drafter
 

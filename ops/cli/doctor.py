@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterator
+from contextlib import closing
 from enum import StrEnum
 from typing import NamedTuple
 
@@ -123,4 +124,36 @@ def _faiss(_settings: Settings) -> Iterator[Finding]:
     yield Finding("faiss", Verdict.OK, f"FAISS searches on {'the GPU' if faiss_gpus() else on_cpu}")
 
 
-_CHECKS = {"home": _home, "ledger": _ledger, "model": _model, "torch": _torch, "faiss": _faiss}
+def _kafka(settings: Settings) -> Iterator[Finding]:
+    if not settings.kafka.servers:
+        return
+    from rejoinder.kafka import GroupProgress
+
+    topic = settings.kafka.reviews_topic
+    with closing(GroupProgress(settings.kafka)) as progress:
+        partitions = progress.by_partition().values()
+    if partitions:
+        unread = counted(sum(end - committed for committed, end in partitions), "unread message")
+        yield Finding("kafka", Verdict.OK, f"{topic} has {unread}")
+    else:
+        yield Finding("kafka", Verdict.TO_DO, f"The topic {topic} doesn't exist. Create it.")
+
+
+def _broker(settings: Settings) -> Iterator[Finding]:
+    if not settings.workers.broker_url:
+        return
+    from workers.wakeups import Waker
+
+    Waker(settings.workers).check()
+    yield Finding("broker", Verdict.OK, "The Celery broker answers")
+
+
+_CHECKS = {
+    "home": _home,
+    "ledger": _ledger,
+    "model": _model,
+    "kafka": _kafka,
+    "broker": _broker,
+    "torch": _torch,
+    "faiss": _faiss,
+}

@@ -8,7 +8,18 @@ from typing import Annotated
 
 import typer
 
-from ops.cli import answering, demo, doctor, importing, modelling, queue, status
+from ops.cli import (
+    answering,
+    dead_letters,
+    demo,
+    doctor,
+    importing,
+    modelling,
+    models,
+    queue,
+    status,
+    streaming,
+)
 from ops.cli.options import Home
 from ops.cli.output import note
 from rejoinder.errors import UserError
@@ -18,7 +29,8 @@ _MISTAKE = 2
 _INTERRUPTED = 130
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
-for module in (demo, importing, modelling, answering, queue, status, doctor):
+_EVERYDAY = (demo, importing, modelling, models, answering, queue, status, doctor)
+for module in (*_EVERYDAY, streaming, dead_letters):
     app.add_typer(module.commands)
 
 

@@ -21,6 +21,7 @@ def status(as_json: AsJson = False, home: Home = None) -> None:
         pairs = ledger.history.counts()
         undelivered = ledger.deliveries.backlog()
         rejected = ledger.rejects.count()
+        dead_letters = ledger.dead_letters.count()
         manifest, problem = None, None
         try:
             manifest = read_manifest(Models(settings, ledger).require_current())
@@ -36,6 +37,7 @@ def status(as_json: AsJson = False, home: Home = None) -> None:
                 "pairs": sum(pairs.values()),
                 "undelivered": undelivered,
                 "rejected": rejected,
+                "dead_letters": dead_letters,
             }
         )
         return
@@ -54,3 +56,5 @@ def status(as_json: AsJson = False, home: Home = None) -> None:
         say(f"Waiting  {counted(count, 'delivery', 'deliveries')} to {destination}", "yellow")
     if rejected:
         say(f"Rejected {counted(rejected, 'row')}; see `rejoinder rejected`", "yellow")
+    if dead_letters:
+        say(f"Rejected {counted(dead_letters, 'message')}; see `rejoinder dead-letters`", "yellow")

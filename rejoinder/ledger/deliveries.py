@@ -209,6 +209,7 @@ def _read(transaction: Transaction, ids: Collection[int]) -> list[Delivery]:
     own = ("id", "kind", "idempotency_key", "revision", "reasons", "decided_at", "attempts")
     query = (
         sa.select(*REVIEW_COLUMNS, *(deliveries.c[name] for name in own), replies.c.origin)
+        .add_columns(reviews.c.queued_at)
         .add_columns(deliveries.c.outcome_unknown, deliveries.c.text.label("message"))
         .select_from(deliveries.join(reviews).outerjoin(replies, reply))
         .where(transaction.among(deliveries.c.id, ids))
@@ -224,6 +225,7 @@ def _read(transaction: Transaction, ids: Collection[int]) -> list[Delivery]:
             text=row.message,
             origin=Origin(row.origin) if row.origin else None,
             reasons=read_reasons(row.reasons),
+            queued_at=row.queued_at,
             decided_at=row.decided_at,
             attempt=row.attempts,
             outcome_unknown=row.outcome_unknown,

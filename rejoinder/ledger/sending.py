@@ -21,6 +21,7 @@ class Delivery:
     """The exact reply; for an escalation, the draft if there is one."""
     origin: Origin | None
     reasons: tuple[Reason, ...]
+    queued_at: datetime
     decided_at: datetime
     attempt: int
     outcome_unknown: bool

@@ -7,7 +7,7 @@ from rejoinder.settings.section import Section
 
 class LedgerSettings(Section):
     url: SecretStr | None = Field(default=None, description="Unset: SQLite in the home folder.")
-    lease_seconds: PositiveFloat = 15
+    lease_seconds: PositiveFloat = 10
     batch_size: int = Field(default=512, ge=1, le=5_000)
     draft_attempts: PositiveInt = 5
     delivery_attempts: PositiveInt = 20

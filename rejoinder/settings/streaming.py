@@ -79,7 +79,8 @@ class KafkaSettings(Section):
 
 class WorkerSettings(Section):
     broker_url: Annotated[SecretStr, AfterValidator(_broker_url)] | None = None
-    sweep_seconds: PositiveFloat = 5
+    sweep_seconds: PositiveFloat = 2
+    outbox: bool = Field(default=True, description="Off only where replies go somewhere else.")
 
 
 class WebhookSettings(Section):

@@ -1,0 +1,133 @@
+"""`consume`, `worker` and `publish`: Rejoinder on several machines."""
+
+import signal
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from enum import StrEnum
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from ops.cli.home import open_home, open_ledger
+from ops.cli.options import AppId, AsJson, Columns, Dates, Files, Home
+from ops.cli.output import counted, print_json, progress, say
+from ops.cli.reading import read_files
+from rejoinder.errors import UserError
+
+if TYPE_CHECKING:
+    from rejoinder.ledger import Ledger
+    from rejoinder.monitor import Health
+
+commands = typer.Typer()
+
+_PUBLISHED_AT_ONCE = 2_000
+
+
+class Queue(StrEnum):
+    DRAFT = "draft"
+    DELIVER = "deliver"
+
+
+_Queues = Annotated[
+    list[Queue] | None, typer.Option("--queue", help="The work to take. Default: both.")
+]
+_Device = Annotated[
+    str | None, typer.Option(metavar="NAME", help="Where to draft: auto, cpu, cuda or cuda:N.")
+]
+_Port = Annotated[
+    int | None,
+    typer.Option(min=1, max=65_535, metavar="N", help="Serve /metrics, /healthz and /readyz here."),
+]
+_Host = Annotated[str, typer.Option(metavar="ADDRESS", help="The address for --port.")]
+
+
+@commands.command()
+def consume(port: _Port = None, host: _Host = "127.0.0.1", home: Home = None) -> None:
+    """Store the reviews that arrive on Kafka, and wake the workers."""
+    from ingest.consumer import Consumer
+    from ingest.upkeep import keep_up
+    from workers.wakeups import Stage, Waker
+
+    stopping = threading.Event()
+    for number in (signal.SIGTERM, signal.SIGINT):
+        signal.signal(number, lambda *_: stopping.set())
+    with open_ledger(home) as (settings, ledger), _monitored(ledger, host, port) as health:
+        # Without a broker, whoever works on this ledger finds the reviews by looking.
+        waker = Waker(settings.workers) if settings.workers.broker_url else None
+        consumer = Consumer(
+            settings.kafka, ledger, lambda: waker and waker.wake(Stage.DRAFT), health
+        )
+        upkeep = (settings.kafka, ledger, health, stopping)
+        threading.Thread(target=keep_up, args=upkeep, daemon=True).start()
+        health.mark_started()
+        consumer.run(stopping)
+
+
+@commands.command()
+def worker(
+    queue: _Queues = None,
+    device: _Device = None,
+    port: _Port = None,
+    host: _Host = "127.0.0.1",
+    home: Home = None,
+) -> None:
+    """Draft and deliver as a Celery worker. SIGTERM lets the batch in hand finish."""
+    from workers.wakeups import Stage
+    from workers.worker import Worker
+
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # Until Celery puts its own in place.
+    with open_ledger(home) as (settings, ledger), _monitored(ledger, host, port) as health:
+        if device:
+            drafting = settings.drafting.model_copy(update={"device": device})
+            settings = settings.model_copy(update={"drafting": drafting})
+        ready = Worker(settings, ledger, {Stage(name) for name in queue or Queue}, health)
+        health.mark_started()
+        raise typer.Exit(ready.run())
+
+
+@commands.command()
+def publish(
+    files: Files,
+    app: AppId = None,
+    column: Columns = None,
+    date_order: Dates = None,
+    as_json: AsJson = False,
+    home: Home = None,
+) -> None:
+    """Send reviews to Kafka, for `consume` to take in. Safe to run twice."""
+    from ingest.messages import encode_review
+    from rejoinder.kafka import Publisher
+
+    settings = open_home(home).kafka
+    read = read_files(files, app, column, date_order)
+    total = len(read.reviews)
+    with Publisher(settings) as publisher, progress("Publishing", total) as advance:
+        for start in range(0, total, _PUBLISHED_AT_ONCE):
+            batch = read.reviews[start : start + _PUBLISHED_AT_ONCE]
+            problems = publisher.send([encode_review(r, settings.reviews_topic) for r in batch])
+            if problem := next(filter(None, problems), None):
+                sent = start + problems.count(None)
+                raise UserError(f"Published only {sent:,} of {total:,}: {problem}")
+            advance(len(batch))
+    if as_json:
+        skipped = {"rejected": len(read.rejected), "without_text": read.without_text}
+        print_json({"published": total, **skipped})
+    else:
+        say(f"Published {counted(total, 'review')} to {settings.reviews_topic}.")
+
+
+@contextmanager
+def _monitored(ledger: "Ledger", host: str, port: int | None) -> Iterator["Health"]:
+    from prometheus_client import REGISTRY
+
+    from rejoinder.ledger.backlog import BacklogCollector
+    from rejoinder.monitor import Health, serve_monitor
+
+    health = Health()
+    if port is None:
+        yield health
+    else:
+        REGISTRY.register(BacklogCollector(ledger))
+        with serve_monitor(health, host, port):
+            yield health

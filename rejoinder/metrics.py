@@ -1,0 +1,38 @@
+"""What this process has done, for Prometheus. The names and labels are a promise."""
+
+import time
+
+from prometheus_client import Counter, Gauge, Histogram, Info
+
+_SECONDS = (0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60, 300, 1_800, 7_200)
+
+MESSAGES = Counter("rejoinder_messages", "Kafka messages read.", ["outcome"])
+LAG = Gauge("rejoinder_kafka_lag_messages", "Messages that the group has not read.", ["partition"])
+PAUSED = Gauge("rejoinder_consumer_paused", "1 while this consumer has paused its partitions.")
+
+DECISIONS = Counter("rejoinder_decisions", "Reviews routed.", ["route"])
+DELIVERIES = Counter("rejoinder_deliveries", "Attempts to deliver.", ["destination", "outcome"])
+MODEL = Info("rejoinder_model", "The model that this process drafts with.")
+
+BATCH_SIZE = Histogram(
+    "rejoinder_batch_size", "Items in a batch.", ["stage"], buckets=[2**n for n in range(13)]
+)
+STAGE_SECONDS = Histogram(
+    "rejoinder_stage_seconds", "Time spent on a batch.", ["stage"], buckets=_SECONDS
+)
+LATENCY = Histogram(
+    "rejoinder_latency_seconds",
+    "From Kafka until stored, and from stored until routed or until a reply is delivered.",
+    ["until"],
+    buckets=_SECONDS,
+)
+
+
+def record_latency(until: str, since: float) -> None:
+    """`since` is on another machine's clock, which may be a little ahead."""
+    LATENCY.labels(until).observe(max(time.time() - since, 0))
+
+
+def record_batch(stage: str, size: int, seconds: float) -> None:
+    BATCH_SIZE.labels(stage).observe(size)
+    STAGE_SECONDS.labels(stage).observe(seconds)

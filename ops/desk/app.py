@@ -1,0 +1,65 @@
+"""The web application: its pages, its static files, and what it says when something is wrong."""
+
+from http import HTTPStatus
+from importlib.metadata import version
+from pathlib import Path
+
+from fastapi import FastAPI, Request, Response
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import JSONResponse, PlainTextResponse
+from fastapi.staticfiles import StaticFiles
+from starlette.exceptions import HTTPException
+
+from ops.desk.rendering import render
+from rejoinder.errors import UserError
+from rejoinder.ledger import Ledger, LedgerUnavailableError, StaleActionError
+from rejoinder.monitor import Health
+from rejoinder.settings import Settings
+
+
+def create_app(settings: Settings, ledger: Ledger, health: Health | None = None) -> FastAPI:
+    app = FastAPI(
+        title="Rejoinder",
+        version=version("rejoinder"),
+        openapi_url=None,
+        docs_url=None,
+        redoc_url=None,
+    )
+    app.state.settings, app.state.ledger = settings, ledger
+    for kind in (UserError, HTTPException, RequestValidationError):
+        app.add_exception_handler(kind, _explain)
+    app.mount("/static", StaticFiles(directory=Path(__file__).with_name("static")))
+
+    @app.get("/healthz", include_in_schema=False)
+    async def healthz() -> Response:
+        if problems := health.liveness_problems() if health else []:
+            return PlainTextResponse("\n".join([*problems, ""]), HTTPStatus.SERVICE_UNAVAILABLE)
+        return PlainTextResponse("ok\n")
+
+    return app
+
+
+def _explain(request: Request, error: Exception) -> Response:
+    """A page for a person, and `{"detail": ...}` for a program."""
+    status, detail, headers = HTTPStatus.BAD_REQUEST, str(error), None
+    match error:
+        case HTTPException():
+            status, detail, headers = HTTPStatus(error.status_code), error.detail, error.headers
+        case RequestValidationError():
+            status = HTTPStatus.UNPROCESSABLE_ENTITY
+            detail = "; ".join(
+                f"{'.'.join(map(str, problem['loc'][1:] or problem['loc']))}: {problem['msg']}"
+                for problem in error.errors()
+            )
+        case StaleActionError():
+            status = HTTPStatus.CONFLICT
+        case LedgerUnavailableError():
+            status = HTTPStatus.SERVICE_UNAVAILABLE
+            detail = "The ledger can't be reached just now. Nothing was changed; try again."
+    response: Response
+    if request.url.path.startswith("/api/"):
+        response = JSONResponse({"detail": detail}, status)
+    else:
+        response = render(request, "error.html", status, heading=status.phrase, detail=detail)
+    response.headers.update(headers or {})
+    return response

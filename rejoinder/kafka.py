@@ -1,5 +1,6 @@
 """Connections to Kafka, made from the settings."""
 
+import logging
 import ssl
 import time
 from collections.abc import Mapping, Sequence
@@ -7,6 +8,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, Self
 
+import structlog
 from kafka import KafkaAdminClient, KafkaConsumer, KafkaProducer, OffsetSpec, TopicPartition
 from kafka.errors import KafkaError, KafkaTimeoutError
 from kafka.net.compat import KafkaNetClient
@@ -14,6 +16,23 @@ from kafka.net.compat import KafkaNetClient
 from rejoinder.errors import UserError
 from rejoinder.records import ReviewKey
 from rejoinder.settings.streaming import KafkaSettings
+
+
+class _LibraryLog(logging.Handler):
+    """kafka-python logs each retry, many a second, and says only there why a connection failed."""
+
+    last_failure: BaseException | None = None
+
+    def emit(self, record: logging.LogRecord) -> None:
+        structlog.get_logger().debug(record.getMessage(), source=record.name)
+        for argument in record.args or ():
+            if isinstance(argument, Exception) and not isinstance(argument, KafkaTimeoutError):
+                self.last_failure = argument
+
+
+_library_log = _LibraryLog()
+logging.getLogger("kafka").addHandler(_library_log)
+logging.getLogger("kafka").propagate = False
 
 
 class KafkaUnreachableError(UserError):
@@ -39,6 +58,7 @@ def open_consumer(settings: KafkaSettings) -> KafkaConsumer:
         KafkaConsumer,
         settings,
         group_id=settings.group,
+        metrics_enabled=False,
         enable_auto_commit=False,
         auto_offset_reset="earliest",
         isolation_level="read_committed",
@@ -98,6 +118,7 @@ class Publisher:
                 request_timeout_ms=timeout_ms // 2,
                 delivery_timeout_ms=timeout_ms,
                 batch_size=1 << 17,
+                metrics_enabled=False,
             )
         return self._producer
 
@@ -162,21 +183,22 @@ def _connect(kind: Any, settings: KafkaSettings, **options: object) -> Any:
         networks.append(KafkaNetClient(**config))
         return networks[-1]
 
+    _library_log.last_failure = None
     try:
         return kind(
             bootstrap_servers=settings.servers,
             bootstrap_timeout_ms=int(settings.timeout_seconds * 1000),
             reconnect_backoff_max_ms=1_000,
-            metrics_enabled=False,
             kafka_client=network,
             **_security(settings),
             **options,
         )
-    except KafkaError:
+    except KafkaError as error:
+        cause = _library_log.last_failure or error
         for abandoned in networks:  # A constructor that fails leaves its thread running.
             abandoned.close()
         raise KafkaUnreachableError(
-            f"Can't connect to Kafka at {settings.servers}. "
+            f"Can't connect to Kafka at {settings.servers} ({cause}). "
             "Check that it is running, and the TLS and SASL settings."
         ) from None
 

@@ -20,12 +20,15 @@ class Health:
 
     def __init__(self, stuck_after_seconds: float = 300) -> None:
         self._stuck_after_seconds = stuck_after_seconds
-        self._started = False
+        self._phase: str | None = "starting"
         self._beats: dict[str, float] = {}
         self._problems: dict[str, str | None] = {}
 
     def mark_started(self) -> None:
-        self._started = True
+        self._phase = None
+
+    def mark_stopping(self) -> None:
+        self._phase = "stopping"
 
     def beat(self, loop: str) -> None:
         self._beats[loop] = time.monotonic()
@@ -45,7 +48,7 @@ class Health:
 
     def readiness_problems(self) -> list[str]:
         parts = [f"{part}: {problem}" for part, problem in self._problems.copy().items() if problem]
-        return self.liveness_problems() + parts if self._started else ["starting"]
+        return [self._phase] if self._phase else self.liveness_problems() + parts
 
 
 @contextmanager

@@ -3,10 +3,12 @@
 import logging
 import socket
 import threading
+import warnings
 from collections.abc import Collection
 
 import structlog
 from celery import signals
+from celery.exceptions import CPendingDeprecationWarning
 
 from rejoinder.ledger import Ledger
 from rejoinder.monitor import Health
@@ -46,16 +48,23 @@ class Worker:
                 sweeper.start()
             return self._take_wake_ups()
         finally:
-            self._stopping.set()
+            self._stop()
             for sweeper in filter(threading.Thread.is_alive, sweepers):
                 sweeper.join()
             _log.info("worker_stopped")
 
+    def _stop(self) -> None:
+        """Runs in a signal handler, so it mustn't log: that takes a lock."""
+        self._stopping.set()
+        self._health.mark_stopping()
+
     def _take_wake_ups(self) -> int:
         for stage in self._shifts:
             self._add_task(stage)
+        # It offers to cancel tasks when the broker goes, and ours need no broker to finish.
+        warnings.filterwarnings("ignore", category=CPendingDeprecationWarning)
         signals.setup_logging.connect(lambda **_: None, weak=False)  # Keeps our own set-up.
-        signals.worker_shutting_down.connect(lambda **_: self._stopping.set(), weak=False)
+        signals.worker_shutting_down.connect(lambda **_: self._stop(), weak=False)
         worker = self._celery.Worker(
             hostname=f"{self._ledger.holder}@{socket.gethostname()}",
             queues=[stage.queue for stage in self._shifts],

@@ -2,7 +2,7 @@
 
 import tomllib
 from pathlib import Path
-from typing import Literal
+from typing import Literal, Self
 
 from pydantic import Field, ValidationError
 from pydantic_settings import (
@@ -38,6 +38,15 @@ class Settings(BaseSettings):
 
     def policy(self, app_id: str) -> AppPolicy:
         return self.apps.get(app_id) or AppPolicy()
+
+    def overridden(self, section: str, **flags: object) -> Self:
+        """A copy with one section's values changed by the flags that were given (not None)."""
+        table = getattr(self, section)
+        given = {name: value for name, value in flags.items() if value is not None}
+        try:
+            return self.model_copy(update={section: table.model_validate(dict(table) | given)})
+        except ValidationError as error:
+            raise UserError(f"Bad option: {describe_invalid(error)}") from None
 
     @property
     def models_folder(self) -> Path:

@@ -13,7 +13,7 @@ class DraftingSettings(Section):
 
 
 class TrainingSettings(Section):
-    minutes: PositiveFloat = 20
+    minutes: float = Field(default=20, gt=0, allow_inf_nan=False)
     embedding_size: PositiveInt = 100
     hidden_size: int = Field(default=200, ge=2, multiple_of=2)
     vocabulary_size: PositiveInt = 10_000

@@ -1,7 +1,6 @@
 """Kafka, the Celery workers and the webhook."""
 
 import base64
-import binascii
 import re
 from pathlib import Path
 from typing import Annotated, Literal, Self
@@ -94,7 +93,7 @@ class WebhookSettings(Section):
         written = self.secret.get_secret_value() if self.secret else ""
         try:
             return base64.b64decode(written.removeprefix("whsec_"), validate=True)
-        except binascii.Error:
+        except ValueError:
             return b""
 
     @model_validator(mode="after")

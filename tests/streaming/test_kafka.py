@@ -4,12 +4,13 @@ import threading
 import pytest
 from pydantic import ValidationError
 
+from benchmarks.streaming.audit import read_topic
 from ops.deploy.services import Kafka, free_port
 from ops.deploy.services.install import java
 from rejoinder.errors import UserError
 from rejoinder.kafka import KafkaUnreachableError, Message, Publisher, open_consumer
 from rejoinder.settings.streaming import KafkaSettings
-from tests.fixtures.services import eventually, installed, read_topic
+from tests.fixtures.services import eventually, installed
 
 LOGIN = 'org.apache.kafka.common.security.plain.PlainLoginModule required user_ann="sesame";'
 
@@ -53,10 +54,13 @@ def test_a_message_crosses_tls_and_sasl(secure):
     assert message.value == b"value"
 
 
-@pytest.mark.parametrize("mistake", [{"password": "guess"}, {"ca_file": None}])
-def test_a_wrong_password_or_an_untrusted_broker_is_refused(secure, mistake):
-    with pytest.raises(KafkaUnreachableError, match="TLS and SASL"):
-        open_consumer(KafkaSettings(**secure | mistake | {"timeout_seconds": 1}))
+@pytest.mark.parametrize(
+    ("mistake", "cause"),
+    [({"password": "guess"}, "Authentication"), ({"ca_file": None}, "CERTIFICATE_VERIFY_FAILED")],
+)
+def test_a_wrong_password_or_an_untrusted_broker_is_refused(secure, mistake, cause):
+    with pytest.raises(KafkaUnreachableError, match=cause):
+        open_consumer(KafkaSettings(**secure | mistake | {"timeout_seconds": 3}))
 
 
 def test_a_missing_certificate_is_named(tmp_path):

@@ -14,6 +14,8 @@ def get(port, path):
 def test_an_outage_makes_a_process_unready_but_leaves_it_alive():
     health, port = Health(), free_port()
     with serve_monitor(health, "127.0.0.1", port):
+        assert get(port, "/readyz") == (503, "starting")
+        health.mark_started()
         health.report("ledger", "down")
         assert get(port, "/healthz") == (200, "ok")
         assert get(port, "/readyz") == (503, "ledger: down")
@@ -23,9 +25,10 @@ def test_an_outage_makes_a_process_unready_but_leaves_it_alive():
 
 
 def test_a_loop_that_stops_beating_is_not_alive():
-    port = free_port()
-    with serve_monitor(Health(stuck_after_seconds=0), "127.0.0.1", port):
-        assert get(port, "/healthz")[0] == 503
+    health, port = Health(stuck_after_seconds=0), free_port()
+    with serve_monitor(health, "127.0.0.1", port):
+        health.beat("draft")
+        assert get(port, "/healthz") == (503, "draft: stuck")
 
 
 def test_a_port_in_use_is_a_plain_error():

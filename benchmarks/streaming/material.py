@@ -1,0 +1,84 @@
+"""The real reviews and the model that the benchmarks run on, and how they report."""
+
+import argparse
+import os
+import subprocess
+import sys
+from collections.abc import Sequence
+from itertools import cycle
+from pathlib import Path
+from typing import NamedTuple
+
+from benchmarks.streaming.cluster import REAL
+from ingest.files import read_reviews
+from rejoinder.models import ModelShelf
+from rejoinder.records import Review
+
+_ROOT = Path(__file__).parents[2]
+_DATA = _ROOT.parent / "shared" / "data" / "replies"
+_MODEL_HOME = _ROOT / ".cache" / "streaming-model"
+_SAMPLE = _ROOT / "ops" / "sample" / "history.jsonl"
+
+
+class Figure(NamedTuple):
+    name: str
+    value: str
+    target: str = ""
+    met: bool = True
+
+
+def add_model_option(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--model", type=Path, metavar="FOLDER", help="default: train one for a minute, and keep it"
+    )
+
+
+def real_reviews(*splits: str) -> list[Review]:
+    """Distinct, and without their replies."""
+    if not _DATA.is_dir():
+        sys.exit("This needs the public data set at ../shared/data.")
+    files = [read_reviews(_DATA / f"{split}.jsonl.gz", ignore_replies=True) for split in splits]
+    return list({review.key: review for file in files for review in file.reviews}.values())
+
+
+def sample_reviews(count: int) -> list[Review]:
+    return renumbered(read_reviews(_SAMPLE, ignore_replies=True).reviews, count)
+
+
+def renumbered(reviews: Sequence[Review], count: int) -> list[Review]:
+    """As many as are wanted, told apart by their ids."""
+    return [
+        review.model_copy(update={"review_id": f"{review.review_id}-{number}"})
+        for number, review in zip(range(count), cycle(reviews))
+    ]
+
+
+def trained_model() -> Path:
+    shelf = ModelShelf(_MODEL_HOME / "models")
+    if not shelf.current():
+        for command in (
+            ["apps", "import", str(_DATA / "apps.jsonl")],
+            ["import", str(_DATA / "train.jsonl.gz")],
+            ["train", "--minutes", "1"],
+        ):
+            arguments = [sys.executable, *REAL, *command, "--home", str(_MODEL_HOME)]
+            subprocess.run(arguments, check=True, stdout=sys.stderr)
+    return shelf.require_current()
+
+
+def ignore_outside_settings() -> None:
+    """A benchmark must never reach the ledger, topics or webhook of someone's real set-up."""
+    for name in [name for name in os.environ if name.upper().startswith("REJOINDER_")]:
+        del os.environ[name]
+
+
+def tell(progress: str) -> None:
+    print(progress, file=sys.stderr, flush=True)
+
+
+def report(figures: Sequence[Figure]) -> int:
+    """Print a Markdown table, and give the exit status."""
+    print("| Figure | Measured | Target |\n|---|---|---|")
+    for name, value, target, met in figures:
+        print(f"| {name} | {value} | {target}{'' if met else ' **MISSED**'} |")
+    return 0 if all(figure.met for figure in figures) else 1

@@ -1,0 +1,62 @@
+"""A webhook's other end. It checks signatures with Standard Webhooks' own library."""
+
+import base64
+import secrets
+import threading
+from collections.abc import Callable
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from typing import Any, Self
+
+from standardwebhooks import Webhook, WebhookVerificationError
+
+from ops.deploy.services import free_port
+
+
+class Receiver(ThreadingHTTPServer):
+    request_queue_size = 64
+
+    def __init__(self) -> None:
+        super().__init__(("127.0.0.1", free_port()), _Handler)
+        self.secret = f"whsec_{base64.b64encode(secrets.token_bytes(32)).decode()}"
+        self.received: list[dict[str, Any]] = []
+        self.forged = 0
+        self.status_for: Callable[[dict[str, Any]], int] = lambda _body: 204
+
+    @property
+    def settings(self) -> dict[str, str]:
+        return {"url": f"http://127.0.0.1:{self.server_port}/hook", "secret": self.secret}
+
+    def __enter__(self) -> Self:
+        threading.Thread(target=self.serve_forever, args=[0.05], daemon=True).start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.shutdown()
+        self.server_close()
+
+    def handle_error(self, *_: object) -> None:
+        """Senders are killed in the middle of requests."""
+
+
+class _Handler(BaseHTTPRequestHandler):
+    protocol_version = "HTTP/1.1"
+    server: Receiver
+
+    def do_POST(self) -> None:
+        length = int(self.headers["content-length"])
+        if len(raw := self.rfile.read(length)) < length:
+            return
+        try:
+            body = Webhook(self.server.secret).verify(raw, dict(self.headers))
+        except WebhookVerificationError:
+            self.server.forged += 1
+            status = 401
+        else:
+            self.server.received.append(body)
+            status = self.server.status_for(body)
+        self.send_response(status)
+        self.send_header("content-length", "0")
+        self.end_headers()
+
+    def log_message(self, *_: object) -> None:
+        pass

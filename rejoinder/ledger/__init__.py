@@ -3,7 +3,10 @@
 import secrets
 from typing import Self
 
+from rejoinder.ledger.accounts import Accounts
+from rejoinder.ledger.alerts import Alerts
 from rejoinder.ledger.apps import Apps
+from rejoinder.ledger.credentials import Credentials
 from rejoinder.ledger.database import Database, LedgerUnavailableError
 from rejoinder.ledger.dead_letters import DeadLetter, DeadLetters
 from rejoinder.ledger.deliveries import Deliveries
@@ -66,6 +69,9 @@ class Ledger:
         self.rejects = Rejects(database)
         self.dead_letters = DeadLetters(database)
         self.models = SharedModels(database)
+        self.accounts = Accounts(database)
+        self.credentials = Credentials(database)
+        self.alerts = Alerts(database)
 
     def close(self) -> None:
         self.database.engine.dispose()

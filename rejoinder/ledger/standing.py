@@ -55,6 +55,8 @@ class Standing:
 
     def take(self, copy: Review, now: datetime, *, to_answer: bool) -> Arrival:
         row = self.row
+        if row.get("erased_at"):
+            return Arrival.DUPLICATE  # No later copy brings an erased review back.
         if copy.synthetic and not row["synthetic"]:
             return Arrival.DUPLICATE  # A probe never touches a real review.
         content = Content(copy.title, copy.text, copy.rating)

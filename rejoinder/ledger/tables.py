@@ -78,6 +78,7 @@ class ReviewRow(SQLModel, table=True):
     queued_at: datetime = Field(description="When this revision arrived, or was asked for.")
     last_reply: int = Field(description="The number of its latest reply; 0 if none.")
     replied_revision: int | None = Field(description="The last for which a reply may be public.")
+    erased_at: datetime | None = Field(description="If set, only its ids remain.")
 
     attempts: int
     lease_token: str | None

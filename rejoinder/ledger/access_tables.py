@@ -1,0 +1,76 @@
+"""The schema of accounts, credentials and alerts."""
+
+from datetime import datetime
+
+import sqlalchemy as sa
+from sqlmodel import Field, SQLModel
+
+_ID = sa.BigInteger().with_variant(sa.Integer(), "sqlite")
+
+
+class AccountRow(SQLModel, table=True):
+    __tablename__ = "account"
+
+    name: str = Field(primary_key=True)
+    role: str
+    password_hash: str | None = Field(description="None until its owner chooses a password.")
+    created_at: datetime
+    signed_in_at: datetime | None
+
+
+class CredentialRow(SQLModel, table=True):
+    """A session, a sign-in link or an API token. The secret itself is never stored."""
+
+    __tablename__ = "credential"
+
+    digest: str = Field(primary_key=True)
+    kind: str
+    account: str = Field(foreign_key="account.name", ondelete="CASCADE")
+    role: str | None = Field(description="The most that a token may do.")
+    label: str = Field(description="A token's name, or how a session began.")
+    created_at: datetime
+    expires_at: datetime | None
+    used_at: datetime | None
+
+
+class AttemptRow(SQLModel, table=True):
+    """A recent try at a password that has not proved right."""
+
+    __tablename__ = "sign_in_attempt"
+
+    id: int = Field(sa_column=sa.Column(_ID, primary_key=True))
+    name_digest: str = Field(description="Hashed, since people type passwords into the name field.")
+    address: str
+    at: datetime
+
+
+class AlertRow(SQLModel, table=True):
+    """Something that needs a person now. The row goes when it no longer does."""
+
+    __tablename__ = "alert"
+
+    kind: str = Field(primary_key=True)
+    key: str = Field(primary_key=True)
+    text: str
+    review_pk: int | None = Field(
+        sa_column=sa.Column(_ID, sa.ForeignKey("review.id", ondelete="CASCADE"), index=True)
+    )
+    raised_at: datetime
+    sent_at: datetime | None
+
+
+class AlertTurnRow(SQLModel, table=True):
+    """When the next message about one kind of alert may go out."""
+
+    __tablename__ = "alert_turn"
+
+    kind: str = Field(primary_key=True)
+    due_at: datetime
+    failures: int
+
+
+accounts = SQLModel.metadata.tables["account"]
+credentials = SQLModel.metadata.tables["credential"]
+attempts = SQLModel.metadata.tables["sign_in_attempt"]
+alerts = SQLModel.metadata.tables["alert"]
+alert_turns = SQLModel.metadata.tables["alert_turn"]

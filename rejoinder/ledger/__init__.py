@@ -6,22 +6,30 @@ from typing import Self
 from rejoinder.ledger.accounts import Accounts
 from rejoinder.ledger.alerts import Alerts
 from rejoinder.ledger.apps import Apps
+from rejoinder.ledger.browse import Browse, Filter
+from rejoinder.ledger.claims import Claims
 from rejoinder.ledger.credentials import Credentials
 from rejoinder.ledger.database import Database, LedgerUnavailableError
 from rejoinder.ledger.dead_letters import DeadLetter, DeadLetters
 from rejoinder.ledger.deliveries import Deliveries
 from rejoinder.ledger.drafting import Drafting
 from rejoinder.ledger.entries import Entry
+from rejoinder.ledger.groups import Groups
 from rejoinder.ledger.history import History
 from rejoinder.ledger.intake import Intake
 from rejoinder.ledger.lookup import Lookup
 from rejoinder.ledger.migrations import migrate
 from rejoinder.ledger.models import SharedModels
+from rejoinder.ledger.pause import PauseSwitch
+from rejoinder.ledger.posted import Posted
 from rejoinder.ledger.queue import Queue, StaleActionError
 from rejoinder.ledger.rejects import Reject, Rejects
 from rejoinder.ledger.routing import Routing, routing_for
+from rejoinder.ledger.saved import SavedReplies
 from rejoinder.ledger.standing import Arrival
 from rejoinder.ledger.states import DeliveryKind, Origin, State
+from rejoinder.ledger.undo import Undo
+from rejoinder.ledger.verdicts import Verdicts
 from rejoinder.settings import Settings
 
 __all__ = [
@@ -29,6 +37,7 @@ __all__ = [
     "DeadLetter",
     "DeliveryKind",
     "Entry",
+    "Filter",
     "Ledger",
     "LedgerUnavailableError",
     "Origin",
@@ -63,6 +72,14 @@ class Ledger:
         self.drafting = Drafting(database, settings.ledger, routing, self.holder)
         self.deliveries = Deliveries(database, settings.ledger, routing, self.holder)
         self.queue = Queue(database, routing, settings.policy)
+        self.claims = Claims(database, settings.desk.claim_seconds)
+        self.groups = Groups(database, routing, settings.policy)
+        self.undo = Undo(database)
+        self.posted = Posted(database, routing, settings.policy)
+        self.pause = PauseSwitch(database, routing)
+        self.verdicts = Verdicts(database)
+        self.saved = SavedReplies(database)
+        self.browse = Browse(database)
         self.reviews = Lookup(database)
         self.history = History(database)
         self.apps = Apps(database)

@@ -10,6 +10,7 @@ import sqlalchemy as sa
 from rejoinder.ledger import moves
 from rejoinder.ledger.database import Database, Row, Transaction, Values
 from rejoinder.ledger.entries import REVIEW_COLUMNS, read_review, stored_reasons
+from rejoinder.ledger.pause import is_paused
 from rejoinder.ledger.routing import Routing
 from rejoinder.ledger.states import Origin, State
 from rejoinder.ledger.tables import TO_DRAFT, drafts, reviews
@@ -100,8 +101,9 @@ class Drafting:
         """
         by_id = dict(zip(claim.ids, decisions, strict=True))
         with self._database.write() as transaction:
+            paused = is_paused(transaction)
             decided = [
-                (row, _with_ledger_reasons(by_id[row.id], row))
+                (row, _with_ledger_reasons(by_id[row.id], row, paused))
                 for row in _still_leased(transaction, claim)
             ]
             transaction.upsert(drafts, [_draft_row(transaction, *pair) for pair in decided])
@@ -158,12 +160,14 @@ def _still_leased(transaction: Transaction, claim: DraftClaim) -> Sequence[Row]:
     return moves.lock_reviews(transaction, claimed, reviews.c.lease_token == claim.token)
 
 
-def _with_ledger_reasons(decision: Decision, review: Row) -> Decision:
+def _with_ledger_reasons(decision: Decision, review: Row, paused: bool) -> Decision:
     reasons = decision.reasons
     if not reasons and not (decision.draft and decision.draft.text):
         reasons = (Reason.DRAFT_FAILED,)
     if review.replied_revision is not None:
         reasons = (Reason.EDITED_AFTER_REPLY, *reasons)
+    if paused and not reasons:
+        reasons = (Reason.PAUSED,)
     return decision if reasons == decision.reasons else replace(decision, reasons=reasons)
 
 

@@ -8,7 +8,7 @@ from rejoinder.ledger.database import Row
 from rejoinder.ledger.states import Origin, State
 from rejoinder.ledger.tables import reviews
 from rejoinder.reasons import Reason
-from rejoinder.records import Decision, Review
+from rejoinder.records import Candidate, Decision, Review
 
 REVIEW_FIELDS = (
     "app_id",
@@ -49,13 +49,25 @@ class Entry:
     @property
     def undelivered(self) -> Reply | None:
         """The reply that was approved for this revision, if it came back undelivered."""
-        return self.reply if Reason.DELIVERY_FAILED in self.reasons else None
+        stopped = Reason.PAUSED in self.reasons and self.reply
+        came_back = stopped and stopped.revision == self.revision
+        return self.reply if came_back or Reason.DELIVERY_FAILED in self.reasons else None
 
     @property
     def proposal(self) -> str | None:
         """What approving it unchanged would send."""
         proposed = self.undelivered or (self.decision.draft if self.decision else None)
         return proposed.text if proposed else None
+
+    @property
+    def candidates(self) -> tuple[Candidate, ...]:
+        """The draft, then its alternatives."""
+        if self.decision is None or self.decision.draft is None:
+            return ()
+        return self.decision.draft, *self.decision.alternatives
+
+    def was_drafted(self, text: str) -> bool:
+        return any(candidate.text.split() == text.split() for candidate in self.candidates)
 
 
 @dataclass(frozen=True)

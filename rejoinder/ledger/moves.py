@@ -8,6 +8,7 @@ import sqlalchemy as sa
 
 from rejoinder.ledger.database import Row, Transaction, Values
 from rejoinder.ledger.entries import stored_reasons
+from rejoinder.ledger.likeness import likeness
 from rejoinder.ledger.routing import Routing
 from rejoinder.ledger.states import DeliveryKind, DeliveryState, Origin, State
 from rejoinder.ledger.tables import TO_DELIVER, deliveries, events, replies, reviews
@@ -77,7 +78,11 @@ def append_events(
 
 
 def hold(
-    transaction: Transaction, routing: Routing, holds: Sequence[Hold], note: str | None = None
+    transaction: Transaction,
+    routing: Routing,
+    holds: Sequence[Hold],
+    note: str | None = None,
+    actor: str | None = None,
 ) -> None:
     """Hand reviews to a person, and escalate them."""
     changes = [
@@ -87,12 +92,13 @@ def hold(
             "reasons": stored_reasons(held.reasons),
             "urgency": (held.review.rating or _UNRATED)
             + (0 if Reason.SENSITIVE in held.reasons else _NOT_SENSITIVE),
+            "likeness": likeness(held.review, held.reasons),
             **NO_LEASE,
         }
         for held in holds
     ]
     transaction.update(reviews, changes)
-    append_events(transaction, [held.review.id for held in holds], note=note)
+    append_events(transaction, [held.review.id for held in holds], actor=actor, note=note)
     escalations = [
         row
         for held in holds

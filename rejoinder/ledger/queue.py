@@ -5,17 +5,21 @@ from collections.abc import Callable
 import sqlalchemy as sa
 
 from rejoinder.errors import UserError
-from rejoinder.ledger import moves
+from rejoinder.ledger import moves, verdicts
+from rejoinder.ledger.browse import Browse, Filter
+from rejoinder.ledger.claims import claims_of_others, end_claims
 from rejoinder.ledger.database import Database, Row, Transaction
 from rejoinder.ledger.entries import Entry
 from rejoinder.ledger.history import record_changes
 from rejoinder.ledger.lookup import has_key, read_entry, select_entries
 from rejoinder.ledger.routing import Routing
 from rejoinder.ledger.states import DeliveryState, Origin, State
-from rejoinder.ledger.tables import IN_QUEUE, deliveries, reviews
+from rejoinder.ledger.tables import deliveries, replies, reviews
+from rejoinder.ledger.undo import allow_undo
 from rejoinder.policy import AppPolicy, reply_length
 from rejoinder.reasons import Reason
-from rejoinder.records import ReviewKey
+from rejoinder.records import Review, ReviewKey
+from rejoinder.text.tokens import SLOT
 
 
 class StaleActionError(UserError):
@@ -23,12 +27,17 @@ class StaleActionError(UserError):
 
 
 class Queue:
+    """Every action is refused if someone else has the review open or, given `revision`, if the
+    reviewer has edited it since. `wrong` says whether the draft is wrong; None says nothing new.
+    """
+
     def __init__(
         self, database: Database, routing: Routing, policy: Callable[[str], AppPolicy]
     ) -> None:
         self._database = database
         self._routing = routing
         self._policy = policy
+        self._browse = Browse(database)
 
     def page(
         self,
@@ -39,94 +48,144 @@ class Queue:
         reason: Reason | None = None,
     ) -> list[Entry]:
         """Most urgent first: sensitive, then low stars, then oldest."""
-        order = (reviews.c.urgency, reviews.c.written_at, reviews.c.id)
-        ids = sa.select(reviews.c.id).where(_waiting(app_id, reason)).order_by(*order)
-        chosen = reviews.c.id.in_(ids.limit(limit).offset(offset).correlate(None))
-        with self._database.read() as transaction:
-            rows = transaction.execute(select_entries().where(chosen).order_by(*order)).all()
-        return list(map(read_entry, rows))
+        return self._browse.page(Filter(app_id=app_id, reason=reason), limit, offset)
 
     def count(self, *, app_id: str | None = None, reason: Reason | None = None) -> int:
-        query = sa.select(sa.func.count()).select_from(reviews).where(_waiting(app_id, reason))
-        with self._database.read() as transaction:
-            return transaction.execute(query).scalar_one()
+        return self._browse.count(Filter(app_id=app_id, reason=reason))
 
     def approve(
-        self, key: ReviewKey, text: str | None = None, *, actor: str, revision: int | None = None
+        self,
+        key: ReviewKey,
+        text: str | None = None,
+        *,
+        actor: str,
+        revision: int | None = None,
+        wrong: bool | None = None,
+        undo_seconds: float = 0,
     ) -> Origin:
-        """Send `text`, or else the entry's `proposal`. Only a person's own words become history.
-
-        With `revision`, it is refused if the reviewer has edited the review since that one.
-        """
+        """Send `text`, or else the entry's `proposal`. Only a person's own words become history."""
         with self._database.write() as transaction:
-            review = _lock_held(transaction, key, revision)
-            entry = read_entry(transaction.execute(select_entries().where(has_key(key))).one())
-            text = self._checked(entry, entry.proposal if text is None else text)
+            review = _lock_held(transaction, key, revision, actor)
+            entry = entry_of(transaction, review)
+            if text is None and (text := entry.proposal) is None:
+                raise UserError(f"Review {key.review_id} has no draft. Write a reply for it.")
+            text = checked_reply(text, entry.review, self._policy(key.app_id))
+            if wrong and entry.candidates and entry.candidates[0].text.split() == text.split():
+                raise UserError("The draft is marked as wrong. Change it, or remove the mark.")
+            end_claims(transaction, [review.id])
+            _mark_draft(transaction, review, wrong, actor)
+            verdicts.judge(transaction, review.id, review.revision, text, good=True, actor=actor)
             if entry.undelivered and entry.undelivered.text == text:
                 _send_again(transaction, review, actor)
-                return entry.undelivered.origin
+                return entry.undelivered.origin if entry.undelivered.actor else Origin.APPROVED
             origin = _origin(entry, text)
             moves.cancel_deliveries(transaction, [review.id])
             moves.approve(transaction, self._routing, [moves.Approval(review, text, origin)], actor)
+            allow_undo(transaction, [review], actor, undo_seconds, approved=True)
             if origin.is_history:
                 record_changes(transaction, {review.id: review.last_reply + 1})
         return origin
 
-    def dismiss(self, key: ReviewKey, *, actor: str, revision: int | None = None) -> None:
+    def dismiss(
+        self,
+        key: ReviewKey,
+        *,
+        actor: str,
+        revision: int | None = None,
+        wrong: bool | None = None,
+        undo_seconds: float = 0,
+    ) -> None:
         """Leave it unanswered. It comes back only if the reviewer edits it."""
         with self._database.write() as transaction:
-            review = _lock_held(transaction, key, revision)
+            review = _lock_held(transaction, key, revision, actor)
+            end_claims(transaction, [review.id])
+            _mark_draft(transaction, review, wrong, actor)
             moves.cancel_deliveries(transaction, [review.id])
             moves.move(transaction, [review.id], State.DISMISSED, actor=actor)
+            allow_undo(transaction, [review], actor, undo_seconds, approved=False)
 
-    def _checked(self, entry: Entry, text: str | None) -> str:
-        if text is None:
-            raise UserError(f"Review {entry.review.review_id} has no draft. Write a reply for it.")
-        text = text.replace("\0", "").replace("\r\n", "\n").encode(errors="ignore").decode().strip()
-        if not text:
-            raise UserError("The reply is empty. To leave a review unanswered, dismiss it.")
-        limit = self._policy(entry.review.app_id).reply_limit(entry.review)
-        if (length := reply_length(text)) > limit:
-            raise UserError(
-                f"The reply has {length:,} characters and the store takes {limit:,}. "
-                f"Shorten it by {length - limit:,}."
-            )
-        return text
+    def mark(self, key: ReviewKey, *, wrong: bool, actor: str, revision: int | None = None) -> None:
+        """Say that the draft is wrong, or take that back. The review stays in the queue."""
+        with self._database.write() as transaction:
+            _mark_draft(transaction, _lock_held(transaction, key, revision, actor), wrong, actor)
 
-
-def _waiting(app_id: str | None, reason: Reason | None) -> sa.ColumnElement[bool]:
-    conditions = []
-    if app_id is not None:
-        conditions.append(reviews.c.app_id == app_id)
-    if reason is not None:
-        conditions.append((" " + reviews.c.reasons + " ").contains(f" {reason} ", autoescape=True))
-    return sa.and_(IN_QUEUE, *conditions)
+    def reopen(self, key: ReviewKey, *, actor: str) -> None:
+        """Put a dismissed review back in the queue."""
+        with self._database.write() as transaction:
+            review = lock_review(transaction, key)
+            if review.state != State.DISMISSED:
+                raise StaleActionError(f"Review {key.review_id} is {review.state}, not dismissed.")
+            decision = entry_of(transaction, review).decision
+            reasons = decision.reasons if decision else (Reason.DRAFT_FAILED,)
+            # With no reason of its own, it had been approved, and came back unsent.
+            held = moves.Hold(review, reasons or (Reason.DELIVERY_FAILED,))
+            moves.hold(transaction, lambda _kind, _app: (), [held], "Put back.", actor)
 
 
-def _lock_held(transaction: Transaction, key: ReviewKey, revision: int | None) -> Row:
+def tidied(text: str) -> str:
+    return text.replace("\0", "").replace("\r\n", "\n").encode(errors="ignore").decode().strip()
+
+
+def checked_reply(text: str, review: Review, policy: AppPolicy) -> str:
+    """The text as it will be posted, if it can be."""
+    if not (text := tidied(text)):
+        raise UserError("The reply is empty. To leave a review unanswered, dismiss it.")
+    if slot := SLOT.search(text):
+        raise UserError(f"The reply still has the slot {slot[0]}. Fill it in, or remove it.")
+    if (length := reply_length(text)) > (limit := policy.reply_limit(review)):
+        raise UserError(
+            f"The reply has {length:,} characters and the store takes {limit:,}. "
+            f"Shorten it by {length - limit:,}."
+        )
+    return text
+
+
+def lock_review(transaction: Transaction, key: ReviewKey) -> Row:
+    if found := moves.lock_reviews(transaction, has_key(key), ~reviews.c.synthetic):
+        return found[0]
+    raise UserError(f"There is no review {key.review_id} of {key.app_id}.")
+
+
+def entry_of(transaction: Transaction, review: Row) -> Entry:
+    return read_entry(transaction.execute(select_entries().where(reviews.c.id == review.id)).one())
+
+
+def _lock_held(transaction: Transaction, key: ReviewKey, revision: int | None, actor: str) -> Row:
     """Of two people who act at once, the second finds here that it is no longer held."""
-    found = moves.lock_reviews(transaction, has_key(key), ~reviews.c.synthetic)
-    if not found:
-        raise UserError(f"There is no review {key.review_id} of {key.app_id}.")
-    review = found[0]
+    review = lock_review(transaction, key)
     if revision is not None and review.revision != revision:
         raise StaleActionError(f"Review {key.review_id} was edited meanwhile. Read it again.")
     if review.state != State.HELD:
         raise StaleActionError(f"Review {key.review_id} isn't in the queue: it is {review.state}.")
+    if claim := claims_of_others(transaction, [review.id], actor).get(review.id):
+        raise StaleActionError(f"{claim.actor} has review {key.review_id} open.")
     return review
 
 
+def _mark_draft(transaction: Transaction, review: Row, wrong: bool | None, actor: str) -> None:
+    if wrong is False:
+        verdicts.withdraw(transaction, review.id, review.revision, good=False)
+    elif wrong and (candidates := entry_of(transaction, review).candidates):
+        draft = candidates[0].text
+        verdicts.judge(transaction, review.id, review.revision, draft, good=False, actor=actor)
+
+
 def _origin(entry: Entry, text: str) -> Origin:
-    if entry.decision is None or entry.decision.draft is None:
+    if not entry.candidates:
         return Origin.WRITTEN
-    drafted = (entry.decision.draft, *entry.decision.alternatives)
-    unchanged = any(candidate.text.split() == text.split() for candidate in drafted)
-    return Origin.APPROVED if unchanged else Origin.EDITED
+    return Origin.APPROVED if entry.was_drafted(text) else Origin.EDITED
 
 
 def _send_again(transaction: Transaction, review: Row, actor: str) -> None:
     """The same reply keeps its idempotency key, and goes only where it hasn't arrived."""
     moves.cancel_deliveries(transaction, [review.id])
+    # A person now stands behind it, so the pause must not stop it.
+    transaction.execute(
+        replies.update()
+        .where(replies.c.review_pk == review.id, replies.c.number == review.last_reply)
+        .where(replies.c.origin == Origin.AUTOMATIC)
+        .values(origin=Origin.APPROVED, actor=actor)
+    )
     revived = transaction.execute(
         deliveries.update()
         .where(deliveries.c.review_pk == review.id, deliveries.c.reply_number == review.last_reply)

@@ -18,6 +18,10 @@ IN_QUEUE = sa.text("state = 'held' AND NOT synthetic")
 TO_DELIVER = sa.text("progress IN ('pending', 'sending')")
 TO_ANNOUNCE = sa.text("announce_at IS NOT NULL")
 
+# With these in its indexes, the queue is filtered and counted without reading any review.
+_FILTERED = ("app_id", "rating", "reasons")
+_COVERED = ("state", "synthetic")
+
 _ID = sa.BigInteger().with_variant(sa.Integer(), "sqlite")
 
 
@@ -55,7 +59,10 @@ class ReviewRow(SQLModel, table=True):
             "state NOT IN ('approved', 'posted', 'answered') OR last_reply > 0", name="has_a_reply"
         ),
         _partial_index("review_to_draft", "queued_at", "id", where=TO_DRAFT),
-        _partial_index("review_in_queue", "urgency", "written_at", "id", where=IN_QUEUE),
+        _partial_index(
+            "review_in_queue", "urgency", "written_at", "id", *_FILTERED, *_COVERED, where=IN_QUEUE
+        ),
+        _partial_index("review_alike", "likeness", *_COVERED, where=IN_QUEUE),
     )
 
     id: int = _serial()
@@ -74,6 +81,7 @@ class ReviewRow(SQLModel, table=True):
     state: str
     reasons: str = Field(description="Why it is held: codes with spaces between.")
     urgency: int | None = Field(description="Lowest first. Set when it is held.")
+    likeness: str | None = Field(description="Shared by near-identical reviews. Set when held.")
     written_at: datetime = Field(description="By the store if it says; else when we first saw it.")
     queued_at: datetime = Field(description="When this revision arrived, or was asked for.")
     last_reply: int = Field(description="The number of its latest reply; 0 if none.")
@@ -127,7 +135,7 @@ class ReplyRow(SQLModel, table=True):
     text: str
     origin: str
     actor: str | None
-    replied_at: datetime | None
+    replied_at: datetime | None = Field(index=True)
 
 
 class HistoryRow(SQLModel, table=True):

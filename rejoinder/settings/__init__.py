@@ -14,6 +14,7 @@ from pydantic_settings import (
 
 from rejoinder.errors import UserError, describe_invalid
 from rejoinder.policy import AppPolicy
+from rejoinder.settings.desk import DeskSettings
 from rejoinder.settings.ledger import LedgerSettings
 from rejoinder.settings.model import DraftingSettings, TrainingSettings
 from rejoinder.settings.streaming import KafkaSettings, WebhookSettings, WorkerSettings
@@ -34,6 +35,7 @@ class Settings(BaseSettings):
     kafka: KafkaSettings = KafkaSettings()
     workers: WorkerSettings = WorkerSettings()
     webhook: WebhookSettings = WebhookSettings()
+    desk: DeskSettings = DeskSettings()
     apps: dict[str, AppPolicy] = Field(default_factory=dict)
 
     def policy(self, app_id: str) -> AppPolicy:

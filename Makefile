@@ -29,3 +29,12 @@ lint: install
 pins: | $(BIN)/uv
 	$(BIN)/uv pip compile --system-certs --quiet --universal --python-version 3.11 --extra dev \
 		--no-annotate --no-header -o constraints.txt pyproject.toml
+
+.PHONY: chaos bench-stream
+
+# ARGS="--model FOLDER" uses a trained model. ARGS=--help lists the rest.
+chaos: install
+	$(BIN)/python -m benchmarks.streaming.chaos $(ARGS)
+
+bench-stream: install
+	$(BIN)/python -m benchmarks.streaming.speed $(ARGS)

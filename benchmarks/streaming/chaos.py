@@ -55,7 +55,12 @@ def run_chaos(
     seed: int = 0,
 ) -> list[Figure]:
     """With no model, the stand-in drafts. Leases and time-outs are the defaults, or short."""
-    with Postgres() as postgres, Kafka(properties=_QUICK_REJOIN) as kafka, Valkey() as valkey, Receiver() as receiver:
+    with (
+        Postgres() as postgres,
+        Kafka(properties=_QUICK_REJOIN) as kafka,
+        Valkey() as valkey,
+        Receiver() as receiver,
+    ):
         sections: dict[str, dict[str, Any]] = {
             "ledger": {"url": postgres.url},
             # A pause for a full backlog would be measured as a slow recovery.
@@ -186,7 +191,7 @@ def main() -> int:
     parser.add_argument("--stand-in", action="store_true", help="draft with no model")
     material.add_model_option(parser)
     options = parser.parse_args()
-    material.ignore_outside_settings()
+    material.set_up()
     reviews = material.real_reviews("test", "valid", "unanswered")[: options.reviews]
     model = None if options.stand_in else options.model or material.trained_model()
     shutil.rmtree(_LOGS, ignore_errors=True)

@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 from benchmarks.streaming.cluster import REAL
 from ingest.files import read_reviews
+from rejoinder.logs import configure_logging
 from rejoinder.models import ModelShelf
 from rejoinder.records import Review
 
@@ -66,8 +67,9 @@ def trained_model() -> Path:
     return shelf.require_current()
 
 
-def ignore_outside_settings() -> None:
+def set_up() -> None:
     """A benchmark must never reach the ledger, topics or webhook of someone's real set-up."""
+    configure_logging("warning")
     for name in [name for name in os.environ if name.upper().startswith("REJOINDER_")]:
         del os.environ[name]
 

@@ -1,6 +1,7 @@
 """`consume`, `worker` and `publish`: Rejoinder on several machines."""
 
 import signal
+import sys
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -76,7 +77,7 @@ def worker(
     from workers.wakeups import Stage
     from workers.worker import Worker
 
-    signal.signal(signal.SIGTERM, signal.default_int_handler)  # Until Celery puts its own in place.
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))  # Until Celery puts its own in place.
     with open_ledger(home) as (settings, ledger), _monitored(ledger, host, port) as health:
         if device:
             drafting = settings.drafting.model_copy(update={"device": device})

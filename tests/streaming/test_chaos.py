@@ -14,7 +14,9 @@ ESCALATION = {"app_id": "app", "review_id": "held", "idempotency_key": "2"}
 def test_nothing_is_lost_or_doubled_under_every_kind_of_fault(tmp_path):
     for server in (Postgres, Kafka, Valkey):
         installed(server)
-    figures = run_chaos(tmp_path, sample_reviews(1_000), None, faults=6, seconds=36, short_times=True)
+    figures = run_chaos(
+        tmp_path, sample_reviews(1_000), None, faults=6, seconds=36, short_times=True
+    )
     # How soon work resumes depends on the machine's load, so that is left to `make chaos`.
     assert [figure for figure in figures if not figure.met and figure.name != RESUMING] == []
 

@@ -15,8 +15,10 @@ from pydantic_settings import (
 from rejoinder.errors import UserError, describe_invalid
 from rejoinder.policy import AppPolicy
 from rejoinder.settings.desk import DeskSettings
+from rejoinder.settings.access import AccessSettings, AlertSettings
 from rejoinder.settings.ledger import LedgerSettings
 from rejoinder.settings.model import DraftingSettings, TrainingSettings
+from rejoinder.settings.stores import StoreSettings
 from rejoinder.settings.streaming import KafkaSettings, WebhookSettings, WorkerSettings
 
 SETTINGS_FILE = "rejoinder.toml"
@@ -36,6 +38,9 @@ class Settings(BaseSettings):
     workers: WorkerSettings = WorkerSettings()
     webhook: WebhookSettings = WebhookSettings()
     desk: DeskSettings = DeskSettings()
+    stores: StoreSettings = StoreSettings()
+    access: AccessSettings = AccessSettings()
+    alerts: AlertSettings = AlertSettings()
     apps: dict[str, AppPolicy] = Field(default_factory=dict)
 
     def policy(self, app_id: str) -> AppPolicy:

@@ -8,6 +8,7 @@ from rejoinder.ledger.alerts import Alerts
 from rejoinder.ledger.apps import Apps
 from rejoinder.ledger.browse import Browse, Filter
 from rejoinder.ledger.claims import Claims
+from rejoinder.ledger.connections import Connections
 from rejoinder.ledger.credentials import Credentials
 from rejoinder.ledger.database import Database, LedgerUnavailableError
 from rejoinder.ledger.dead_letters import DeadLetter, DeadLetters
@@ -23,11 +24,13 @@ from rejoinder.ledger.models import SharedModels
 from rejoinder.ledger.pause import PauseSwitch
 from rejoinder.ledger.posted import Posted
 from rejoinder.ledger.queue import Queue, StaleActionError
+from rejoinder.ledger.quotas import Quotas
 from rejoinder.ledger.rejects import Reject, Rejects
 from rejoinder.ledger.routing import Routing, routing_for
 from rejoinder.ledger.saved import SavedReplies
 from rejoinder.ledger.standing import Arrival
 from rejoinder.ledger.states import DeliveryKind, Origin, State
+from rejoinder.ledger.store_replies import StoreReplies
 from rejoinder.ledger.undo import Undo
 from rejoinder.ledger.verdicts import Verdicts
 from rejoinder.settings import Settings
@@ -86,6 +89,9 @@ class Ledger:
         self.rejects = Rejects(database)
         self.dead_letters = DeadLetters(database)
         self.models = SharedModels(database)
+        self.connections = Connections(database)
+        self.quotas = Quotas(database)
+        self.store_replies = StoreReplies(database)
         self.accounts = Accounts(database)
         self.credentials = Credentials(database)
         self.alerts = Alerts(database)

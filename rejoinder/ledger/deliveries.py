@@ -14,6 +14,7 @@ from rejoinder.ledger.entries import REVIEW_COLUMNS, read_reasons, read_review
 from rejoinder.ledger.routing import Routing
 from rejoinder.ledger.sending import Delivery, Outcome, Postponed, Refused, Retry, Sent
 from rejoinder.ledger.states import DeliveryKind, DeliveryState, Origin, State
+from rejoinder.ledger.store_replies import precedence
 from rejoinder.ledger.tables import TO_DELIVER, deliveries, drafts, replies, reviews
 from rejoinder.reasons import Reason
 from rejoinder.settings.ledger import LedgerSettings
@@ -59,7 +60,7 @@ class Deliveries:
                 sa.select(deliveries.c.id)
                 .where(TO_DELIVER, deliveries.c.destination == destination)
                 .where(deliveries.c.due_at <= transaction.now, ~self._exhausted)
-                .order_by(deliveries.c.due_at, deliveries.c.id)
+                .order_by(*precedence(destination), deliveries.c.due_at, deliveries.c.id)
                 .limit(limit or self._settings.batch_size)
                 .with_for_update(key_share=True, skip_locked=True)
             ).all()

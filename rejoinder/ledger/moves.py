@@ -11,6 +11,7 @@ from rejoinder.ledger.entries import stored_reasons
 from rejoinder.ledger.likeness import likeness
 from rejoinder.ledger.routing import Routing
 from rejoinder.ledger.states import DeliveryKind, DeliveryState, Origin, State
+from rejoinder.ledger.store_replies import with_stores
 from rejoinder.ledger.tables import TO_DELIVER, deliveries, events, replies, reviews
 from rejoinder.reasons import Reason
 
@@ -116,6 +117,7 @@ def approve(
     actor: str | None = None,
 ) -> None:
     """Commit each reply's exact text, with its deliveries, before anything can send it."""
+    routing = with_stores(transaction, routing)
     written, to_send, with_nowhere_to_go = [], [], []
     for approval in approvals:
         review = approval.review

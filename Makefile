@@ -38,3 +38,8 @@ chaos: install
 
 bench-stream: install
 	$(BIN)/python -m benchmarks.streaming.speed $(ARGS)
+
+.PHONY: chaos-stores
+
+chaos-stores: install
+	$(BIN)/python -m benchmarks.stores.chaos $(ARGS)

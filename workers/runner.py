@@ -12,6 +12,7 @@ from rejoinder.settings import Settings
 from workers.deliver import deliver_batch, open_destinations
 from workers.draft import draft_batch
 from workers.presence import Presence
+from workers.stores import post_due
 from workers.sweep import sweep
 from workers.warm import WarmDrafter
 
@@ -28,6 +29,7 @@ class Runner:
         drafter: WarmDrafter | None = None,
         destinations: Sequence[Destination] | None = None,
     ) -> None:
+        self._settings = settings
         self._ledger = ledger
         self._drafter = drafter
         self._destinations = open_destinations(settings) if destinations is None else destinations
@@ -65,6 +67,7 @@ class Runner:
             while self._ledger.reviews.any_under_way(chunk, names, drafts_too=bool(self._drafter)):
                 if not self.step(on_drafted):
                     time.sleep(_POLL_SECONDS)
+        post_due(self._settings, self._ledger, {key.app_id for key in keys})
 
     def _take_over_from_the_dead(self) -> None:
         with self._presence.the_dead() as holders:

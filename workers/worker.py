@@ -5,6 +5,7 @@ import socket
 import threading
 import warnings
 from collections.abc import Collection
+from functools import partial
 
 import structlog
 from celery import signals
@@ -16,6 +17,7 @@ from rejoinder.settings import Settings
 from workers.deliver import deliver_batch, open_destinations
 from workers.draft import draft_batch
 from workers.shift import Shift
+from workers.stores import tending_stores
 from workers.sweep import sweep
 from workers.wakeups import Stage, Waker, celery_app
 from workers.warm import WarmDrafter
@@ -46,7 +48,11 @@ class Worker:
         try:
             for sweeper in sweepers:
                 sweeper.start()
-            return self._take_wake_ups()
+            if Stage.DELIVER not in self._shifts:
+                return self._take_wake_ups()
+            wake = partial(self._waker.wake, Stage.DRAFT)
+            with tending_stores(self._settings, self._ledger, wake):
+                return self._take_wake_ups()
         finally:
             self._stop()
             for sweeper in filter(threading.Thread.is_alive, sweepers):

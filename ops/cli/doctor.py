@@ -148,12 +148,35 @@ def _broker(settings: Settings) -> Iterator[Finding]:
     yield Finding("broker", Verdict.OK, "The Celery broker answers")
 
 
+def _stores(settings: Settings) -> Iterator[Finding]:
+    from rejoinder.ledger import Ledger
+    from rejoinder.stores import health
+    from rejoinder.stores.errors import KeyRejectedError, StoreError
+    from rejoinder.stores.opening import open_client
+
+    with Ledger(settings) as ledger:
+        for connection in ledger.connections.all():
+            try:
+                with open_client(connection.access, settings, ledger.quotas) as client:
+                    client.page()
+            except StoreError as error:
+                verdict = Verdict.BROKEN if isinstance(error, KeyRejectedError) else Verdict.TO_DO
+                yield Finding("stores", verdict, f"{connection.app_id}: {error}")
+            else:
+                switch = "on" if connection.posting else "off"
+                detail = f"{connection.app_id} can be read, and posting is {switch}"
+                yield Finding("stores", Verdict.OK, detail)
+            if late := health.gap(connection) or health.stall(connection, settings.stores):
+                yield Finding("stores", Verdict.TO_DO, late)
+
+
 _CHECKS = {
     "home": _home,
     "ledger": _ledger,
     "model": _model,
     "kafka": _kafka,
     "broker": _broker,
+    "stores": _stores,
     "torch": _torch,
     "faiss": _faiss,
 }

@@ -10,6 +10,7 @@ import typer
 
 from ops.cli import (
     answering,
+    connecting,
     dead_letters,
     demo,
     doctor,
@@ -19,6 +20,7 @@ from ops.cli import (
     queue,
     status,
     streaming,
+    syncing,
 )
 from ops.cli.options import Home
 from ops.cli.output import note
@@ -30,7 +32,7 @@ _INTERRUPTED = 130
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 _EVERYDAY = (demo, importing, modelling, models, answering, queue, status, doctor)
-for module in (*_EVERYDAY, streaming, dead_letters):
+for module in (*_EVERYDAY, connecting, syncing, streaming, dead_letters):
     app.add_typer(module.commands)
 
 

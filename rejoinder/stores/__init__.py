@@ -1,0 +1,1 @@
+"""Reading reviews from Google Play and the App Store, and replying there."""

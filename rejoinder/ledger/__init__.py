@@ -16,6 +16,7 @@ from rejoinder.ledger.deliveries import Deliveries
 from rejoinder.ledger.drafting import Drafting
 from rejoinder.ledger.entries import Entry
 from rejoinder.ledger.groups import Groups
+from rejoinder.ledger.erasure import Erasure
 from rejoinder.ledger.history import History
 from rejoinder.ledger.intake import Intake
 from rejoinder.ledger.lookup import Lookup
@@ -95,6 +96,7 @@ class Ledger:
         self.accounts = Accounts(database)
         self.credentials = Credentials(database)
         self.alerts = Alerts(database)
+        self.erasure = Erasure(database)
 
     def close(self) -> None:
         self.database.engine.dispose()

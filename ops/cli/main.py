@@ -9,12 +9,14 @@ from typing import Annotated
 import typer
 
 from ops.cli import (
+    accounts,
     answering,
     connecting,
     dead_letters,
     demo,
     doctor,
     importing,
+    keeping,
     modelling,
     models,
     queue,
@@ -32,7 +34,7 @@ _INTERRUPTED = 130
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 _EVERYDAY = (demo, importing, modelling, models, answering, queue, status, doctor)
-for module in (*_EVERYDAY, connecting, syncing, streaming, dead_letters):
+for module in (*_EVERYDAY, connecting, syncing, accounts, keeping, streaming, dead_letters):
     app.add_typer(module.commands)
 
 

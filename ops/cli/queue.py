@@ -125,7 +125,7 @@ def dismiss(
     """Leave a review unanswered."""
     with open_ledger(home) as (_, ledger):
         key = _find(ledger, review_id, app).review.key
-        ledger.queue.dismiss(key, actor=_actor(), revision=revision)
+        ledger.queue.dismiss(key, actor=actor(), revision=revision)
     say(f"Dismissed {review_id}.")
 
 
@@ -137,7 +137,7 @@ def _post(
 
     with open_ledger(home) as (settings, ledger):
         key = _find(ledger, review_id, app).review.key
-        ledger.queue.approve(key, text, actor=_actor(), revision=revision)
+        ledger.queue.approve(key, text, actor=actor(), revision=revision)
         with Runner(settings, ledger) as runner:
             runner.settle([key])
         entry = _find(ledger, review_id, key.app_id)
@@ -157,7 +157,7 @@ def _find(ledger: "Ledger", review_id: str, app: str | None) -> "Entry":
     raise UserError(f"There is no review {review_id}. `rejoinder queue` lists the held ones.")
 
 
-def _actor() -> str:
+def actor() -> str:
     try:
         return getpass.getuser()
     except (KeyError, OSError):  # A container's user may have no name.

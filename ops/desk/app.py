@@ -10,6 +10,7 @@ from fastapi.responses import JSONResponse, PlainTextResponse
 from fastapi.staticfiles import StaticFiles
 from starlette.exceptions import HTTPException
 
+from ops.desk import api, erasing, overview
 from ops.desk.access import install
 from ops.desk.rendering import render
 from rejoinder.errors import UserError
@@ -30,6 +31,8 @@ def create_app(settings: Settings, ledger: Ledger, health: Health | None = None)
     for kind in (UserError, HTTPException, RequestValidationError):
         app.add_exception_handler(kind, _explain)
     install(app, settings, ledger)
+    for part in (overview, erasing, api):
+        app.include_router(part.router)
     app.mount("/static", StaticFiles(directory=Path(__file__).with_name("static")))
 
     @app.get("/healthz", include_in_schema=False)

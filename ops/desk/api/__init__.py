@@ -1,0 +1,35 @@
+"""The JSON API. It makes the same ledger calls as the pages, so the same claims hold for both."""
+
+from typing import Any
+
+from fastapi import APIRouter, Depends, Request
+from fastapi.security import HTTPBearer
+
+from ops.desk.access import Viewer
+from ops.desk.api import queue, reviews
+from ops.desk.api.shapes import Problem
+
+# This only describes the token in the OpenAPI document; the gate has already checked it.
+_TOKEN = HTTPBearer(scheme_name="token", description="An API token.", auto_error=False)
+_PROBLEMS = {
+    401: "No valid token.",
+    403: "The token's role isn't enough.",
+    422: "A field or parameter is invalid.",
+    "default": "Nothing was changed, and `detail` says why.",
+}
+
+router = APIRouter(
+    prefix="/api",
+    dependencies=[Depends(_TOKEN)],
+    responses={status: {"model": Problem, "description": why} for status, why in _PROBLEMS.items()},
+    generate_unique_id_function=lambda route: route.name,
+)
+router.include_router(queue.router)
+router.include_router(reviews.router)
+
+
+@router.get("/openapi.json", include_in_schema=False)
+def openapi(request: Request, _: Viewer) -> dict[str, Any]:
+    document: dict[str, Any] = request.app.openapi()
+    ours = {path: item for path, item in document["paths"].items() if path.startswith("/api/")}
+    return document | {"paths": ours}

@@ -1,0 +1,51 @@
+"""The overview and its export."""
+
+from typing import Annotated
+
+from fastapi import APIRouter, Query, Request, Response
+from fastapi.responses import StreamingResponse
+
+from ops.desk.access import Viewer
+from ops.desk.context import TheLedger
+from ops.desk.overview.panels import panels
+from ops.desk.rendering import render
+from rejoinder.ledger.export import export_csv
+from rejoinder.ledger.figures import read_figures
+
+router = APIRouter(include_in_schema=False)
+_PERIODS = (7, 30, 90)
+_AppId = Annotated[str, Query(pattern=r"^[^\x00]*$")]
+
+
+@router.get("/overview")
+def overview(
+    request: Request,
+    ledger: TheLedger,
+    _: Viewer,
+    days: Annotated[int, Query(ge=1, le=365)] = 30,
+    app_id: _AppId = "",
+) -> Response:
+    names = {app.app_id: app.name for app in ledger.apps.all()}
+    return render(
+        request,
+        "overview/overview.html",
+        panels=panels(read_figures(ledger.database, days, app_id)),
+        apps={id_: names.get(id_) or id_ for id_ in ledger.reviews.app_ids()},
+        app_id=app_id,
+        periods=sorted({*_PERIODS, days}),
+        days=days,
+    )
+
+
+@router.get("/export.csv")
+def export(
+    ledger: TheLedger,
+    _: Viewer,
+    days: Annotated[int | None, Query(ge=1, le=36_500)] = None,
+    app_id: _AppId = "",
+) -> Response:
+    return StreamingResponse(
+        export_csv(ledger.database, app_id, days),
+        media_type="text/csv",
+        headers={"Content-Disposition": 'attachment; filename="reviews.csv"'},
+    )

@@ -14,6 +14,7 @@ from celery.exceptions import CPendingDeprecationWarning
 from rejoinder.ledger import Ledger
 from rejoinder.monitor import Health
 from rejoinder.settings import Settings
+from workers.alerts import tend_alerts_until
 from workers.deliver import deliver_batch, open_destinations
 from workers.draft import draft_batch
 from workers.shift import Shift
@@ -44,6 +45,8 @@ class Worker:
             threading.Thread(target=shift.sweep_every, args=[self._settings.workers.sweep_seconds])
             for shift in self._shifts.values()
         ]
+        alerting = [self._stopping, self._settings, self._ledger]
+        sweepers.append(threading.Thread(target=tend_alerts_until, args=alerting))
         _log.info("worker_started", stages=list(self._shifts), holder=self._ledger.holder)
         try:
             for sweeper in sweepers:

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterator
-from contextlib import closing
+from contextlib import closing, suppress
 from enum import StrEnum
 from typing import NamedTuple
 
@@ -149,12 +149,13 @@ def _broker(settings: Settings) -> Iterator[Finding]:
 
 
 def _stores(settings: Settings) -> Iterator[Finding]:
-    from rejoinder.ledger import Ledger
+    from rejoinder.ledger import Ledger, LedgerUnavailableError
     from rejoinder.stores import health
     from rejoinder.stores.errors import KeyRejectedError, StoreError
     from rejoinder.stores.opening import open_client
 
-    with Ledger(settings) as ledger:
+    # A ledger that is down has a finding of its own.
+    with suppress(LedgerUnavailableError), Ledger(settings) as ledger:
         for connection in ledger.connections.all():
             try:
                 with open_client(connection.access, settings, ledger.quotas) as client:

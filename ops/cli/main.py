@@ -20,6 +20,7 @@ from ops.cli import (
     modelling,
     models,
     queue,
+    serve,
     status,
     streaming,
     syncing,
@@ -33,7 +34,7 @@ _MISTAKE = 2
 _INTERRUPTED = 130
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
-_EVERYDAY = (demo, importing, modelling, models, answering, queue, status, doctor)
+_EVERYDAY = (demo, importing, modelling, models, answering, queue, serve, status, doctor)
 for module in (*_EVERYDAY, connecting, syncing, accounts, keeping, streaming, dead_letters):
     app.add_typer(module.commands)
 

@@ -12,9 +12,10 @@ from starlette.exceptions import HTTPException
 
 from ops.desk import api, erasing, overview
 from ops.desk.access import install
-from ops.desk.rendering import render
+from ops.desk.pages import answering, groups, lists, pause, review, saved
+from ops.desk.rendering import render, status_of
 from rejoinder.errors import UserError
-from rejoinder.ledger import Ledger, LedgerUnavailableError, StaleActionError
+from rejoinder.ledger import Ledger, LedgerUnavailableError
 from rejoinder.monitor import Health
 from rejoinder.settings import Settings
 
@@ -31,7 +32,7 @@ def create_app(settings: Settings, ledger: Ledger, health: Health | None = None)
     for kind in (UserError, HTTPException, RequestValidationError):
         app.add_exception_handler(kind, _explain)
     install(app, settings, ledger)
-    for part in (overview, erasing, api):
+    for part in (lists, review, answering, groups, saved, pause, overview, erasing, api):
         app.include_router(part.router)
     app.mount("/static", StaticFiles(directory=Path(__file__).with_name("static")))
 
@@ -56,11 +57,11 @@ def _explain(request: Request, error: Exception) -> Response:
                 f"{'.'.join(map(str, problem['loc'][1:] or problem['loc']))}: {problem['msg']}"
                 for problem in error.errors()
             )
-        case StaleActionError():
-            status = HTTPStatus.CONFLICT
         case LedgerUnavailableError():
             status = HTTPStatus.SERVICE_UNAVAILABLE
             detail = "The ledger can't be reached just now. Nothing was changed; try again."
+        case UserError():
+            status = status_of(error)
     response: Response
     if request.url.path.startswith("/api/"):
         response = JSONResponse({"detail": detail}, status)

@@ -1,6 +1,8 @@
 """Pages and redirects. Every value is escaped, so nobody's text can become markup."""
 
+from contextlib import suppress
 from datetime import UTC, datetime
+from http import HTTPStatus
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote, unquote, urlencode
@@ -9,6 +11,8 @@ import jinja2
 from fastapi import Request
 from fastapi.responses import HTMLResponse, RedirectResponse
 
+from rejoinder.errors import UserError
+from rejoinder.ledger import LedgerUnavailableError, StaleActionError
 from rejoinder.records import ReviewKey
 
 _NOTICE_COOKIE = "rejoinder_notice"
@@ -21,6 +25,10 @@ def render(request: Request, template: str, status: int = 200, **values: Any) ->
     account = getattr(request.state, "account", None)
     notice = unquote(request.cookies.get(_NOTICE_COOKIE, ""))
     frame = {"request": request, "account": account, "notice": notice, "problem": None}
+    frame["pause"] = None
+    if account:
+        with suppress(LedgerUnavailableError):  # This may be the page that says so.
+            frame["pause"] = request.app.state.ledger.pause.current()
     response = HTMLResponse(templates.get_template(template).render(frame | values), status)
     if notice:
         response.delete_cookie(_NOTICE_COOKIE)
@@ -34,6 +42,12 @@ def redirect(url: str, notice: str = "") -> RedirectResponse:
         said = quote(notice[:_NOTICE_LENGTH], safe="")
         response.set_cookie(_NOTICE_COOKIE, said, max_age=60, httponly=True)
     return response
+
+
+def status_of(error: UserError) -> HTTPStatus:
+    if isinstance(error, LedgerUnavailableError):
+        return HTTPStatus.SERVICE_UNAVAILABLE
+    return HTTPStatus.CONFLICT if isinstance(error, StaleActionError) else HTTPStatus.BAD_REQUEST
 
 
 def link(path: str, **query: object) -> str:

@@ -1,0 +1,37 @@
+// Everything here is an aid: the pages are plain forms and work without it.
+
+import { keepTypedText } from "./kept.js";
+import { setUpEditor } from "./editor.js";
+import { listenForKeys } from "./keys.js";
+import { holdClaim, keepListFresh, post } from "./live.js";
+
+// A refused form is answered with the page itself, and a refresh must not send it again.
+const address = document.querySelector("[data-address]")?.dataset.address;
+if (address) history.replaceState(null, "", address);
+
+keepTypedText();
+setUpEditor();
+listenForKeys();
+keepListFresh();
+holdClaim();
+
+let submitted = false;
+addEventListener("submit", (event) => {
+  if (submitted) event.preventDefault();
+  submitted = true;
+  setTimeout(() => (submitted = false), 3000);
+});
+
+addEventListener("click", ({ target }) => {
+  const opener = target.closest("[data-opens]");
+  if (opener) document.getElementById(opener.dataset.opens).showModal();
+  target.closest("[data-closes]")?.closest("dialog").close();
+});
+
+addEventListener("change", ({ target }) => {
+  // If this fails, the mark still goes with the approval or the dismissal.
+  if (target.dataset.posts) post(target.dataset.posts, target.form).catch(() => {});
+});
+
+const toast = document.querySelector(".toast");
+if (toast) setTimeout(() => toast.remove(), toast.dataset.seconds * 1000);

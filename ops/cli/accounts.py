@@ -134,7 +134,9 @@ def revoke(token_id: Annotated[str, typer.Argument(metavar="ID")], home: Home = 
 
 
 def _desk_url(settings: Settings) -> str:
-    return settings.access.base_url or "http://127.0.0.1:8000"
+    host = settings.desk.host
+    host = "127.0.0.1" if host in ("0.0.0.0", "::") else f"[{host}]" if ":" in host else host
+    return settings.access.base_url or f"http://{host}:{settings.desk.port}"
 
 
 def _day(moment: datetime | None) -> str:

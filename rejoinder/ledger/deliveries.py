@@ -77,7 +77,7 @@ class Deliveries:
                     outcome_unknown=deliveries.c.outcome_unknown | _SENDING,
                 )
             )
-            return DeliveryClaim(token, lease, _read(transaction, ids))
+            return DeliveryClaim(token, lease, _read(transaction, ids, destination))
 
     def renew(self, claim: DeliveryClaim) -> set[int]:
         """Extend the lease, and give the ids that were neither cancelled nor claimed again."""
@@ -205,7 +205,7 @@ def _lock_their_reviews(transaction: Transaction, ids: Collection[int]) -> Seque
     return moves.lock_reviews(transaction, reviews.c.id.in_(theirs))
 
 
-def _read(transaction: Transaction, ids: Collection[int]) -> list[Delivery]:
+def _read(transaction: Transaction, ids: Collection[int], destination: str) -> list[Delivery]:
     reply = (replies.c.review_pk == reviews.c.id) & (replies.c.number == deliveries.c.reply_number)
     own = ("id", "kind", "idempotency_key", "revision", "reasons", "decided_at", "attempts")
     query = (
@@ -214,7 +214,7 @@ def _read(transaction: Transaction, ids: Collection[int]) -> list[Delivery]:
         .add_columns(deliveries.c.outcome_unknown, deliveries.c.text.label("message"))
         .select_from(deliveries.join(reviews).outerjoin(replies, reply))
         .where(transaction.among(deliveries.c.id, ids))
-        .order_by(deliveries.c.id)
+        .order_by(*precedence(destination), deliveries.c.id)
     )
     return [
         Delivery(

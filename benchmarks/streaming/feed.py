@@ -12,6 +12,7 @@ from rejoinder.settings.streaming import KafkaSettings
 
 _DUPLICATE_SHARE = 0.1
 _GARBAGE_SHARE = 0.01
+_PAGE = 100
 
 
 class Feed:
@@ -20,7 +21,10 @@ class Feed:
     ) -> None:
         chance, topic = random.Random(seed), settings.reviews_topic
         self._settings = settings
-        self.due: dict[ReviewKey, float] = {r.key: chance.uniform(0, seconds) for r in reviews}
+        self.due: dict[ReviewKey, float] = {
+            review.key: seconds * number / len(reviews)
+            for number, review in enumerate(_in_pages(reviews, chance))
+        }
         self.garbage = [_garbage(n, settings) for n in range(int(len(reviews) * _GARBAGE_SHARE))]
         repeated = chance.sample(reviews, int(len(reviews) * _DUPLICATE_SHARE))
         self.duplicates = len(repeated)
@@ -46,6 +50,14 @@ class Feed:
                     m for m, problem in zip(unconfirmed, problems, strict=True) if problem
                 ]
                 time.sleep(0.2)
+
+
+def _in_pages(reviews: Sequence[Review], chance: random.Random) -> list[Review]:
+    """A page of one app's reviews after another, as the stores hand them out."""
+    by_app = sorted(reviews, key=lambda review: review.app_id)
+    pages = [by_app[start : start + _PAGE] for start in range(0, len(by_app), _PAGE)]
+    chance.shuffle(pages)
+    return [review for page in pages for review in page]
 
 
 def _garbage(number: int, settings: KafkaSettings) -> bytes:

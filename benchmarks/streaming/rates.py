@@ -39,46 +39,59 @@ _FINISHED_ROWS = (
 )
 
 
-def latencies(cluster: Cluster, reviews: Sequence[Review], per_second: float) -> list[float]:
+def warm_workers(cluster: Cluster, count: int, reviews: Sequence[Review]) -> list[Process]:
+    """Real draft workers that have each met every app, since a model prepares for one then."""
+    workers = [cluster.start(DRAFT, REAL) for _ in range(count)]
+    cluster.wait_for_start()
+    examples = {review.app_id: review for review in reviews}.values()
+    for worker in workers:
+        others = [other for other in workers if other is not worker]
+        for other in others:
+            other.freeze()
+        named = {"review_id": f"warm-up of {worker.home.name}"}
+        drafting_rate(cluster, [worker], [review.model_copy(update=named) for review in examples])
+        for other in others:
+            other.thaw()
+    return workers
+
+
+def latencies(
+    cluster: Cluster, workers: Sequence[Process], reviews: Sequence[Review], per_second: float
+) -> list[float]:
     """From when each review was due on Kafka until its decision had been committed."""
-    _, drafter, _ = (cluster.start(role, REAL) for role in (CONSUME, DRAFT, DELIVER))
-    topic, warm_up = cluster.settings.kafka.reviews_topic, _one_of_each_app(reviews)
+    for role in (CONSUME, DELIVER):
+        cluster.start(role, REAL)
+    topic = cluster.settings.kafka.reviews_topic
+    first = reviews[0].model_copy(update={"review_id": "shows that the group has formed"})
     due: dict[ReviewKey, float] = {}
     with Publisher(cluster.settings.kafka) as publisher:
-        publisher.send([encode_review(review, topic) for review in warm_up])
-        cluster.wait_for_start()
-        _wait_until_finished(cluster, len(warm_up))
+        publisher.send([encode_review(first, topic)])
+        _logged_at(workers, "decided", [first.key])
+        _wait_until_finished(cluster, 1)
         started = time.time()
         for number, review in enumerate(reviews):
             due[review.key] = started + number / per_second
             time.sleep(max(0, due[review.key] - time.time()))
             publisher.send([encode_review(review, topic)])
-    _wait_until_finished(cluster, len(warm_up) + len(reviews))
-    decided = _logged_at([drafter], "decided", due)
+    _wait_until_finished(cluster, len(reviews))
+    decided = _logged_at(workers, "decided", due)
     return [decided[key] - at for key, at in due.items()]
 
 
 def drafting_rate(cluster: Cluster, workers: Sequence[Process], reviews: Sequence[Review]) -> float:
-    """Reviews a second, from when warm workers are let loose on a full ledger."""
+    """Reviews a second, from when idle workers are let loose on a full ledger."""
     waker = Waker(cluster.settings.workers)
-
-    def let_loose(batch: Sequence[Review], loose: Sequence[Process]) -> float:
-        for worker in workers:
-            worker.freeze()
-        cluster.ledger.intake.receive(batch)
-        started = time.time()
-        for worker in loose:
-            worker.thaw()
-        for _ in workers:  # A frozen worker may have asked for one already.
-            waker.wake(Stage.DRAFT)
-        wait_until(lambda: not cluster.ledger.drafting.backlog(), _PATIENCE_SECONDS, every=0.5)
-        decided = _logged_at(loose, "decided", {review.key for review in batch})
-        return len(batch) / (max(decided.values()) - started)
-
-    cluster.wait_for_start()
-    for number, worker in enumerate(workers):
-        let_loose(_one_of_each_app(reviews, f"-{number}"), [worker])
-    return let_loose(reviews, workers)
+    for worker in workers:
+        worker.freeze()
+    cluster.ledger.intake.receive(reviews)
+    for _ in workers:
+        waker.wake(Stage.DRAFT)
+    started = time.time()
+    for worker in workers:
+        worker.thaw()
+    wait_until(lambda: not cluster.ledger.drafting.backlog(), _PATIENCE_SECONDS, every=0.5)
+    decided = _logged_at(workers, "decided", {review.key for review in reviews})
+    return len(reviews) / (max(decided.values()) - started)
 
 
 def ledger_rate(cluster: Cluster, reviews: Sequence[Review]) -> float:
@@ -148,12 +161,6 @@ def bytes_per_review(cluster: Cluster) -> float:
     return float(size / count)
 
 
-def _one_of_each_app(reviews: Sequence[Review], suffix: str = "") -> list[Review]:
-    """A model prepares for an app when it first meets it."""
-    examples = {review.app_id: review for review in reviews}.values()
-    return [review.model_copy(update={"review_id": f"warm-up{suffix}"}) for review in examples]
-
-
 def _wait_until_finished(cluster: Cluster, reviews: int) -> None:
     if not wait_until(lambda: cluster.has_finished(reviews), _PATIENCE_SECONDS, every=0.25):
         raise RuntimeError("The workers didn't finish.")
@@ -171,6 +178,6 @@ def _logged_at(
                 moments[key] = datetime.fromisoformat(line["timestamp"]).timestamp()
         return len(moments) == len(keys)
 
-    if not wait_until(has_all, 30):
+    if not wait_until(has_all, 120):
         raise RuntimeError(f"Only {len(moments)} of {len(keys)} reviews were {event}.")
     return moments

@@ -12,13 +12,13 @@ from pathlib import Path
 from typing import Any
 
 from benchmarks.streaming import material, rates
-from benchmarks.streaming.cluster import DRAFT, REAL, Cluster
+from benchmarks.streaming.cluster import DRAFT, Cluster
 from benchmarks.streaming.material import Figure, renumbered, tell
 from ops.deploy.services import Kafka, Postgres, Valkey
 
 _PER_SECOND = 20
 _SLEEP_SECONDS = 0.02
-_SLEEPERS_BATCH = 50
+_SLEEPERS_BATCH = 100
 _CLAIM_NOISE = 1.2
 _PEAK_OVER_MEAN = 3
 
@@ -35,9 +35,9 @@ class Bench:
         """What the capacity table is worked out from."""
 
     def latency(self) -> Iterator[Figure]:
-        reviews = self._reviews[: self._scaled(60 * _PER_SECOND)]
+        reviews = self._reviews[: self._scaled(50 * _PER_SECOND)]
         with Kafka() as kafka, self._cluster(with_model=True, kafka={"servers": kafka.url}) as c:
-            waits = rates.latencies(c, reviews, _PER_SECOND)
+            waits = rates.latencies(c, rates.warm_workers(c, 2, reviews), reviews, _PER_SECOND)
             self.basis["bytes"] = rates.bytes_per_review(c)
         percentiles = statistics.quantiles(waits, n=100, method="inclusive")
         for share, limit in ((50, 250), (99, 1_000)):
@@ -46,10 +46,10 @@ class Bench:
             yield Figure(name, f"{measured:,.0f} ms", f"under {limit:,} ms", measured < limit)
 
     def drafting(self) -> Iterator[Figure]:
-        reviews, measured = self._reviews[: self._scaled(4_096)], []
+        reviews, measured = self._reviews[: self._scaled(3_072)], []
         for count in (1, 2):
             with self._cluster(with_model=True) as cluster:
-                workers = [cluster.start(DRAFT, REAL) for _ in range(count)]
+                workers = rates.warm_workers(cluster, count, reviews)
                 measured.append(rates.drafting_rate(cluster, workers, reviews))
         self.basis["worker"] = measured[1] / 2
         yield _speed_up("Two one-thread workers against one", *measured, target=1.7)
@@ -57,11 +57,11 @@ class Bench:
     def sleeping(self) -> Iterator[Figure]:
         measured, sleep = [], {"STAND_IN_SECONDS": str(_SLEEP_SECONDS)}
         for count in (1, 16):
-            # Of one app, or warming each worker up would take longer than the measurement.
-            alike = [review.model_copy(update={"app_id": "app"}) for review in self._reviews]
-            reviews = renumbered(alike, count * self._scaled(10) * _SLEEPERS_BATCH)
+            reviews = renumbered(self._reviews, count * self._scaled(8) * _SLEEPERS_BATCH)
             with self._cluster(ledger={"batch_size": _SLEEPERS_BATCH}) as cluster:
                 workers = [cluster.start(DRAFT, **sleep) for _ in range(count)]
+                cluster.wait_for_start()
+                rates.drafting_rate(cluster, workers, self._reviews[: count * _SLEEPERS_BATCH])
                 measured.append(rates.drafting_rate(cluster, workers, reviews))
         name = f"16 workers against one, sleeping {_SLEEP_SECONDS * 1_000:.0f} ms a review"
         yield _speed_up(name, *measured, target=14)

@@ -1,0 +1,18 @@
+# scaling.yaml sets the replicas.
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: rejoinder-deliver
+spec:
+  selector:
+    matchLabels: { app.kubernetes.io/component: deliver }
+  template:
+    metadata:
+      labels: { app.kubernetes.io/component: deliver }
+    spec:
+      containers:
+        - name: rejoinder
+          image: rejoinder:cpu
+          args: [worker, --queue, deliver, --host, 0.0.0.0, --port, "9100"]
+          resources:
+            requests: { cpu: 250m, memory: 256Mi }

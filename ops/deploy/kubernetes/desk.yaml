@@ -1,0 +1,32 @@
+# Put your own ingress, with TLS, in front of the service.
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: rejoinder-desk
+spec:
+  replicas: 1
+  selector:
+    matchLabels: { app.kubernetes.io/component: desk }
+  template:
+    metadata:
+      labels: { app.kubernetes.io/component: desk }
+    spec:
+      containers:
+        - name: rejoinder
+          image: rejoinder:cpu
+          args: [serve, --desk-only, --host, 0.0.0.0, --port, "8000"]
+          resources:
+            requests: { cpu: 250m, memory: 512Mi }
+          ports:
+            - { name: http, containerPort: 8000 }
+          readinessProbe:
+            httpGet: { path: /healthz, port: http }
+---
+apiVersion: v1
+kind: Service
+metadata:
+  name: rejoinder-desk
+spec:
+  selector: { app.kubernetes.io/component: desk }
+  ports:
+    - { name: http, port: 80, targetPort: http }

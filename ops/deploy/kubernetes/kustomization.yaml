@@ -1,0 +1,15 @@
+# Needs KEDA, and a secret named rejoinder. docs/deploy.md says how to use it.
+apiVersion: kustomize.config.k8s.io/v1beta1
+kind: Kustomization
+resources: [consume.yaml, draft.yaml, deliver.yaml, desk.yaml, scaling.yaml]
+labels:
+  - pairs: { app.kubernetes.io/name: rejoinder }
+    includeSelectors: true
+configMapGenerator:
+  - name: rejoinder
+    files: [rejoinder.toml]
+patches:
+  - path: every-pod.yaml
+    target: { kind: Deployment }
+  - path: monitored.yaml
+    target: { kind: Deployment, name: "rejoinder-(consume|draft|deliver)" }

@@ -57,9 +57,9 @@ class Undo:
                 for undo in transaction.execute(in_time.returning(undos)).all()
                 if _can_be_undone(transaction, undo, locked[undo.review_pk])
             ]
-            texts = {undo.review_pk: _remove_reply(transaction, undo) for undo in undone}
             holds = [moves.Hold(locked[u.review_pk], read_reasons(u.reasons)) for u in undone]
             moves.hold(transaction, lambda _kind, _app: (), holds, "Undone.", actor)
+            texts = {undo.review_pk: _remove_reply(transaction, undo) for undo in undone}
             learned = _learned(transaction, list(texts))
             record_changes(
                 transaction,

@@ -83,6 +83,7 @@ class Erasure:
 
 
 def _empty(transaction: Transaction, ids: Sequence[int], actor: str) -> None:
+    transaction.take_turn("alerts")  # A sender locks them in another order.
     # Every table that points at a review, so that one added later can't be forgotten.
     for table in reversed(metadata.sorted_tables):
         for pointer in table.foreign_keys:
@@ -128,5 +129,6 @@ def _delete_unreadable(
 
 
 def _id_pattern(review_id: str) -> str:
-    start = r"(?<![\w-])" if len(review_id) >= _TELLING_ID else r'"review_id":\s*"?'
+    is_telling = len(review_id) >= _TELLING_ID and not review_id.isalpha()
+    start = r"(?<![\w-])" if is_telling else r'"review_id":\s*"?'
     return rf"{start}{re.escape(review_id)}(?![\w-])"

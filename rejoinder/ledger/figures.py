@@ -17,6 +17,7 @@ from rejoinder.ledger.database import Database, Row
 from rejoinder.ledger.states import DeliveryState, Origin, State
 from rejoinder.ledger.tables import IN_QUEUE, deliveries, events, replies, reviews, revisions
 
+_UNDER_WAY = (State.RECEIVED, State.DRAFTING, State.APPROVED)
 _HOUR = 3_600
 _DAY = 24 * _HOUR
 # Each band of waiting, and the second at which it ends.
@@ -68,24 +69,26 @@ def read_figures(database: Database, days: int, app_id: str | None = None) -> Fi
     with database.read() as transaction:
         recent = _select_outcomes().where(of_app, reviews.c.queued_at >= since)
         for row in transaction.execute(recent):
-            if row.received_at and row.received_at >= since:
-                _count(figures, row)
+            _count(figures, row, since)
         held = transaction.execute(sa.select(reviews.c.queued_at).where(IN_QUEUE, of_app))
         figures.held = [(transaction.now - at).total_seconds() for at in held.scalars()]
     return figures
 
 
-def _count(figures: Figures, row: Row) -> None:
-    day = figures.days[row.received_at.date()]
-    day.arrived += 1
-    if row.origin is None or row.posted_at is None:
-        day.under_way += row.state in (State.RECEIVED, State.DRAFTING, State.APPROVED)
+def _count(figures: Figures, row: Row, since: datetime) -> None:
+    received_at, posted_at, state, rating, rating_then, origin = row
+    if received_at is None or received_at < since:
         return
-    day.origins[Origin(row.origin)] += 1
-    waits = figures.automatic_waits if row.origin == Origin.AUTOMATIC else figures.human_waits
-    waits.append((row.posted_at - row.received_at).total_seconds())
-    if row.rating and row.rating_then and row.rating != row.rating_then:
-        figures.star_changes[row.rating - row.rating_then] += 1
+    day = figures.days[received_at.date()]
+    day.arrived += 1
+    if origin is None or posted_at is None:
+        day.under_way += state in _UNDER_WAY
+        return
+    day.origins[Origin(origin)] += 1
+    waits = figures.automatic_waits if origin == Origin.AUTOMATIC else figures.human_waits
+    waits.append((posted_at - received_at).total_seconds())
+    if rating and rating_then and rating != rating_then:
+        figures.star_changes[rating - rating_then] += 1
 
 
 def _select_outcomes() -> sa.Select[*tuple[Any, ...]]:

@@ -15,7 +15,6 @@ from rejoinder.ledger import Ledger, LedgerUnavailableError
 from rejoinder.settings.access import AccessSettings
 
 SESSION_COOKIE = "rejoinder_session"
-_PROBES = ("/healthz", "/readyz")
 _READING = ("GET", "HEAD")
 _HEADERS = {
     "Content-Security-Policy": (
@@ -64,7 +63,7 @@ class Gate:
         """The request's body, which is read only once the caller is known."""
         path, state = request.scope["path"], request.state
         state.account, state.session, state.csrf_token = None, None, ""
-        is_open = path in _PROBES or path.startswith("/static/") or _under(path, "/sign-in")
+        is_open = path == "/healthz" or path.startswith("/static/") or _under(path, "/sign-in")
         if not is_open:
             await run_in_threadpool(self._identify, request)
         body = await self._read_body(request)
@@ -77,8 +76,9 @@ class Gate:
     def _identify(self, request: Request) -> None:
         scheme, _, token = request.headers.get("authorization", "").partition(" ")
         state, credentials = request.state, self._ledger.credentials
+        is_api = _under(request.scope["path"], "/api")
         try:
-            if scheme.lower() == "bearer" and _under(request.scope["path"], "/api"):
+            if scheme.lower() == "bearer" and is_api:
                 state.account = credentials.bearer(token.strip())
             elif (secret := request.cookies.get(SESSION_COOKIE)) and (
                 session := credentials.session(secret)
@@ -88,12 +88,12 @@ class Gate:
         except LedgerUnavailableError:
             problem = "The ledger can't be reached. Try again shortly."
             raise HTTPException(HTTPStatus.SERVICE_UNAVAILABLE, problem) from None
+        if state.account is None and is_api:
+            problem = "Send a valid API token, as `Authorization: Bearer TOKEN`."
+            raise HTTPException(HTTPStatus.UNAUTHORIZED, problem, {"WWW-Authenticate": "Bearer"})
         if state.account is None:
-            raise HTTPException(
-                HTTPStatus.UNAUTHORIZED,
-                "Sign in, or send a valid API token as `Authorization: Bearer TOKEN`.",
-                {"WWW-Authenticate": "Bearer"},
-            )
+            problem = "You are signed out, so nothing changed. Go back, reload and sign in."
+            raise HTTPException(HTTPStatus.UNAUTHORIZED, problem)
 
     async def _read_body(self, request: Request) -> bytes:
         limit = self._settings.max_body_bytes

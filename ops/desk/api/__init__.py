@@ -11,7 +11,7 @@ from ops.desk.api.shapes import Problem
 
 # This only describes the token in the OpenAPI document; the gate has already checked it.
 _TOKEN = HTTPBearer(scheme_name="token", description="An API token.", auto_error=False)
-_PROBLEMS = {
+_PROBLEMS: dict[int | str, str] = {
     401: "No valid token.",
     403: "The token's role isn't enough.",
     422: "A field or parameter is invalid.",

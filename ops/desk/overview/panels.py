@@ -102,7 +102,7 @@ def _backlog(figures: Figures) -> Panel:
 
 def _stars(figures: Figures) -> Panel:
     changes = figures.star_changes
-    replied = counted(sum(day.origins.total() for day in figures.days.values()), "reviewer")
+    replied = counted(sum(day.origins.total() for day in figures.days.values()), "review")
     stacks = {
         f"{step:+}★".replace("-", "−"): (0, changes[step]) if step < 0 else (changes[step], 0)
         for step in range(-4, 5)
@@ -111,7 +111,7 @@ def _stars(figures: Figures) -> Panel:
     return Panel(
         "Stars after a reply",
         f"{fmean(changes.elements()):+.1f}".replace("-", "−") if changes else _UNKNOWN,
-        f"The mean change, for the {changes.total():,} of {replied} who made one."
+        f"On average, where changed: {changes.total():,} of {replied}."
         if changes
         else "No reviewer has changed their stars.",
         Chart([Series("Raised", "main"), Series("Lowered", "second")], stacks),

@@ -1,5 +1,7 @@
 """Fixtures for the tests of access, the API, the overview and erasure."""
 
+from functools import cached_property
+
 import argon2
 import pytest
 from fastapi.testclient import TestClient
@@ -15,7 +17,10 @@ from workers.runner import Runner
 class Site:
     def __init__(self, settings, ledger):
         self.settings, self.ledger = settings, ledger
-        self.app = create_app(settings, ledger)
+
+    @cached_property
+    def app(self):
+        return create_app(self.settings, self.ledger)
 
     def stranger(self, **options):
         return TestClient(self.app, follow_redirects=False, **options)

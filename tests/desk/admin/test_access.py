@@ -75,14 +75,18 @@ def test_every_change_needs_the_sessions_own_csrf_token(site):
     assert site.stranger(cookies={SESSION_COOKIE: cookie}).get("/api/queue").status_code == 401
 
 
-@pytest.mark.parametrize(
-    "headers",
-    [{"Sec-Fetch-Site": "same-site"}, {"Origin": "http://other.test"}, {"Origin": "null"}],
-)
-def test_another_site_cannot_sign_a_browser_in(site, ledger, headers):
+def test_another_site_cannot_sign_a_browser_in(site, ledger):
     ledger.accounts.add("ada", "agent", PASSWORD)
-    assert try_password(site.stranger(), headers=headers).status_code == 403
-    assert try_password(site.stranger(), headers={"Origin": "http://testserver"}).status_code == 303
+    for headers in [
+        {"Sec-Fetch-Site": "same-site"},
+        {"Origin": "http://other.test"},
+        {"Origin": "null"},
+    ]:
+        assert try_password(site.stranger(), headers=headers).status_code == 403
+        assert (
+            try_password(site.stranger(), headers={"Origin": "http://testserver"}).status_code
+            == 303
+        )
 
 
 @on_both_databases
@@ -142,10 +146,10 @@ def test_guesses_are_limited_even_when_made_at_once(site, ledger):
     assert try_password(site.stranger(), name="no\0body").status_code == 401
 
 
-@pytest.mark.parametrize("wanted", ["//other.test", "/\\other.test", "/\t/other.test", "http://x"])
-def test_signing_in_never_leaves_the_site(site, ledger, wanted):
-    response = site.stranger().get(link_for(ledger, ""), params={"next": wanted})
-    assert response.headers["location"] == "/"
+def test_signing_in_never_leaves_the_site(site, ledger):
+    for wanted in ["//other.test", "/\\other.test", "/\t/other.test", "http://x"]:
+        response = site.stranger().get(link_for(ledger, ""), params={"next": wanted})
+        assert response.headers["location"] == "/"
 
 
 def test_a_large_body_is_refused_with_or_without_a_length(site):

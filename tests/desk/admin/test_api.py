@@ -1,5 +1,3 @@
-import pytest
-
 from rejoinder.reasons import Reason
 from tests.desk.admin import on_both_databases
 from tests.ledger.support import hold, outbox_lines, post, review
@@ -25,28 +23,27 @@ def test_submitting_is_safe_to_repeat(site):
         assert program.get(f"/api/reviews/{missing}").status_code == 404
 
 
-@pytest.mark.parametrize(
-    ("body", "named"),
-    [
+def test_a_bad_submission_is_named_and_stores_nothing(site, ledger):
+    program = site.program()
+    for body, named in [
         ([NEW, NEW | {"rating": 6}], "1.rating"),
         ({"app_id": "app", "text": "x"}, "review_id"),
         (NEW | {"text": 10}, "text"),
         ([NEW] * 1_001, "1000"),
-    ],
-)
-def test_a_bad_submission_is_named_and_stores_nothing(site, ledger, body, named):
-    response = site.program().post("/api/reviews", json=body)
-    assert response.status_code == 422
-    assert named in response.json()["detail"]
-    assert ledger.drafting.backlog() == 0
+    ]:
+        response = program.post("/api/reviews", json=body)
+        assert response.status_code == 422
+        assert named in response.json()["detail"]
+        assert ledger.drafting.backlog() == 0
 
 
-@pytest.mark.parametrize("body", [b"", b"{", b"\xff", b"[" * 100_000, b"null"], ids=len)
-def test_what_is_not_json_is_refused(site, body):
+def test_what_is_not_json_is_refused(site):
     headers = {"content-type": "application/json"}
-    response = site.program().post("/api/reviews", content=body, headers=headers)
-    assert response.status_code in (400, 422)
-    assert response.json()["detail"]
+    program = site.program()
+    for body in [b"", b"{", b"\xff", b"[" * 100_000, b"null"]:
+        response = program.post("/api/reviews", content=body, headers=headers)
+        assert response.status_code in (400, 422)
+        assert response.json()["detail"]
 
 
 @on_both_databases

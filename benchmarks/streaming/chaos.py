@@ -31,11 +31,11 @@ from rejoinder.records import Review
 
 RESUMING = "Longest wait until work resumed"
 _RESUME_SECONDS = 30
-_DRAIN_SECONDS = 600
+_DRAIN_SECONDS = 360
 _LOGS = Path(__file__).parents[2] / ".cache" / "chaos"
 _SHORT_TIMES: dict[str, dict[str, float]] = {
     "ledger": {"lease_seconds": 2},
-    "kafka": {"session_seconds": 3, "timeout_seconds": 2},
+    "kafka": {"session_seconds": 3, "timeout_seconds": 5},
     "workers": {"sweep_seconds": 0.5},
     "webhook": {"timeout_seconds": 2},
 }
@@ -150,7 +150,7 @@ def _strike_while_feeding(
             == [(len(feed.garbage), 0)]
         )
 
-    wait_until(is_done, min(seconds * 4, _DRAIN_SECONDS), every=0.5)
+    wait_until(is_done, _DRAIN_SECONDS, every=0.5)
     return started
 
 

@@ -115,10 +115,11 @@ class Queue:
             review = lock_review(transaction, key)
             if review.state != State.DISMISSED:
                 raise StaleActionError(f"Review {key.review_id} is {review.state}, not dismissed.")
-            decision = entry_of(transaction, review).decision
-            reasons = decision.reasons if decision else (Reason.DRAFT_FAILED,)
-            # With no reason of its own, it had been approved, and came back unsent.
-            held = moves.Hold(review, reasons or (Reason.DELIVERY_FAILED,))
+            entry = entry_of(transaction, review)
+            reasons = entry.decision.reasons if entry.decision else (Reason.DRAFT_FAILED,)
+            if entry.reply and entry.reply.revision == entry.revision:
+                reasons = (Reason.DELIVERY_FAILED, *reasons)  # It had come back unsent.
+            held = moves.Hold(review, reasons)
             moves.hold(transaction, lambda _kind, _app: (), [held], "Put back.", actor)
 
 

@@ -59,7 +59,9 @@ class Undo:
             ]
             holds = [moves.Hold(locked[u.review_pk], read_reasons(u.reasons)) for u in undone]
             moves.hold(transaction, lambda _kind, _app: (), holds, "Undone.", actor)
-            texts = {undo.review_pk: _remove_reply(transaction, undo) for undo in undone}
+            texts = {
+                u.review_pk: _remove_reply(transaction, u, locked[u.review_pk]) for u in undone
+            }
             learned = _learned(transaction, list(texts))
             record_changes(
                 transaction,
@@ -128,11 +130,12 @@ def _can_be_undone(transaction: Transaction, undo: Row, review: Row) -> bool:
     return all(row.progress == DeliveryState.PENDING and not row.attempts for row in rows.all())
 
 
-def _remove_reply(transaction: Transaction, undo: Row) -> str | None:
+def _remove_reply(transaction: Transaction, undo: Row, review: Row) -> str | None:
     if undo.reply_number is None:
         return None
     transaction.execute(deliveries.delete().where(_its_deliveries(undo)))
-    transaction.update(reviews, [{"id": undo.review_pk, "last_reply": undo.reply_number - 1}])
+    as_it_was = {"last_reply": undo.reply_number - 1, "likeness": review.likeness}
+    transaction.update(reviews, [{"id": review.id, **as_it_was}])
     verdicts.withdraw(transaction, undo.review_pk, undo.revision, good=True)
     removal = replies.delete().where(
         replies.c.review_pk == undo.review_pk, replies.c.number == undo.reply_number

@@ -6,6 +6,7 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from enum import StrEnum
+from functools import partial
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -56,9 +57,8 @@ def consume(port: _Port = None, host: _Host = "127.0.0.1", home: Home = None) ->
     with open_ledger(home) as (settings, ledger), _monitored(ledger, host, port) as health:
         # Without a broker, whoever works on this ledger finds the reviews by looking.
         waker = Waker(settings.workers) if settings.workers.broker_url else None
-        consumer = Consumer(
-            settings.kafka, ledger, lambda: waker and waker.wake(Stage.DRAFT), health
-        )
+        wake = partial(waker.wake, Stage.DRAFT) if waker else lambda: None
+        consumer = Consumer(settings.kafka, ledger, wake, health)
         upkeep = (settings.kafka, ledger, health, stopping)
         threading.Thread(target=keep_up, args=upkeep, daemon=True).start()
         health.mark_started()

@@ -5,7 +5,7 @@ that don't move a review to the front. That reading keeps a bookmark, so it can 
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 
 from ingest.messages import encode_review
@@ -61,7 +61,7 @@ def poll(settings: Settings, ledger: Ledger, connection: Connection, *, everythi
         result.error = str(error)
     if result.error:
         ledger.connections.mark_problem(connection.app_id, result.error)
-        health.watch(ledger, connection, settings.stores)
+        health.watch(ledger, replace(connection, problem=result.error), settings.stores)
     else:
         health.clear_alerts(ledger, connection.app_id)
     return result
@@ -122,6 +122,8 @@ class _Reading:
         live, past = [], []
         for review in page.reviews:
             entry = known.get(review.key)
+            if entry and entry.review.synthetic and self.ledger.erasure.is_erased(review.key):
+                continue  # Or each poll would copy it to Kafka again.
             imported = entry is None or entry.state is State.IMPORTED
             is_history = imported and _is_before(review, self.connection.answer_from)
             if _is_news(review, entry) or (imported and not is_history):

@@ -85,6 +85,7 @@ def _check_and_keep(
     issuer_id: str | None = None,
 ) -> None:
     from rejoinder.ledger.connections import Access
+    from rejoinder.stores.errors import KeyRejectedError
     from rejoinder.stores.health import clear_alerts
     from rejoinder.stores.opening import open_client
 
@@ -96,7 +97,12 @@ def _check_and_keep(
         for app_id in app_ids:
             access = Access(app_id, store, str(path), key_id, issuer_id)
             with open_client(access, settings, ledger.quotas) as client:
-                page = client.page()
+                try:
+                    page = client.page()
+                except KeyRejectedError as error:
+                    if store is Store.PLAY or issuer_id:
+                        raise
+                    raise UserError(f"{error} A team key also needs --issuer-id.") from None
             ledger.connections.connect(access)
             clear_alerts(ledger, app_id)
             posting = "on" if ledger.connections.require(app_id).posting else "off"

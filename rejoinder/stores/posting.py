@@ -6,9 +6,9 @@ another until its deadline has passed and the review has been read again.
 """
 
 import threading
-import time
 from collections.abc import Collection, Iterator, Sequence
 from http import HTTPStatus
+from time import monotonic
 from typing import NamedTuple
 
 from rejoinder.ledger import Ledger
@@ -86,7 +86,7 @@ class StoreDestination:
             if self._stopping.is_set():
                 return
             sighting = sightings.get(delivery.review.review_id)
-            if sighting and time.monotonic() > sighting.good_until:
+            if sighting and monotonic() > sighting.good_until:
                 if position:
                     return  # The next batch surveys the rest afresh.
                 sighting = None
@@ -127,19 +127,21 @@ class StoreDestination:
         connection = self._ledger.connections.get(app_id)
         if not (connection and connection.posting and delivery.id in renew()):
             return None
-        if time.monotonic() > good_until:  # Waiting for the ledger may have taken long.
+        if monotonic() > good_until:  # Waiting for the ledger may have taken long.
             return None
         self._client.reply(review_id, delivery.text)
         return Sent()
 
     def _sighting(self, shown: Review) -> _Sighting:
-        return _Sighting(shown, time.monotonic() + self._settings.stores.check_seconds)
+        return _Sighting(shown, monotonic() + self._settings.stores.check_seconds)
 
     def _after(self, error: UnavailableError | RefusedError, delivery: Delivery) -> Outcome:
         if isinstance(error, RefusedError):
             return Refused(explained(error, self._access.store))
         if error.may_have_arrived:
-            seconds = max(error.seconds or 0, self.request_seconds * delivery.attempt)
+            longest = self._settings.ledger.longest_retry_seconds
+            backoff = min(self.request_seconds * delivery.attempt, longest)
+            seconds = max(self.request_seconds, backoff, error.seconds or 0)
             return Retry(str(error), seconds, may_have_arrived=True)
         if isinstance(error, ThrottledError) and error.seconds is None:
             # Another program may have spent the day's quota, so the attempts must outlast a day.

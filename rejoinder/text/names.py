@@ -18,7 +18,7 @@ _UNSAYABLE = regex.compile(r"(.)\1\1|[b-df-hj-np-tv-xz]{5}|^[b-df-hj-np-tv-xz]+$
 # Zipf frequencies: 1 is once in a hundred million words, 5 is once in ten thousand.
 _RARE = 1.5
 _UNCOMMON = 3.7
-_EVERYDAY = 5.2
+_EVERYDAY = 5.5
 
 
 def first_name(author: str) -> str | None:
@@ -29,7 +29,10 @@ def first_name(author: str) -> str | None:
     if not parts or not _NAME_SHAPE.fullmatch(parts[0]) or _ABUSIVE.search(author.casefold()):
         return None
     name, rest = parts[0], parts[1:]
-    if sum(_frequency(part) > _UNCOMMON and not is_given_name(part) for part in rest if part[1:]) > 1:
+    if (
+        sum(_frequency(part) > _UNCOMMON and not is_given_name(part) for part in rest if part[1:])
+        > 1
+    ):
         return None  # A phrase, or a business.
     like_a_full_name = bool(rest) and all(part.replace("-", "").isalpha() for part in rest)
     unlisted = like_a_full_name and is_rare(name) and not _UNSAYABLE.search(name.casefold())
@@ -44,6 +47,12 @@ def is_given_name(word: str) -> bool:
     if folded in common:
         return _frequency(word) < _EVERYDAY and len(word) > 2
     return folded in archaic and _frequency(word) < _UNCOMMON
+
+
+def could_be_a_name(word: str) -> bool:
+    """Anything but an everyday word that no list of names has."""
+    listed = any(word.casefold() in names for names in _given_names())
+    return listed or len(word) < 3 or _frequency(word) <= _UNCOMMON
 
 
 def is_rare(word: str) -> bool:

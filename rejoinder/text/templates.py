@@ -6,9 +6,9 @@ from functools import lru_cache
 
 import regex
 
-from rejoinder.text.names import is_everyday_word, is_given_name, is_rare
+from rejoinder.text.names import could_be_a_name, is_everyday_word, is_given_name, is_rare
 from rejoinder.text.slots import NAME
-from rejoinder.text.tokens import sentences, tokenize, words
+from rejoinder.text.tokens import sentences, tokenize, without_contacts, words
 
 _GREETING = (
     r"(?i:hi+|hey+|hello|hiya|howdy|dear|namaste|greetings|good (?:morning|afternoon|evening|day)"
@@ -18,7 +18,7 @@ _GREETING = (
 _ANYONE = frozenset(
     words(
         "there again all team user users customer member friend folks everyone sir madam valued "
-        "dear and from thanks thank sorry we i please kak kakak nutzer nutzerin kunde zusammen "
+        "dear and from thanks thank cheers sorry oh we i please kak kakak nutzer nutzerin kunde zusammen "
         "utente cliente usuario usuário пользователь"
     )
 )
@@ -35,6 +35,13 @@ _ADDRESSED = regex.compile(
     rf"|(?<=, ?){_CAPITALISED}(?= ?(?:[.!?]+(?:\s|$)|$|\p{{So}}))"
     rf"|(?<=\b(?:{_GREETING}|(?i:thanks|thank you|sorry)),? ){_CAPITALISED}\b"
     rf"|(?<=\p{{Ll}},? )(?P<in_passing>{_CAPITALISED})(?= ?[.!,]+(?:\s|$))"
+)
+_HANDLE = r"[\p{Lu}\p{N}][^\s,!?:]*?"
+_SPOKEN_TO = regex.compile(
+    rf"(?<=, ?|\b(?i:thanks|thank you) )(?P<word>{_HANDLE})(?= ?(?:[.!?]+(?:\s|$)|$| for ))"
+    rf"|(?<=^\s*{_GREETING} )(?P<word>{_HANDLE})(?=[.!?,:]*(?:\s|$))"
+    rf"|^\s*(?P<unsure>{_HANDLE})(?=[,:] )"
+    rf"|(?<=\b(?:you|your|our|the|us)\b.* )(?P<unsure>\p{{Lu}}\p{{Ll}}+)(?=[.!]+$| \{{name\}})"
 )
 _NAME_RUN = regex.compile(rf"{_HONORIFIC}?\{{name\}}(?:[ _.]?\{{name\}})*")
 _GENDERED = regex.compile(r"^(?:Liebe[rs]?(?:/r)?|Sehr geehrte[rs]?) (?=\{name\})")
@@ -58,9 +65,10 @@ _SIGNATURES = [
     )
 ]
 _TEAM_WORDS = frozenset(words("team support care thanks thank cheers regards"))
+_DEBRIS = regex.compile(r"[\u200b\u2060\ufeff]|\\(?=[\"'])")
 _TICKET = regex.compile(
     r"(?i)\b(?:ticket|case|ref(?:erence)?|request|complaint|order|incident|vorgang|tiket"
-    r"|обращени\w+|заявк\w+)(?: (?:id|no|number|nr|is))*[ .:#№-]*[A-Z]{0,4}-?\d{4,}"
+    r"|обращени\w+|заявк\w+)(?: \w+){0,2}?[ .:#№-]*[A-Z]{0,4}-?\d{4,}"
 )
 
 
@@ -76,23 +84,24 @@ def to_template(reply: str, author: str, own_words: Collection[str] = ()) -> str
     text = _GENDERED.sub("Hallo ", _NAME_RUN.sub(NAME, text))
     if _TICKET.search(text):
         text = "".join(sentence for sentence in sentences(text) if not _TICKET.search(sentence))
-    return regex.sub(r" +(?=[,!](?:\s|$))", "", text).strip()
+    return text.replace(" , ", ", ").replace(" ! ", "! ").strip()
 
 
 @lru_cache(maxsize=100_000)
 def possible_names(sentence: str) -> frozenset[str]:
-    """The capitalised words of a sentence that could be somebody's name, in lower case."""
-    return frozenset(
-        word.casefold()
-        for word in map(str.strip, tokenize(sentence))
-        if word.isalpha() and word.istitle() and is_given_name(word)
-    )
+    """What could be somebody's name, by its look or its place in the sentence, in lower case."""
+    sentence = without_contacts(sentence)
+    found = [w for w in map(str.strip, tokenize(sentence)) if w.istitle() and is_given_name(w)]
+    for spoken in _SPOKEN_TO.finditer(sentence):
+        word = spoken["word"] or spoken["unsure"]
+        if (spoken["word"] or could_be_a_name(word)) and not regex.fullmatch(_GREETING, word):
+            found.append(word)
+    return frozenset(word.casefold() for word in found if word.casefold() not in _ANYONE)
 
 
 def _tidy(reply: str) -> str:
-    text = regex.sub(r"[\u200b\u2060\ufeff\r]|\\(?=[\"'])", "", html.unescape(reply))
-    text = regex.sub(r"[^\S\n]+", " ", text)
-    text = regex.sub(r" ?\n[ \n]*", "\n", text).strip(" \n>")
+    lines = _DEBRIS.sub("", html.unescape(reply)).splitlines()
+    text = "\n".join(" ".join(line.split()) for line in lines if line.strip()).strip(" \n>")
     return text[1:-1] if text[:1] == text[-1:] == '"' and text.count('"') == 2 else text
 
 

@@ -1,5 +1,9 @@
 """Reversible tokens: each carries the white space before it, so joining them gives the text."""
 
+import re
+from functools import lru_cache
+from itertools import pairwise
+
 import regex
 
 _UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}ー"
@@ -14,17 +18,23 @@ _BARE_LINK = (
     rf"{_DOMAIN}(?:[a-z]{{2,12}}/{_PATH}?"
     r"|(?:com|org|net|gov|edu|info|io|ai|app|dev|co|uk|de|ru|jp|fr|br|au|ca|eu)\b)"
 )
-_PHONE = r"(?!\d{4}-\d\d-\d\d\b)\+?(?:\(\d{1,5}\)[ -]?\d|\d{3}|\d)(?:[ .-]?\d|[ ]?\(\d{1,5}\)){5,14}\b"
+_PHONE = (
+    r"(?!\d{4}-\d\d-\d\d\b)\+?(?:\(\d{1,5}\)[ -]?\d|\d{3}|\d)(?:[ .-]?\d|[ ]?\(\d{1,5}\)){5,14}\b"
+)
 
 SLOT = regex.compile(r"\{[a-z_]+\}")
 _CONTACT = regex.compile(rf"{_ADDRESS}|{_FULL_LINK}|{_BARE_LINK}|{_PHONE}", regex.V1)
+_CONTACT_HINT = re.compile(r"[@/]|\.[a-z]{2}|\d\d|\d[ .-]\d")
+_PLAIN_WORD = r"[A-Za-z]++(?=[ ,!]|\. )"  # Nine tokens in ten; trying it first is for speed.
 _TOKEN = regex.compile(
-    rf"\s*(?:{SLOT.pattern}|{_CONTACT.pattern}|{_WORD}(?:['’]{_WORD})*|\X)|\s+", regex.V1
+    rf"\s*+(?:{_PLAIN_WORD}|{SLOT.pattern}|{_CONTACT.pattern}|{_WORD}(?:['’]{_WORD})*|\X)|\s+",
+    regex.V1,
 )
+_ASCII_WORD = re.compile(r"\w+")
 _SEARCH_WORD = regex.compile(rf"{_WORD}|[{_UNSPACED}]|\p{{Extended_Pictographic}}", regex.V1)
-_SENTENCE_GAP = regex.compile(
-    r"(?<=[.!?]['\"”’)]?)(?<!\b(?:[ap]\.m|e\.g|i\.e|z\.B|Mr|Ms|Mrs|Dr|Rs|vs)\.)(?=\s)"
-    r"|(?<=\p{Ll}{2}[.!?])(?=\p{Lu}\p{Ll}+\s)|(?<=[。！？])|(?<=\S)(?=\n)"
+_SENTENCE_END = regex.compile(
+    r"(?=[.!?。！？\n])(?:[。！？]|(?<=\S)(?=\n)|(?<=\p{Ll}{2})[.!?](?=\p{Lu}\p{Ll}+\s)"
+    r"|(?<!\b(?:[ap]\.m|e\.g|i\.e|z\.B|Mr|Ms|Mrs|Dr|Rs|vs))[.!?]['\"”’)]?(?=\s))"
 )
 
 
@@ -35,25 +45,39 @@ def tokenize(text: str) -> list[str]:
 
 def is_contact(token: str) -> bool:
     """Whether the token is a link, an e-mail address or a phone number."""
-    return len(token) > 4 and _CONTACT.fullmatch(token.strip()) is not None
+    token = token.strip()
+    return len(token) > 4 and not token.isalpha() and _CONTACT.fullmatch(token) is not None
 
 
-def contacts(text: str) -> list[str]:
-    return [token.strip() for token in tokenize(text) if is_contact(token)]
+@lru_cache(maxsize=100_000)
+def contacts(text: str) -> tuple[str, ...]:
+    if not _CONTACT_HINT.search(text):
+        return ()
+    return tuple(token.strip() for token in tokenize(text) if is_contact(token))
+
+
+def without_contacts(text: str) -> str:
+    for contact in contacts(text):
+        text = text.replace(contact, "")
+    return text
 
 
 def contact_key(contact: str) -> str:
     """The same for all spellings of one contact."""
     if not any(map(str.isalpha, contact)):
         return "".join(filter(str.isdigit, contact))
-    return regex.sub(r"^(https?://)?(www\.)?", "", contact.strip().casefold()).rstrip("/")
+    address = contact.strip().casefold().removeprefix("https://").removeprefix("http://")
+    return address.removeprefix("www.").rstrip("/")
 
 
 def words(text: str) -> list[str]:
     """The lower-case words and emoji of `text`, for comparing texts. "Don't" gives "dont"."""
-    return _SEARCH_WORD.findall(text.casefold().replace("'", "").replace("’", ""))
+    plain = text.casefold().replace("'", "").replace("’", "")
+    return _ASCII_WORD.findall(plain) if plain.isascii() else _SEARCH_WORD.findall(plain)
 
 
-def sentences(text: str) -> list[str]:
+@lru_cache(maxsize=100_000)
+def sentences(text: str) -> tuple[str, ...]:
     """Split `text` so that `"".join` restores it."""
-    return [sentence for sentence in _SENTENCE_GAP.split(text) if sentence]
+    cuts = [0, *(end.end() for end in _SENTENCE_END.finditer(text)), len(text)]
+    return tuple(text[start:end] for start, end in pairwise(cuts) if start < end)

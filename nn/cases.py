@@ -1,0 +1,46 @@
+"""A review with all that was found and written for it: the material for a decision."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from nn.core.decoding import Decoded
+from nn.history import AppHistory
+from nn.reading import Reading
+from nn.retrieval import Match, gist
+
+_MOST_VOTED = 7
+_CLOSEST = 4
+
+
+@dataclass(frozen=True, slots=True)
+class Case:
+    reading: Reading
+    history: AppHistory
+    matches: Sequence[Match]
+    decoded: Decoded | None
+
+    @property
+    def closest(self) -> float:
+        return max((match.cosine for match in self.matches), default=0.0)
+
+    def retrieved(self) -> list[str]:
+        """The likeliest replies, those to the closest reviews, and the stock ones to fall back on."""
+        closest = sorted(self.matches, key=lambda match: -match.cosine)[:_CLOSEST]
+        templates = [match.example.template for match in (*self.matches[:_MOST_VOTED], *closest)]
+        templates += self.history.stock_replies(self.reading.query.stars, self.reading.mood > 0.5)
+        return _distinct(templates)
+
+    def options(self) -> list[str]:
+        """The templates that compete. CoRe's comes first, and stands for a retrieved twin."""
+        if self.decoded is None:
+            return self.retrieved()
+        if not self.history.is_fluent(self.decoded.template):
+            return [self.decoded.template, *self.retrieved()]
+        return _distinct([self.decoded.template, *self.retrieved()])
+
+
+def _distinct(templates: Sequence[str]) -> list[str]:
+    first: dict[str, str] = {}
+    for template in templates:
+        first.setdefault(gist(template), template)
+    return list(first.values())

@@ -1,0 +1,99 @@
+"""Retrieving and decoding for reviews, from a model's history and what was laid over it."""
+
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterator, Sequence
+
+from nn.cases import Case
+from nn.core.batch import Prompt
+from nn.core.decoding import Decoded
+from nn.core.vocabulary import AppVocabulary
+from nn.curation import curate
+from nn.examples import Query
+from nn.folder import Model
+from nn.history import AppHistory
+from nn.reading import Reading, read
+from nn.retrieval import Match
+from rejoinder.policy import AppPolicy
+from rejoinder.records import App, Review, ReviewKey
+
+Policies = Callable[[str], AppPolicy]
+
+_REVIEWS_AT_A_TIME = 512
+
+
+class Casework:
+    def __init__(self, model: Model, beam_size: int = 1) -> None:
+        self._model = model
+        self._beam_size = beam_size
+        self._added: dict[str, dict[str, Review]] = defaultdict(dict)
+        self._replaced: dict[str, set[str]] = defaultdict(set)
+        self._histories: dict[str, AppHistory | None] = {}
+        self._vocabularies: dict[str, AppVocabulary] = {}
+
+    def lay_over(self, added: Sequence[Review], retired: Collection[ReviewKey]) -> None:
+        """A review's added reply takes the place of any that it had."""
+        for app_id, review_id in (*retired, *(pair.key for pair in added)):
+            self._replaced[app_id].add(review_id)
+            self._added[app_id].pop(review_id, None)
+            self._histories.pop(app_id, None)
+            self._vocabularies.pop(app_id, None)
+        for pair in added:
+            self._added[pair.app_id][pair.review_id] = pair
+
+    def history(self, app_id: str, policy: AppPolicy) -> AppHistory | None:
+        if app_id not in self._model.examples and app_id not in self._added:
+            return None
+        if app_id not in self._histories:
+            app = self._model.apps.get(app_id) or App(app_id=app_id)
+            replaced = self._replaced[app_id]
+            examples = [
+                e for e in self._model.examples.get(app_id, ()) if e.review_id not in replaced
+            ]
+            examples += curate(list(self._added[app_id].values()), app, policy)
+            gpu = self._model.writer.core.device.index if self._model.writer else None
+            history = AppHistory(app, examples, self._model.stats, gpu) if examples else None
+            self._histories[app_id] = history
+        return self._histories[app_id]
+
+    def cases(self, readings: Sequence[Reading], history: AppHistory) -> list[Case]:
+        """Reviews with the same words and stars share their search and their decoding."""
+        queries = {_identity(reading.query): reading.query for reading in readings}
+        matches = history.retriever.search(list(queries.values()))
+        decoded = self._decode(list(queries.values()), matches, history)
+        found = dict(zip(queries, zip(matches, decoded, strict=True), strict=True))
+        return [Case(reading, history, *found[_identity(reading.query)]) for reading in readings]
+
+    def cases_by_app(self, reviews: Sequence[Review], policies: Policies) -> Iterator[list[Case]]:
+        """Leaves out the reviews of apps with no history."""
+        for app_id, rows in rows_by_app(reviews):
+            if history := self.history(app_id, policies(app_id)):
+                yield self.cases(read([reviews[row] for row in rows], self._model.stats), history)
+
+    def _decode(
+        self, queries: Sequence[Query], matches: Sequence[Sequence[Match]], history: AppHistory
+    ) -> Sequence[Decoded | None]:
+        writer, app = self._model.writer, history.app
+        if writer is None:
+            return [None] * len(queries)
+        if app.app_id not in self._vocabularies:
+            templates = (example.template for example in history.examples)
+            self._vocabularies[app.app_id] = AppVocabulary(
+                writer.vocabulary, templates, app.description
+            )
+        count = writer.settings.retrieved_replies
+        prompts = [Prompt.of(q, found[:count]) for q, found in zip(queries, matches, strict=True)]
+        return writer.write(prompts, self._vocabularies[app.app_id], self._beam_size)
+
+
+def rows_by_app(reviews: Sequence[Review]) -> Iterator[tuple[str, list[int]]]:
+    """The reviews' positions, in groups of one app that are small enough to work on at once."""
+    rows = defaultdict(list)
+    for row, review in enumerate(reviews):
+        rows[review.app_id].append(row)
+    for app_id, of_app in rows.items():
+        for start in range(0, len(of_app), _REVIEWS_AT_A_TIME):
+            yield app_id, of_app[start : start + _REVIEWS_AT_A_TIME]
+
+
+def _identity(query: Query) -> tuple[bytes, int, bool]:
+    return query.terms.tobytes(), query.stars, query.named

@@ -1,0 +1,101 @@
+"""Turning one app's reviews, and the replies retrieved for them, into tensors."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from nn.core.vocabulary import (
+    END,
+    MAX_TOKENS,
+    PAD,
+    RESERVED,
+    UNKNOWN,
+    AppVocabulary,
+    source_tokens,
+)
+from nn.examples import Query
+from nn.retrieval import Match
+
+ATTRIBUTES = 128
+EVIDENCE = 4
+_NAMED = 7  # Attributes 1 to 6 are the stars.
+FIRST_FREE_ATTRIBUTE = 9
+
+
+@dataclass(frozen=True, slots=True)
+class Prompt:
+    """All that CoRe is told about one review."""
+
+    terms: Sequence[int]
+    attributes: Sequence[int]
+    replies: Sequence[str]
+    evidence: Sequence[Sequence[float]]  # [reply, EVIDENCE]
+
+    @classmethod
+    def of(cls, query: Query, matches: Sequence[Match]) -> Self:
+        evidence = [
+            (m.cosine, m.votes, m.votes**0.5, float(m.example.query.stars == query.stars))
+            for m in matches
+        ]
+        return cls(
+            terms=query.terms[:MAX_TOKENS].tolist(),
+            attributes=(1 + query.stars, _NAMED + query.named),
+            replies=[match.example.template for match in matches],
+            evidence=evidence,
+        )
+
+
+class Batch:
+    """Tokens are numbered in the extended vocabulary: the app's outputs, then this batch's rest."""
+
+    def __init__(self, prompts: Sequence[Prompt], app: AppVocabulary, device: torch.device) -> None:
+        self._device = device
+        self._ids = dict(app.output_ids)
+        self.size = len(prompts)
+        self.outputs = RESERVED + len(app.outputs)
+
+        # Stock replies recur within a batch, and each is encoded once. Row 0 stands for none.
+        distinct = dict.fromkeys(reply for prompt in prompts for reply in prompt.replies)
+        rows = {reply: row for row, reply in enumerate(distinct, 1)}
+        self.reply_texts = list(rows)
+        self.description_tokens = app.description
+        self.replies = self._padded(  # [distinct, token]
+            [[], *([*self._extend(source_tokens(reply)), END] for reply in rows)]
+        )
+        self.reply_rows = self._padded([[rows[r] for r in p.replies] for p in prompts])
+        evidence = np.zeros((*self.reply_rows.shape, EVIDENCE), np.float32)
+        for row, prompt in enumerate(prompts):
+            evidence[row, : len(prompt.replies)] = np.reshape(prompt.evidence, (-1, EVIDENCE))
+        self.evidence = torch.from_numpy(evidence).to(device)  # [batch, reply, EVIDENCE]
+
+        self.description = self._padded([self._extend(app.description)])  # [1, token]
+        self.attributes = self._padded([prompt.attributes for prompt in prompts])
+        self.reviews = self._padded(  # [batch, token]
+            [[*(app.shared.term_ids.get(t, UNKNOWN) for t in p.terms), END] for p in prompts]
+        )
+
+        self._tokens = [*[""] * RESERVED, *self._ids]
+        copied = [app.shared.token_ids.get(t, UNKNOWN) for t in self._tokens[self.outputs :]]
+        self.embedding_ids = torch.tensor(app.embedding_ids + copied, device=device)  # [extended]
+
+    def targets(self, templates: Iterable[str]) -> Tensor:
+        """[batch, step]. A token that can be neither generated nor copied is `UNKNOWN`."""
+        return self._padded(
+            [[*(self._ids.get(t, UNKNOWN) for t in source_tokens(text)), END] for text in templates]
+        )
+
+    def text(self, ids: Iterable[int]) -> str:
+        return "".join(self._tokens[id_] for id_ in ids).strip()
+
+    def _extend(self, tokens: Iterable[str]) -> list[int]:
+        return [self._ids.setdefault(token, RESERVED + len(self._ids)) for token in tokens]
+
+    def _padded(self, rows: Sequence[Sequence[int]]) -> Tensor:
+        padded = np.full((len(rows), max(1, *map(len, rows))), PAD)
+        for index, row in enumerate(rows):
+            padded[index, : len(row)] = row
+        return torch.from_numpy(padded).to(self._device)

@@ -1,0 +1,93 @@
+"""Training CoRe within a time budget, keeping the weights that do best on validation lessons."""
+
+import time
+from collections.abc import Callable, Sequence
+from itertools import islice
+
+import structlog
+import torch
+from torch import Tensor
+
+from nn.core.batch import Batch
+from nn.core.checkpoint import Checkpoint, Progress, Run
+from nn.core.lessons import LessonBatch, drawn
+from nn.core.model import CoRe
+from rejoinder.settings.model import TrainingSettings
+
+_log = structlog.get_logger()
+
+_WARM_UP_STEPS = 30
+_MAX_EPOCHS = 12
+_VALIDATIONS = 6
+_SECONDS_BETWEEN_SAVES = 15
+
+
+def train(
+    model: CoRe,
+    batches: Sequence[LessonBatch],
+    validation: Sequence[LessonBatch],
+    settings: TrainingSettings,
+    *,
+    seconds: float,
+    checkpoint: Checkpoint,
+    on_progress: Callable[[float], None],
+) -> Progress:
+    """Leaves the best weights in `model`. A small history is done before `seconds` are up."""
+    run = Run(model, torch.optim.Adam(model.parameters(), betas=(0.9, 0.98), fused=True))
+    if checkpoint.restore(run):
+        _log.info("training resumed", steps=run.progress.steps)
+    progress = run.progress
+    saved = time.monotonic()
+    started = saved - progress.seconds
+    max_steps = _MAX_EPOCHS * len(batches)
+
+    def share_done() -> float:
+        return min(1.0, max(progress.seconds / max(seconds, 1e-3), progress.steps / max_steps))
+
+    for batch in islice(drawn(batches, settings.seed), progress.steps, None):
+        before = share_done()
+        warmth = min(1.0, (progress.steps + 1) / _WARM_UP_STEPS)
+        _learn(run, _loss(model.train(), batch), settings.learning_rate * warmth * (1.02 - before))
+        progress.steps += 1
+        progress.pairs += len(batch.lessons)
+        progress.seconds = time.monotonic() - started
+        done = share_done()
+        on_progress(done)
+        validating = done == 1 or int(done * _VALIDATIONS) > int(before * _VALIDATIONS)
+        if validating:
+            _keep_if_best(run, validation_loss(model, validation))
+        if validating or time.monotonic() - saved > _SECONDS_BETWEEN_SAVES:
+            checkpoint.save(run)
+            saved = time.monotonic()
+        if done == 1:
+            break
+    model.load_state_dict(run.best_weights)
+    model.eval()
+    return progress
+
+
+@torch.no_grad()
+def validation_loss(model: CoRe, batches: Sequence[LessonBatch]) -> float:
+    total = sum(float(_loss(model.eval(), batch)) * len(batch.lessons) for batch in batches)
+    return total / sum(len(batch.lessons) for batch in batches)
+
+
+def _loss(model: CoRe, lessons: LessonBatch) -> Tensor:
+    batch = Batch([lesson.prompt for lesson in lessons.lessons], lessons.app, model.device)
+    return model.loss(batch, batch.targets(lesson.template for lesson in lessons.lessons))
+
+
+def _learn(run: Run, loss: Tensor, learning_rate: float) -> None:
+    run.optimizer.param_groups[0]["lr"] = learning_rate
+    run.optimizer.zero_grad()
+    torch.autograd.backward(loss)
+    torch.nn.utils.clip_grad_norm_(run.model.parameters(), 1.0)
+    run.optimizer.step()
+
+
+def _keep_if_best(run: Run, loss: float) -> None:
+    progress = run.progress
+    if loss < progress.best_loss or not run.best_weights:
+        progress.best_loss = loss
+        run.best_weights = {name: w.clone() for name, w in run.model.state_dict().items()}
+    _log.info("validated", pairs=progress.pairs, loss=round(loss, 4))

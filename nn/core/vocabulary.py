@@ -1,0 +1,54 @@
+"""The tokens that have embeddings: surface tokens for replies, hashed terms for reviews."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from functools import lru_cache
+from typing import Self
+
+from nn.examples import Example
+from rejoinder.text.tokens import tokenize
+
+MAX_TOKENS = 200
+PAD, UNKNOWN, START, END = range(4)
+RESERVED = 4
+
+
+@lru_cache(maxsize=100_000)
+def source_tokens(text: str) -> tuple[str, ...]:
+    # The leading space makes a word the same token at the start as anywhere else.
+    return tuple(tokenize(f" {text}")[:MAX_TOKENS]) if text else ()
+
+
+class Vocabulary:
+    def __init__(self, tokens: Sequence[str], terms: Sequence[int]) -> None:
+        self.tokens = list(tokens)
+        self.terms = list(terms)
+        self.token_ids = {token: id_ for id_, token in enumerate(tokens, RESERVED)}
+        self.term_ids = {term: id_ for id_, term in enumerate(terms, RESERVED)}
+
+    @classmethod
+    def build(cls, examples: Sequence[Example], descriptions: Iterable[str], size: int) -> Self:
+        texts = [*(example.template for example in examples), *descriptions]
+        tokens = Counter(token for text in texts for token in source_tokens(text))
+        terms = Counter(term for example in examples for term in example.query.terms.tolist())
+        return cls(
+            [token for token, count in tokens.most_common(size) if count > 1],
+            [term for term, count in terms.most_common(size) if count > 1],
+        )
+
+
+class AppVocabulary:
+    """What may be generated for one app: only tokens from its own replies, and never `UNKNOWN`."""
+
+    def __init__(self, vocabulary: Vocabulary, templates: Iterable[str], description: str) -> None:
+        counts: Counter[str] = Counter()
+        for template, uses in Counter(templates).items():
+            counts.update(source_tokens(template) * min(uses, 2))
+        self.shared = vocabulary
+        self.outputs = [t for t, count in counts.items() if count > 1 and t in vocabulary.token_ids]
+        self.output_ids = {token: id_ for id_, token in enumerate(self.outputs, RESERVED)}
+        self.embedding_ids = [
+            *range(RESERVED),
+            *map(vocabulary.token_ids.__getitem__, self.outputs),
+        ]
+        self.description = source_tokens(" ".join(description.split()))

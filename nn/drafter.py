@@ -1,0 +1,131 @@
+"""From reviews to decisions: the options compete, the guards veto, and the filter judges."""
+
+from collections.abc import Collection, Sequence
+from itertools import islice
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+
+from index.tfidf import Floats
+from nn.cases import Case
+from nn.casework import Casework, Policies, rows_by_app
+from nn.device import pick_device
+from nn.filter import DEFAULT_MIN_CONFIDENCE
+from nn.folder import Model
+from nn.guards.draft import draft_reasons
+from nn.guards.review import reasons_in_words, review_reasons
+from nn.reading import Reading, read
+from nn.signals import signals_for
+from rejoinder.models import Manifest, verify
+from rejoinder.policy import AppPolicy
+from rejoinder.reasons import Reason
+from rejoinder.records import Candidate, Decision, Precedent, Review, ReviewKey, Source
+from rejoinder.settings.model import DraftingSettings
+from rejoinder.text.slots import fill
+
+_ALTERNATIVES = 3
+_PRECEDENTS = 4
+
+
+class Drafter:
+    def __init__(self, model: Model, manifest: Manifest | None = None, beam_size: int = 1) -> None:
+        self.model = model
+        self.model_id = manifest.model_id if manifest else None
+        self.history_cursor = manifest.history_cursor if manifest else 0
+        self._casework = Casework(model, beam_size)
+
+    @classmethod
+    def load(cls, folder: Path | None, settings: DraftingSettings) -> Self:
+        """With no folder, it offers what is laid over it and holds everything."""
+        device = pick_device(settings.device)
+        if folder is None:
+            return cls(Model.untrained())
+        manifest = verify(folder)
+        return cls(Model.load(folder, device), manifest, settings.beam_size)
+
+    def lay_over(self, added: Sequence[Review], retired: Collection[ReviewKey]) -> None:
+        self._casework.lay_over(added, retired)
+
+    def draft(self, reviews: Sequence[Review], policy: Policies) -> list[Decision]:
+        return [decision for _, decision in self.study(reviews, policy)]
+
+    def study(
+        self, reviews: Sequence[Review], policies: Policies
+    ) -> list[tuple[Case | None, Decision]]:
+        """Each review's decision, in order, with the case behind it if its app has history."""
+        studied: dict[int, tuple[Case | None, Decision]] = {}
+        for app_id, rows in rows_by_app(reviews):
+            policy = policies(app_id)
+            readings = read([reviews[row] for row in rows], self.model.stats)
+            if history := self._casework.history(app_id, policy):
+                cases = self._casework.cases(readings, history)
+                decisions = self.decide(cases, [case.options() for case in cases], policy)
+                studied.update(zip(rows, zip(cases, decisions, strict=True), strict=True))
+            else:
+                for row, reading in zip(rows, readings, strict=True):
+                    studied[row] = None, self._without_history(reading, policy)
+        return [studied[row] for row in range(len(reviews))]
+
+    def decide(
+        self, cases: Sequence[Case], options: Sequence[Sequence[str]], policy: AppPolicy
+    ) -> list[Decision]:
+        """The best of each case's options. The cases are one app's."""
+        signals = signals_for(cases, options, self.model.stats)
+        ends = np.cumsum([len(of_case) for of_case in options])[:-1]
+        confidence, merit = self.model.filter.judge(np.concatenate(signals))
+        judged = zip(cases, options, np.split(confidence, ends), np.split(merit, ends), strict=True)
+        return [self._choose(*of_case, policy) for of_case in judged]
+
+    def _choose(
+        self,
+        case: Case,
+        options: Sequence[str],
+        confidence: Floats,
+        merit: Floats,
+        policy: AppPolicy,
+    ) -> Decision:
+        def candidate(option: int) -> Candidate:
+            by_core = case.decoded is not None and options[option] == case.decoded.template
+            text = fill(options[option], case.reading.review.author, signature=policy.signature)
+            return Candidate(text, Source.CORE if by_core else Source.RETRIEVED)
+
+        faults: dict[int, list[Reason]] = {}
+
+        def is_sound(option: int) -> bool:
+            faults[option] = draft_reasons(options[option], candidate(option).text, case, policy)
+            return not faults[option]
+
+        threshold = (
+            DEFAULT_MIN_CONFIDENCE if policy.min_confidence is None else policy.min_confidence
+        )
+        ranked: list[int] = np.argsort(-merit, kind="stable").tolist()
+        sound = list(islice(filter(is_sound, ranked), 1 + _ALTERNATIVES))
+        best, *others = sound or [min(ranked, key=lambda option: _gravity(faults[option]))]
+        reasons = review_reasons(case, policy) + faults[best]
+        if confidence[best] < threshold:
+            reasons.append(Reason.LOW_CONFIDENCE)
+        if self.model.writer is None:
+            reasons.append(Reason.NO_MODEL)
+        return Decision(
+            draft=candidate(best),
+            reasons=tuple(reasons),
+            confidence=round(float(confidence[best]), 4),
+            alternatives=tuple(map(candidate, others)),
+            precedents=_precedents(case, options[best]),
+            model_id=self.model_id,
+        )
+
+    def _without_history(self, reading: Reading, policy: AppPolicy) -> Decision:
+        reasons = *reasons_in_words(reading, policy), Reason.NO_HISTORY
+        return Decision(draft=None, reasons=reasons, model_id=self.model_id)
+
+
+def _gravity(faults: Sequence[Reason]) -> tuple[bool, int]:
+    """When every option has a fault, a person should at least get a well-formed one."""
+    return Reason.GARBLED in faults, len(faults)
+
+
+def _precedents(case: Case, chosen: str) -> tuple[Precedent, ...]:
+    matches = sorted(case.matches, key=lambda match: match.example.template != chosen)
+    return tuple(Precedent(m.example.review_id, round(m.cosine, 3)) for m in matches[:_PRECEDENTS])

@@ -1,0 +1,1 @@
+"""Scoring drafts against what a team really wrote."""

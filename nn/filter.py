@@ -1,0 +1,104 @@
+"""The filter: a Gaussian SVM, trained by SGD, that tells replies fit to post from bad ones.
+
+A second output over the same kernel features tells specific replies from generic ones, and so
+helps to rank a review's options.
+"""
+
+from dataclasses import dataclass
+from enum import IntEnum
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+import safetensors.numpy
+from numpy.typing import NDArray
+from scipy.special import expit
+
+from index.tfidf import Floats
+from nn.signals import SIGNALS
+
+DEFAULT_MIN_CONFIDENCE = 0.9
+PRIOR_FILE = Path(__file__).with_name("prior.safetensors")
+
+_LANDMARKS = 300
+_DERIVED_WEIGHT = 0.2
+_GAMMA = 0.3 / len(SIGNALS)
+_AGREEMENT = SIGNALS.index("agreement")
+
+
+class Grade(IntEnum):
+    BAD = 0
+    GENERIC = 1
+    SPECIFIC = 2
+
+
+@dataclass(frozen=True)
+class Labels:
+    signals: Floats  # [label, signal]
+    grades: NDArray[np.int8]
+
+    @classmethod
+    def prior(cls) -> Self:
+        """Signals of drafts for public reviews, model-labelled by a rubric. It holds no text."""
+        shipped = safetensors.numpy.load_file(PRIOR_FILE)
+        return cls(shipped["signals"].astype(np.float32), shipped["grades"])
+
+
+@dataclass(frozen=True)
+class Filter:
+    mean: Floats  # [signal]
+    scale: Floats  # [signal]; it folds in the kernel's width
+    landmarks: Floats  # [landmark, signal]
+    weights: Floats  # [landmark, 2]: for "fit to post", and for "specific"
+    bias: Floats  # [2]
+
+    @classmethod
+    def fit(cls, graded: Labels, derived: Labels | None = None, seed: int = 0) -> Self:
+        """`derived` labels come from history. They shape the boundary, but not the chances: their
+        negatives are made up, so their share says nothing of how often a real draft is bad."""
+        # scikit-learn is slow to import, and drafting does without it.
+        from sklearn.kernel_approximation import Nystroem
+        from sklearn.linear_model import LogisticRegression, SGDClassifier
+
+        sets = [graded, derived] if derived else [graded]
+        signals = np.concatenate([labels.signals for labels in sets], dtype=np.float64)
+        fit = np.concatenate([labels.grades for labels in sets]) != Grade.BAD
+        is_graded = np.arange(len(fit)) < len(graded.grades)
+        mean = graded.signals.mean(axis=0)
+        scale = (graded.signals.std(axis=0) + 1e-3) / np.sqrt(_GAMMA)
+        kernel = Nystroem(gamma=1, n_components=min(_LANDMARKS, len(fit)), random_state=seed)
+        features = kernel.fit_transform((signals - mean) / scale)
+        svm = SGDClassifier(
+            alpha=1e-4,
+            class_weight="balanced",
+            max_iter=30,
+            tol=None,
+            random_state=seed,
+            average=True,
+        )
+        svm.fit(features, fit, sample_weight=np.where(is_graded, 1, _DERIVED_WEIGHT))
+        features, fit = features[is_graded], fit[is_graded]
+        platt = LogisticRegression().fit(svm.decision_function(features)[:, None], fit)
+        slope, offset = platt.coef_[0, 0], platt.intercept_[0]
+        specific = LogisticRegression(C=5, max_iter=300)
+        specific.fit(features[fit], graded.grades[fit] == Grade.SPECIFIC)
+        weights = np.column_stack([slope * svm.coef_[0], specific.coef_[0]])
+        bias = [slope * svm.intercept_[0] + offset, specific.intercept_[0]]
+        parts = mean, scale, kernel.components_, kernel.normalization_.T @ weights, bias
+        return cls(*(np.ascontiguousarray(part, np.float64) for part in parts))
+
+    def judge(self, signals: Floats) -> tuple[Floats, Floats]:
+        """For each row, the chance that it is fit to post, and its merit among its rivals."""
+        fit, specific = self.chances(signals)
+        return fit, fit**3 * (1 + specific) + 0.3 * signals[:, _AGREEMENT]
+
+    def chances(self, signals: Floats) -> tuple[Floats, Floats]:
+        """That each row is fit to post, and that it is specific if so."""
+        points = (signals - self.mean) / self.scale
+        distances = (
+            (points**2).sum(axis=1)[:, None]
+            - 2 * points @ self.landmarks.T
+            + (self.landmarks**2).sum(axis=1)
+        )
+        fit, specific = expit(np.exp(-distances) @ self.weights + self.bias).T
+        return fit, specific

@@ -1,0 +1,1 @@
+"""Checks that hold a review or its draft for a person, each with a reason."""

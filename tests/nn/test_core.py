@@ -1,0 +1,256 @@
+import random
+import time
+from dataclasses import replace
+
+import pytest
+import torch
+
+from index.terms import term
+from nn.core.batch import Batch, Prompt
+from nn.core.checkpoint import Checkpoint
+from nn.core.course import Course
+from nn.core.decoding import beam, greedy
+from nn.core.glove import load_glove
+from nn.core.lessons import Lesson, LessonBatch, retrieved_at_the_time
+from nn.core.model import CoRe
+from nn.core.training import train, validation_loss
+from nn.core.vocabulary import END, START, UNKNOWN, AppVocabulary, Vocabulary
+from nn.core.writer import Writer
+from nn.device import pick_device
+from nn.examples import Example, Query
+from rejoinder.errors import UserError
+from rejoinder.records import Review
+from rejoinder.settings.model import TrainingSettings
+
+CPU = torch.device("cpu")
+SMALL = TrainingSettings(embedding_size=24, hidden_size=32, learning_rate=0.02, dropout=0)
+HELP, WISH = 1, 2
+KNOWN = ["Write to LINK today.", "Please try FEATURE.", "Our FEATURE is here."]
+VOCABULARY = Vocabulary(
+    [" Write", " to", " today", ".", " Please", " try", " Our", " is", " here"], [HELP, WISH]
+)
+
+
+def prompt(kind, *replies):
+    return Prompt([kind], [1], replies, [(1, 1 / len(replies), 1, 1) for _ in replies])
+
+
+def app_with(feature=None):
+    return AppVocabulary(VOCABULARY, KNOWN * 2, f"Our {feature} is here." if feature else "")
+
+
+def copying_lessons(count):
+    """Each has a link and a feature of its own, so only copying can get them right."""
+    for n in range(count):
+        reply = f"Write to https://example.com/{n} today."
+        yield LessonBatch(
+            [Lesson(prompt(HELP, reply), reply), Lesson(prompt(WISH, reply), f"Please try f{n}.")],
+            app_with(f"f{n}"),
+            weight=1,
+        )
+
+
+def run(
+    model, batches, folder, *, validation=None, seconds=600, on_progress=lambda share: None, key="a"
+):
+    checkpoint = Checkpoint(folder / "checkpoint.safetensors", key)
+    return train(
+        model,
+        batches,
+        validation or batches,
+        SMALL,
+        seconds=seconds,
+        checkpoint=checkpoint,
+        on_progress=on_progress,
+    )
+
+
+def write(model, prompts, app, beam_size=1):
+    return Writer(model, VOCABULARY, SMALL).write(prompts, app, beam_size)
+
+
+def fresh_model():
+    torch.manual_seed(0)
+    return CoRe(VOCABULARY, SMALL).eval()
+
+
+@pytest.fixture(scope="module")
+def trained(tmp_path_factory):
+    model = fresh_model()
+    run(model, list(copying_lessons(12)), tmp_path_factory.mktemp("core"))
+    return model
+
+
+def mixed_prompts():
+    rng = random.Random(1)
+    replies = [
+        "Write to a@example.com today.",
+        "Please try again.",
+        "Our team is here to help you.",
+    ]
+    return [
+        replace(
+            prompt(HELP, *rng.sample(replies, rng.randint(0, 3))),
+            terms=rng.choices([HELP, WISH, 99], k=rng.randint(0, 6)),
+        )
+        for _ in range(12)
+    ]
+
+
+@pytest.mark.parametrize("beam_size", [1, 3])
+def test_unknown_tokens_are_copied_from_a_reply_and_from_the_description(trained, beam_size):
+    reply = "Write to https://example.org/never-seen today."
+    written = write(
+        trained, [prompt(HELP, reply), prompt(WISH, reply)], app_with("Zorbo"), beam_size
+    )
+    assert [decoded.template for decoded in written] == [reply, "Please try Zorbo."]
+
+
+@pytest.mark.parametrize("feature", ["Zorbo", None])
+def test_each_step_sums_to_one_whichever_sources_are_missing(feature):
+    model, batch = fresh_model(), Batch(mixed_prompts(), app_with(feature), CPU)
+    targets = batch.targets(["Write to a@example.com today."] * batch.size)
+    memory, state = model.encode(batch)
+    mixture, _ = model.decode(targets.roll(1, 1), memory, state)
+    distribution = mixture.distribution(memory)
+    torch.testing.assert_close(distribution.sum(-1), torch.ones(targets.shape))
+    assert not distribution[..., :END].any()
+    torch.testing.assert_close(
+        mixture.probability_of(targets, memory), distribution.gather(-1, targets[..., None])[..., 0]
+    )
+
+
+def test_one_step_at_a_time_equals_a_whole_reply_at_once():
+    model, batch = fresh_model(), Batch(mixed_prompts(), app_with("Zorbo"), CPU)
+    written = batch.targets(["Please try again."] * batch.size).roll(1, 1)
+    written[:, 0] = START
+    memory, state = model.encode(batch)
+    whole = model.decode(written, memory, state)[0].distribution(memory)
+    for position in range(written.shape[1]):
+        mixture, trail = model.decode(written[:, position, None], memory, state)
+        state = trail.after(0)
+        torch.testing.assert_close(mixture.distribution(memory)[:, 0], whole[:, position])
+
+
+@pytest.mark.parametrize("beam_size", [1, 3])
+def test_batched_decoding_equals_one_at_a_time(trained, beam_size):
+    prompts, app = mixed_prompts(), app_with("Zorbo")
+    together = write(trained, prompts, app, beam_size)
+    assert len({decoded.template for decoded in together}) > 1
+    for one, batched in zip(prompts, together, strict=True):
+        (alone,) = write(trained, [one], app, beam_size)
+        assert alone.template == batched.template
+        assert alone.log_probability == pytest.approx(batched.log_probability, abs=1e-4)
+
+
+@torch.inference_mode()
+def test_a_beam_of_one_is_greedy(trained):
+    batch = Batch(mixed_prompts(), app_with("Zorbo"), CPU)
+    assert [d.template for d in beam(trained, batch, 1)] == [
+        d.template for d in greedy(trained, batch)
+    ]
+
+
+@pytest.mark.parametrize("untrained", [False, True], ids=["trained", "never ending"])
+@torch.inference_mode()
+def test_speculation_and_the_cache_change_no_text(trained, untrained):
+    model = fresh_model() if untrained else trained
+    if untrained:
+        model.gate.bias.fill_(-9)
+        model.output_bias[END] = -99
+    prompts, app = mixed_prompts(), app_with("Zorbo")
+    writer = Writer(model, VOCABULARY, SMALL)
+    writer.write(prompts[:3], app_with("Another"))
+    plain = greedy(model, Batch(prompts, app, CPU))
+    assert all(decoded.finished != untrained for decoded in plain)
+    for fast, slow in zip(writer.write(prompts, app), plain, strict=True):
+        assert (fast.template, fast.finished) == (slow.template, slow.finished)
+        assert fast.log_probability == pytest.approx(slow.log_probability, abs=1e-4)
+
+
+def test_an_app_generates_only_its_own_tokens():
+    batch = Batch([prompt(HELP)], AppVocabulary(VOCABULARY, ["Please try."] * 2, ""), CPU)
+    assert (batch.targets(["Write to"]) == torch.tensor([UNKNOWN, UNKNOWN, END])).all()
+
+
+def examples(count):
+    review = Review(app_id="a", review_id="r", text="it crashes", rating=1)
+    return [Example(str(n), Query.of(review), f"Reply number {n}.") for n in range(count)]
+
+
+def test_a_training_review_retrieves_only_earlier_ones_and_never_itself():
+    found = list(retrieved_at_the_time(examples(90), newest=90))
+    assert len(found) == 90
+    assert sum(bool(matches) for _, matches in found) > 80
+    for example, matches in found:
+        assert all(int(match.example.review_id) < int(example.review_id) for match in matches)
+
+
+def test_the_weights_that_did_best_on_validation_are_kept(tmp_path):
+    """Validation contradicts the lessons, so it gets worse as training goes on."""
+    model = fresh_model()
+    lessons = [LessonBatch([Lesson(prompt(HELP), "Please try.")], app_with(), 1)] * 4
+    contrary = [LessonBatch([Lesson(prompt(HELP), "Write to today")], app_with(), 1)]
+    latest = []
+    progress = run(
+        model,
+        lessons,
+        tmp_path,
+        validation=contrary,
+        on_progress=lambda _: latest.append(validation_loss(model, contrary)),
+    )
+    assert validation_loss(model, contrary) == pytest.approx(progress.best_loss)
+    assert progress.best_loss < latest[-1] - 1
+
+
+@pytest.mark.parametrize(("key", "resumes"), [("a", True), ("other lessons", False)])
+def test_an_interrupted_run_goes_on_from_its_checkpoint(tmp_path, key, resumes):
+    def interrupt(share):
+        if share > 0.6:
+            raise KeyboardInterrupt
+
+    lessons, shares = list(copying_lessons(2)), []
+    with pytest.raises(KeyboardInterrupt):
+        run(fresh_model(), lessons, tmp_path, on_progress=interrupt)
+    resumed, unbroken = fresh_model(), fresh_model()
+    run(resumed, lessons, tmp_path, on_progress=shares.append, key=key)
+    run(unbroken, lessons, tmp_path, key="unbroken")
+    assert (shares[0] > 0.5) == resumes
+    torch.testing.assert_close(resumed.state_dict(), unbroken.state_dict())
+
+
+def test_training_stops_when_its_time_is_up(tmp_path):
+    course = Course({"a": examples(40)}, {}, set(), SMALL)
+    checkpoint = Checkpoint(tmp_path / "checkpoint", "a")
+    *_, progress = course.teach(CPU, time.monotonic(), checkpoint, lambda share: None)
+    assert progress.steps == 1
+
+
+def test_glove_starts_both_embeddings(tmp_path):
+    vocabulary = Vocabulary([" Sync", " other"], [term("sync")])
+    model = CoRe(vocabulary, TrainingSettings(embedding_size=2))
+    glove = tmp_path / "glove.txt"
+    glove.write_text("the 9 9\r\nsync 0.5 -1\r\n\r\nsyncing 7 7\r\n")
+    assert load_glove(glove, model, vocabulary) == 2
+    assert model.tokens.weight[vocabulary.token_ids[" Sync"]].tolist() == [0.5, -1]
+    assert model.terms.weight[vocabulary.term_ids[term("sync")]].tolist() == [0.5, -1]
+    glove.write_text("the 1 2 3\n")
+    with pytest.raises(UserError, match=r"line 1 has 3 numbers, and training\.embedding_size is 2"):
+        load_glove(glove, model, vocabulary)
+
+
+def test_cuda_without_cuda_is_an_error(monkeypatch):
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
+    assert pick_device("auto") == CPU
+    with pytest.raises(UserError, match="needs CUDA"):
+        pick_device("cuda:0")
+    with pytest.raises(UserError, match="Unknown device"):
+        pick_device("tpu")
+
+
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="no GPU")
+def test_a_gpu_learns_to_copy_too(tmp_path):
+    model = fresh_model().to(pick_device("cuda"))
+    run(model, list(copying_lessons(12)), tmp_path)
+    reply = "Write to https://example.org/never-seen today."
+    assert write(model, [prompt(HELP, reply)], app_with("Zorbo"))[0].template == reply

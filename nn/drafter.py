@@ -99,10 +99,13 @@ class Drafter:
         threshold = (
             DEFAULT_MIN_CONFIDENCE if policy.min_confidence is None else policy.min_confidence
         )
-        ranked: list[int] = np.argsort(-merit, kind="stable").tolist()
+        reasons = review_reasons(case, policy)
+        # What may go out unread must be safe first. What a person will read may take a chance.
+        safe = (confidence >= threshold) & (not reasons)
+        ranked: list[int] = np.lexsort((-merit, ~safe)).tolist()
         sound = list(islice(filter(is_sound, ranked), 1 + _ALTERNATIVES))
         best, *others = sound or [min(ranked, key=lambda option: _gravity(faults[option]))]
-        reasons = review_reasons(case, policy) + faults[best]
+        reasons += faults[best]
         if confidence[best] < threshold:
             reasons.append(Reason.LOW_CONFIDENCE)
         if self.model.writer is None:

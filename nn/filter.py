@@ -17,12 +17,15 @@ from scipy.special import expit
 from index.tfidf import Floats
 from nn.signals import SIGNALS
 
-DEFAULT_MIN_CONFIDENCE = 0.9
+DEFAULT_MIN_CONFIDENCE = 0.93
 PRIOR_FILE = Path(__file__).with_name("prior.safetensors")
 
 _LANDMARKS = 300
 _DERIVED_WEIGHT = 0.2
 _GAMMA = 0.3 / len(SIGNALS)
+# Beside a specific reply's 1: the worth of a generic one, and of saying what the team usually does.
+_GENERIC_WORTH = 0.2
+_AGREEMENT_WORTH = 0.15
 _AGREEMENT = SIGNALS.index("agreement")
 
 
@@ -69,7 +72,7 @@ class Filter:
         kernel = Nystroem(gamma=1, n_components=min(_LANDMARKS, len(fit)), random_state=seed)
         features = kernel.fit_transform((signals - mean) / scale)
         svm = SGDClassifier(
-            alpha=1e-4,
+            alpha=5e-5,
             class_weight="balanced",
             max_iter=30,
             tol=None,
@@ -80,7 +83,7 @@ class Filter:
         features, fit = features[is_graded], fit[is_graded]
         platt = LogisticRegression().fit(svm.decision_function(features)[:, None], fit)
         slope, offset = platt.coef_[0, 0], platt.intercept_[0]
-        specific = LogisticRegression(C=5, max_iter=300)
+        specific = LogisticRegression(C=20, max_iter=300)
         specific.fit(features[fit], graded.grades[fit] == Grade.SPECIFIC)
         weights = np.column_stack([slope * svm.coef_[0], specific.coef_[0]])
         bias = [slope * svm.intercept_[0] + offset, specific.intercept_[0]]
@@ -90,7 +93,7 @@ class Filter:
     def judge(self, signals: Floats) -> tuple[Floats, Floats]:
         """For each row, the chance that it is fit to post, and its merit among its rivals."""
         fit, specific = self.chances(signals)
-        return fit, fit**3 * (1 + specific) + 0.3 * signals[:, _AGREEMENT]
+        return fit, fit**2 * (_GENERIC_WORTH + specific) + _AGREEMENT_WORTH * signals[:, _AGREEMENT]
 
     def chances(self, signals: Floats) -> tuple[Floats, Floats]:
         """That each row is fit to post, and that it is specific if so."""

@@ -10,7 +10,7 @@ from index.search import Neighbours, Ranking, ReviewIndex
 from nn.examples import Example, Query
 from rejoinder.text.tokens import words
 
-_SALUTATION = frozenset({"name", "hi", "hey", "hello", "dear", "there"})
+_SALUTATION = frozenset({"name", "hi", "hey", "hello", "dear", "there", "user"})
 _VOTE_TEMPERATURE = 0.12
 
 

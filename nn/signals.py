@@ -12,7 +12,9 @@ from nn.cases import Case
 from nn.guards.statements import Statement, statements_in
 from nn.history import AppHistory
 from nn.retrieval import gist
+from nn.themes import themes_of
 from nn.word_stats import WordStats
+from rejoinder.text.tokens import without_contacts
 
 _STATEMENTS = (
     Statement.APOLOGY,
@@ -20,19 +22,23 @@ _STATEMENTS = (
     Statement.PROBLEM,
     Statement.ADVICE,
     Statement.INVITATION,
+    Statement.SUGGESTION,
 )
 _OF_THE_REVIEW = (
     *("stars", "review_length", "mood", "lowest_mood", "complaints", "praises", "wishes"),
-    *("plain_praise", "closest", "core_likelihood"),
+    *("plain_praise", "closest", "core_likelihood", "themes", "substance"),
 )
 _OF_THE_REPLY = (
-    *("apology", "delight", "problem", "advice", "invitation", "reply_length", "uses"),
+    *("apology", "delight", "problem", "advice", "invitation", "suggestion"),
+    *("reply_length", "uses"),
     *("rarest_sentence", "narrowness", "happiest_audience", "saddest_audience", "audience_stars"),
 )
 _OF_THE_PAIR = (
     *("votes", "cosine", "agreement", "like_core", "echoed", "echoed_rare", "unprompted"),
-    *("most_unprompted", "best_belonging", "worst_belonging", "mood_gap", "stars_gap"),
-    *("sorry_for_praise", "glad_of_complaint", "problem_unraised"),
+    *("most_unprompted", "themes_shared", "themes_unraised"),
+    *("best_belonging", "worst_belonging", "mood_gap", "stars_gap"),
+    *("sorry_for_praise", "glad_of_complaint", "problem_unraised", "suggestion_unmade"),
+    *("glad_of_few_stars", "glad_of_praise", "sorry_for_complaint"),
 )
 SIGNALS = _OF_THE_REVIEW + _OF_THE_REPLY + _OF_THE_PAIR
 
@@ -44,6 +50,7 @@ class _Reply:
     signals: Floats
     terms: Terms
     topics: Floats
+    themes: frozenset[str]
     sentence_rows: np.ndarray
 
 
@@ -64,10 +71,11 @@ def signals_for(
         by_sentence = belongs[np.searchsorted(rows, sentence_rows)]
         of_replies = np.array([reply.signals for reply in offered])
         columns = [
-            np.tile(_of_the_review(case), (len(offered), 1)),
+            np.tile(_of_the_review(case, stats), (len(offered), 1)),
             of_replies,
             *_support(case, templates),
             *_echoes(case, offered),
+            *_themes(case, offered),
             np.maximum.reduceat(by_sentence, starts),
             np.minimum.reduceat(by_sentence, starts),
             *_clashes(case, dict(zip(_OF_THE_REPLY, of_replies.T, strict=True))),
@@ -81,7 +89,7 @@ def likeness(first: str, second: str) -> float:
     return float(_sketch(first) @ _sketch(second))
 
 
-def _of_the_review(case: Case) -> list[float]:
+def _of_the_review(case: Case, stats: WordStats) -> list[float]:
     reading = case.reading
     return [
         reading.query.stars or 3,
@@ -94,6 +102,8 @@ def _of_the_review(case: Case) -> list[float]:
         reading.is_plain_praise,
         case.closest,
         np.exp(case.decoded.log_probability) if case.decoded else 0.8,
+        min(len(themes_of(reading.query.terms)), 2),
+        np.sqrt(stats.topics(np.unique(reading.query.terms)).sum()),
     ]
 
 
@@ -111,7 +121,8 @@ def _reply(template: str, history: AppHistory, stats: WordStats) -> _Reply:
         audience.stars.mean(),
     ]
     terms = np.unique(terms)
-    return _Reply(np.array(signals, np.float32), terms, stats.topics(terms), audience.rows)
+    themes = themes_of(terms_of(without_contacts(template))) - themes_of(terms_of(history.app.name))
+    return _Reply(np.array(signals, np.float32), terms, stats.topics(terms), themes, audience.rows)
 
 
 def _support(case: Case, templates: Sequence[str]) -> list[Floats]:
@@ -147,6 +158,14 @@ def _echoes(case: Case, replies: Sequence[_Reply]) -> list[Floats]:
     return [*(np.sqrt(total, dtype=np.float32) for total in totals), most_unprompted]
 
 
+def _themes(case: Case, replies: Sequence[_Reply]) -> list[list[int]]:
+    raised = themes_of(case.reading.query.terms)
+    return [
+        [min(len(reply.themes & raised), 2) for reply in replies],
+        [min(len(reply.themes - raised), 2) for reply in replies],
+    ]
+
+
 def _clashes(case: Case, replies: dict[str, Floats]) -> list[Floats]:
     reading = case.reading
     audience_mood = (replies["happiest_audience"] + replies["saddest_audience"]) / 2
@@ -156,6 +175,10 @@ def _clashes(case: Case, replies: dict[str, Floats]) -> list[Floats]:
         replies["apology"] * reading.mood,
         replies["delight"] * (1 - reading.mood),
         replies["problem"] * (not reading.complaints),
+        replies["suggestion"] * (not reading.wishes),
+        replies["delight"] * (reading.query.stars in (1, 2)),
+        replies["delight"] * reading.mood,
+        np.maximum(replies["apology"], replies["problem"]) * (1 - reading.mood),
     ]
 
 

@@ -40,9 +40,6 @@ _SHORT_TIMES: dict[str, dict[str, float]] = {
     "webhook": {"timeout_seconds": 2},
 }
 
-# A killed broker can't come back until the session that it had with the controller has expired.
-_QUICK_REJOIN = {"broker.session.timeout.ms": 4_000, "broker.heartbeat.interval.ms": 500}
-
 
 def run_chaos(
     folder: Path,
@@ -57,7 +54,7 @@ def run_chaos(
     """With no model, the stand-in drafts. Leases and time-outs are the defaults, or short."""
     with (
         Postgres() as postgres,
-        Kafka(properties=_QUICK_REJOIN) as kafka,
+        Kafka() as kafka,
         Valkey() as valkey,
         Receiver() as receiver,
     ):

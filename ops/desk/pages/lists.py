@@ -16,7 +16,9 @@ from rejoinder.reasons import Reason
 router = APIRouter(include_in_schema=False)
 
 _PAGE_SIZE = 50
-_COUNTED_AT_MOST = 1_000
+# Counting is the slow part of a long list, so it stops here and the page says "at least".
+_COUNTED_IN_QUEUE = 10_000
+_COUNTED_ELSEWHERE = 1_000
 _Page = Annotated[int, Query(ge=1, le=1_000_000)]
 
 
@@ -57,8 +59,8 @@ def rows(
 def _listing(ledger: Ledger, chosen: Chosen, page: int, path: str) -> dict[str, Any]:
     offset = (page - 1) * _PAGE_SIZE
     entries = ledger.browse.page(chosen.filter, _PAGE_SIZE + 1, offset)
-    # Only the queue's index makes a full count quick.
-    cap = None if chosen.state is State.HELD and not chosen.q else offset + _COUNTED_AT_MOST
+    is_indexed = chosen.state is State.HELD and not chosen.q
+    cap = offset + (_COUNTED_IN_QUEUE if is_indexed else _COUNTED_ELSEWHERE)
     is_last = len(entries) <= _PAGE_SIZE and (entries or not offset)
     total = offset + len(entries) if is_last else ledger.browse.count(chosen.filter, cap)
     return {

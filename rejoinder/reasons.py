@@ -27,6 +27,7 @@ class Reason(StrEnum):
     UNFAMILIAR = "unfamiliar", "Your team has answered nothing much like it before."
     NO_HISTORY = "no_history", "This app has no past replies to learn from."
     NO_MODEL = "no_model", "No model has been trained on this app's replies yet."
+    NEW_STARTER = "new_starter", "Nobody has approved this starter reply yet. Once is enough."
 
     # The draft
     TOO_LONG = "too_long", "The draft is longer than the store allows."

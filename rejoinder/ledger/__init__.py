@@ -23,6 +23,7 @@ from rejoinder.ledger.lookup import Lookup
 from rejoinder.ledger.migrations import migrate
 from rejoinder.ledger.models import SharedModels
 from rejoinder.ledger.pause import PauseSwitch
+from rejoinder.ledger.pins import Pins
 from rejoinder.ledger.posted import Posted
 from rejoinder.ledger.queue import Queue, StaleActionError
 from rejoinder.ledger.quotas import Quotas
@@ -34,6 +35,8 @@ from rejoinder.ledger.states import DeliveryKind, Origin, State
 from rejoinder.ledger.store_replies import StoreReplies
 from rejoinder.ledger.undo import Undo
 from rejoinder.ledger.verdicts import Verdicts
+from rejoinder.ledger.voices import Voices
+from rejoinder.ledger.waiting import Waiting
 from rejoinder.settings import Settings
 
 __all__ = [
@@ -83,6 +86,9 @@ class Ledger:
         self.pause = PauseSwitch(database, routing)
         self.verdicts = Verdicts(database)
         self.saved = SavedReplies(database)
+        self.voices = Voices(database)
+        self.pins = Pins(database)
+        self.waiting = Waiting(database)
         self.browse = Browse(database)
         self.reviews = Lookup(database)
         self.history = History(database)

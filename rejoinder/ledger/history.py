@@ -7,6 +7,7 @@ import sqlalchemy as sa
 from rejoinder.ledger.database import Database, Transaction, chunks
 from rejoinder.ledger.entries import REVIEW_COLUMNS, read_review
 from rejoinder.ledger.moves import lock_reviews
+from rejoinder.ledger.pins import echoing_a_pin
 from rejoinder.ledger.tables import history, replies, reviews, revisions
 from rejoinder.records import Review, ReviewKey
 
@@ -84,6 +85,8 @@ def record_changes(transaction: Transaction, reply_numbers: Mapping[int, int | N
     """
     if not reply_numbers:
         return
+    # Today's answer is wrong tomorrow, so it is never learned.
+    reply_numbers = {**reply_numbers, **dict.fromkeys(echoing_a_pin(transaction, reply_numbers))}
     transaction.take_turn("history")
     cursor = (transaction.execute(sa.select(sa.func.max(history.c.cursor))).scalar() or 0) + 1
     transaction.upsert(

@@ -16,6 +16,7 @@ from rejoinder.ledger.routing import Routing
 from rejoinder.ledger.states import DeliveryState, Origin, State
 from rejoinder.ledger.tables import deliveries, replies, reviews
 from rejoinder.ledger.undo import allow_undo
+from rejoinder.ledger.voices import heed_voice
 from rejoinder.policy import AppPolicy, reply_length
 from rejoinder.reasons import Reason
 from rejoinder.records import Review, ReviewKey
@@ -72,6 +73,7 @@ class Queue:
             text = checked_reply(text, entry.review, self._policy(key.app_id))
             if wrong and entry.candidates and entry.candidates[0].text.split() == text.split():
                 raise UserError("The draft is marked as wrong. Change it, or remove the mark.")
+            heed_voice(transaction, review, text, self._policy(key.app_id), actor)
             end_claims(transaction, [review.id])
             _mark_draft(transaction, review, wrong, actor)
             verdicts.judge(transaction, review.id, review.revision, text, good=True, actor=actor)

@@ -1,0 +1,129 @@
+"""What a team has told the drafter about one app. It lies over any model, so needs no training."""
+
+import hashlib
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from enum import StrEnum
+
+import regex
+
+from rejoinder.policy import AppPolicy
+from rejoinder.text.slots import fill
+from rejoinder.text.tokens import (
+    contact_key,
+    contacts,
+    is_contact,
+    sentences,
+    tokenize,
+    without_contacts,
+    words,
+)
+from rejoinder.voice.pins import Pin
+from rejoinder.voice.starters import Starter
+
+__all__ = ["Action", "Edit", "Pin", "Starter", "Subject", "Voice", "reply_key"]
+
+# What differs between a template and its replies, with and without the reviewer's name.
+_ADDRESS = frozenset(words("name hi hey hello dear there user"))
+_APP_OPENS_A_SENTENCE = regex.compile(r"(?<=^|[.!?]\s+|\n)\{app\}")
+
+
+class Subject(StrEnum):
+    CONTACT = "contact"
+    REPLY = "reply"
+    STARTER = "starter"
+
+
+class Action(StrEnum):
+    KEEP = "keep"
+    REPLACE = "replace"
+    RETIRE = "retire"
+
+
+@dataclass(frozen=True)
+class Edit:
+    action: Action
+    text: str = ""
+
+
+def reply_key(template: str) -> str:
+    """A short id, shared by replies that differ in greeting, punctuation or contacts. It's stored."""
+    said = [word for word in words(without_contacts(template)) if word not in _ADDRESS]
+    return hashlib.sha256(" ".join(said).encode()).hexdigest()[:10]
+
+
+@dataclass(frozen=True)
+class Voice:
+    name: str = ""
+    contacts: Mapping[str, Edit] = field(default_factory=dict)  # By `contact_key`.
+    replies: Mapping[str, Edit] = field(default_factory=dict)  # By `reply_key`.
+    starters: Mapping[str, Edit] = field(default_factory=dict)
+    approved: frozenset[str] = frozenset()  # Starters, by their exact words.
+    pins: tuple[Pin, ...] = ()  # Those in force, newest first.
+
+    @property
+    def wanted_contacts(self) -> list[str]:
+        """Replies that give these are still wanted, however long ago the team last gave them."""
+        return [key for key, edit in self.contacts.items() if edit.action is not Action.RETIRE]
+
+    def starter(self, starter: Starter) -> str:
+        return edit.text if (edit := self.starters.get(starter)) else starter.default
+
+    def revised(self, template: str, policy: AppPolicy) -> str | None:
+        """A learned reply as the team wants it said; None if it is never to be said."""
+        if self.replies and (edit := self.replies.get(reply_key(template))):
+            if edit.action is Action.RETIRE:
+                return None
+            if edit.action is Action.REPLACE:
+                template = self._with_slots(edit.text, policy)
+        template = self.with_new_contacts(template)
+        return None if self.dropped_contacts(template) else template
+
+    def reply(self, template: str, author: str, policy: AppPolicy) -> str:
+        """A starter, a pin or a rewritten reply, as it would be posted."""
+        text = fill(self._with_slots(template, policy), author, signature=policy.signature)
+        return self.with_new_contacts(text)
+
+    def with_new_contacts(self, text: str) -> str:
+        if not self.dropped_contacts(text):
+            return text
+        return "".join(map(self._replaced, tokenize(text)))
+
+    def dropped_contacts(self, text: str) -> list[str]:
+        """Those in `text` that were replaced or retired."""
+        if not self.contacts:
+            return []
+        edits = ((contact, self.contacts.get(contact_key(contact))) for contact in contacts(text))
+        return [contact for contact, edit in edits if edit and edit.action is not Action.KEEP]
+
+    def over(self, policy: AppPolicy) -> AppPolicy:
+        """The settings, with the edits made to their contacts and signature too."""
+        if not self.contacts:
+            return policy
+        listed = map(self.with_new_contacts, policy.contacts)
+        changes = {
+            "contacts": tuple(contact for contact in listed if not self.dropped_contacts(contact)),
+            "signature": self.with_new_contacts(policy.signature),
+        }
+        return policy.model_copy(update=changes)
+
+    def for_curating(self, policy: AppPolicy) -> AppPolicy:
+        """The settings, listing the wanted contacts, so that none is taken to be stale."""
+        return policy.model_copy(update={"contacts": (*policy.contacts, *self.wanted_contacts)})
+
+    def _replaced(self, token: str) -> str:
+        edit = self.contacts.get(contact_key(token.strip())) if is_contact(token) else None
+        if edit and edit.action is Action.REPLACE:
+            return token.replace(token.strip(), edit.text)
+        return token
+
+    def _with_slots(self, template: str, policy: AppPolicy) -> str:
+        """With no contact, its sentence is left out. With no name, it is "the app"."""
+        if contact := next(iter(self.over(policy).contacts), None):
+            template = template.replace("{contact}", contact)
+        else:
+            kept = "".join(part for part in sentences(template) if "{contact}" not in part)
+            template = kept.strip() or template
+        if not self.name:
+            template = _APP_OPENS_A_SENTENCE.sub("The app", template)
+        return template.replace("{app}", self.name or "the app")

@@ -119,7 +119,8 @@ class _Reading:
         if bookmark and page.next == bookmark:
             raise UnavailableError(f"{self.client.name} gave the same page again.")
         known = self.ledger.reviews.get_many([review.key for review in page.reviews])
-        live, past = [], []
+        live: list[Review] = []
+        past: list[Review] = []
         for review in page.reviews:
             entry = known.get(review.key)
             if entry and entry.review.synthetic and self.ledger.erasure.is_erased(review.key):

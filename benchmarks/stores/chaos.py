@@ -4,6 +4,7 @@ import argparse
 import itertools
 import os
 import random
+import signal
 import sys
 import tempfile
 import time
@@ -174,6 +175,7 @@ def main() -> None:
         del os.environ[name]
     os.environ["no_proxy"] = "127.0.0.1"
     configure_logging("error")
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # So that the servers are stopped.
     sys.exit(0 if run(options) else 1)
 
 

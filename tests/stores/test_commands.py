@@ -126,14 +126,15 @@ def test_waiting_replies_go_to_a_person_when_posting_ends(rejoinder, play, comma
     assert "switched off" in play.note("r2")
 
 
-def test_a_celery_worker_polls_and_posts(rejoinder, play, valkey_url):
+@pytest.mark.parametrize("running", ["worker", "serve --port 0"])
+def test_a_running_process_polls_and_posts(rejoinder, play, valkey_url, running):
     publish_model(play.settings)
     listed = play.add()
     environment = os.environ | {
         "REJOINDER_WORKERS": json.dumps({"broker_url": valkey_url, "sweep_seconds": 0.1}),
         "PYTHONPATH": os.pathsep.join(sys.path),
     }
-    command = [sys.executable, "-m", "tests.cli.scripted", "worker"]
+    command = [sys.executable, "-m", "tests.cli.scripted", *running.split()]
     with subprocess.Popen(command, env=environment, stderr=subprocess.PIPE, text=True) as worker:
         try:
             eventually(lambda: listed.posts)

@@ -65,14 +65,14 @@ def latencies(
     first = reviews[0].model_copy(update={"review_id": "shows that the group has formed"})
     due: dict[ReviewKey, float] = {}
     with Publisher(cluster.settings.kafka) as publisher:
-        publisher.send([encode_review(first, topic)])
+        _publish(publisher, [first], topic)
         _logged_at(workers, "decided", [first.key])
         _wait_until_finished(cluster, 1)
         started = time.time()
         for number, review in enumerate(reviews):
             due[review.key] = started + number / per_second
             time.sleep(max(0, due[review.key] - time.time()))
-            publisher.send([encode_review(review, topic)])
+            _publish(publisher, [review], topic)
     _wait_until_finished(cluster, len(reviews))
     decided = _logged_at(workers, "decided", due)
     return [decided[key] - at for key, at in due.items()]
@@ -111,7 +111,8 @@ def consuming_rate(cluster: Cluster, reviews: Sequence[Review]) -> float:
     """One consumer on a full topic, from its first stored poll to its last."""
     kafka = cluster.settings.kafka
     with Publisher(kafka) as publisher:
-        publisher.send([encode_review(review, kafka.reviews_topic) for review in reviews])
+        for start in range(0, len(reviews), _POLL_SIZE):
+            _publish(publisher, reviews[start : start + _POLL_SIZE], kafka.reviews_topic)
     cluster.start(CONSUME)
     wait_until(lambda: cluster.ledger.drafting.backlog() == len(reviews), 120, every=0.5)
     [(count, span)] = cluster.rows(
@@ -159,6 +160,12 @@ def bytes_per_review(cluster: Cluster) -> float:
         " FROM unnest(ARRAY['review', 'draft', 'reply', 'delivery', 'event']) name"
     )
     return float(size / count)
+
+
+def _publish(publisher: Publisher, reviews: Sequence[Review], topic: str) -> None:
+    problems = publisher.send([encode_review(review, topic) for review in reviews])
+    if problem := next(filter(None, problems), None):
+        raise RuntimeError(problem)
 
 
 def _wait_until_finished(cluster: Cluster, reviews: int) -> None:

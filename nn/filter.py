@@ -17,16 +17,20 @@ from scipy.special import expit
 from index.tfidf import Floats
 from nn.signals import SIGNALS
 
-DEFAULT_MIN_CONFIDENCE = 0.93
+DEFAULT_MIN_CONFIDENCE = 0.94
 PRIOR_FILE = Path(__file__).with_name("prior.safetensors")
 
 _LANDMARKS = 300
 _DERIVED_WEIGHT = 0.2
 _GAMMA = 0.3 / len(SIGNALS)
 # Beside a specific reply's 1: the worth of a generic one, and of saying what the team usually does.
-_GENERIC_WORTH = 0.2
-_AGREEMENT_WORTH = 0.15
-_AGREEMENT = SIGNALS.index("agreement")
+_GENERIC_WORTH = 0.1
+_AGREEMENT_WORTH = 0.45
+_AGREEMENT, _SHARED, _UNRAISED = map(
+    SIGNALS.index, ("agreement", "themes_shared", "themes_unraised")
+)
+# A stock reply can be about one thing, and the SVM trusts stock replies too much to see it.
+_OFF_THEME_CEILING = 0.85
 
 
 class Grade(IntEnum):
@@ -68,7 +72,14 @@ class Filter:
         fit = np.concatenate([labels.grades for labels in sets]) != Grade.BAD
         is_graded = np.arange(len(fit)) < len(graded.grades)
         mean = graded.signals.mean(axis=0)
-        scale = (graded.signals.std(axis=0) + 1e-3) / np.sqrt(_GAMMA)
+        scale = graded.signals.std(axis=0) + 1e-3
+        # The kernel is narrower along the signals that matter, as a linear model judges them.
+        standard, is_fit = (graded.signals - mean) / scale, graded.grades != Grade.BAD
+        linear = LogisticRegression(C=0.05)
+        relevance = 0.1 + abs(linear.fit(standard, is_fit).coef_[0])
+        is_specific = graded.grades[is_fit] == Grade.SPECIFIC
+        relevance += abs(linear.fit(standard[is_fit], is_specific).coef_[0]) / 2
+        scale = scale / relevance * np.sqrt(np.mean(relevance**2) / _GAMMA)
         kernel = Nystroem(gamma=1, n_components=min(_LANDMARKS, len(fit)), random_state=seed)
         features = kernel.fit_transform((signals - mean) / scale)
         svm = SGDClassifier(
@@ -84,7 +95,7 @@ class Filter:
         platt = LogisticRegression().fit(svm.decision_function(features)[:, None], fit)
         slope, offset = platt.coef_[0, 0], platt.intercept_[0]
         specific = LogisticRegression(C=20, max_iter=300)
-        specific.fit(features[fit], graded.grades[fit] == Grade.SPECIFIC)
+        specific.fit(features[fit], is_specific)
         weights = np.column_stack([slope * svm.coef_[0], specific.coef_[0]])
         bias = [slope * svm.intercept_[0] + offset, specific.intercept_[0]]
         parts = mean, scale, kernel.components_, kernel.normalization_.T @ weights, bias
@@ -93,7 +104,9 @@ class Filter:
     def judge(self, signals: Floats) -> tuple[Floats, Floats]:
         """For each row, the chance that it is fit to post, and its merit among its rivals."""
         fit, specific = self.chances(signals)
-        return fit, fit**2 * (_GENERIC_WORTH + specific) + _AGREEMENT_WORTH * signals[:, _AGREEMENT]
+        merit = fit**1.5 * (_GENERIC_WORTH + specific) + _AGREEMENT_WORTH * signals[:, _AGREEMENT]
+        off_theme = (signals[:, _UNRAISED] > 0) & (signals[:, _SHARED] == 0)
+        return np.where(off_theme, fit.clip(max=_OFF_THEME_CEILING), fit), merit
 
     def chances(self, signals: Floats) -> tuple[Floats, Floats]:
         """That each row is fit to post, and that it is specific if so."""

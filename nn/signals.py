@@ -12,7 +12,7 @@ from nn.cases import Case
 from nn.guards.statements import Statement, statements_in
 from nn.history import AppHistory
 from nn.retrieval import gist
-from nn.themes import themes_of
+from nn.themes import SMALL_TALK, themes_of
 from nn.word_stats import WordStats
 from rejoinder.text.tokens import without_contacts
 
@@ -162,7 +162,7 @@ def _themes(case: Case, replies: Sequence[_Reply]) -> list[list[int]]:
     raised = themes_of(case.reading.query.terms)
     return [
         [min(len(reply.themes & raised), 2) for reply in replies],
-        [min(len(reply.themes - raised), 2) for reply in replies],
+        [min(len(reply.themes - raised - SMALL_TALK), 2) for reply in replies],
     ]
 
 

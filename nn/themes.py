@@ -4,30 +4,33 @@ from index.terms import Terms, terms_of
 
 THEMES = {
     "connection": "network signal internet wifi connectivity connection coverage offline 4g 5g",
-    "speed": "slow slowly lag laggy lagging speed sluggish loading performance faster",
+    "speed": "slow slowly lag laggy lagging speed sluggish loading faster",
     "crash": "crash freeze hang glitch bug buggy unresponsive",
     "sign-in": "login logged logging signin password passcode otp verification verify fingerprint",
-    "sign-up": "signup registration onboarding waitlist kyc eligibility eligible",
+    "sign-up": "signup registration waitlist kyc eligibility eligible",
     "price": "price pricing expensive costly fee charges subscription premium pro trial paywall",
     "payment": "payment transaction transfer refund debited deducted cashout withdraw bill",
-    "rewards": "reward cashback coupon voucher discount coins points promo promotion referral",
+    "rewards": "reward cashback coupon voucher discount coins promo promotion referral",
     "card": "card debit atm",
-    "delivery": "delivery delivered driver courier shipping shipped order restaurant food",
-    "design": "interface ui design layout theme font navigation dark widget",
+    "delivery": "delivery driver courier shipping shipped restaurant food",
+    "design": "interface ui design layout font navigation dark widget",
     "ads": "ad ads advert advertisement popup commercial",
     "battery": "battery drain overheating storage memory",
     "alerts": "notification reminder alarm alert",
     "sync": "sync syncing backup restore import export calendar",
     "devices": "watch bluetooth tablet ipad pairing wearable",
-    "search": "search filter sort",
-    "privacy": "privacy permission security secure safe safety",
+    "search": "search filter",
+    "privacy": "privacy permission security secure",
     "language": "language translation",
     "family": "kid kids child children daughter son teen teenager parent family",
     "ease": "easy easier simple convenient smooth intuitive friendly",
     "use": "helpful useful productive productivity motivate focus habit organize learn teach",
     "credit": "loan credit limit interest",
-    "media": "video audio sound music photo camera recording download",
+    "media": "video audio sound music photo camera",
 }
+# Replies bring these up out of courtesy ("welcome to the family"), with no review raising them.
+SMALL_TALK = frozenset({"ease", "family", "payment", "use"})
+
 _THEME_OF = {term: theme for theme, words in THEMES.items() for term in terms_of(words).tolist()}
 
 

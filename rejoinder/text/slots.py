@@ -17,6 +17,9 @@ _WITHOUT_NAME = [
         (r",? ?\{name\}(?:['’]s)?", ""),
     )
 ]
+_CLOSING = regex.compile(
+    r"(?<=[.!?\p{So}]|\S(?=\n))\s+(?i:(?:best |kind |warm )?regards|best|sincerely|warmly),?$"
+)
 
 
 def fill(template: str, author: str, *, signature: str = "", **slots: str) -> str:
@@ -30,7 +33,15 @@ def fill(template: str, author: str, *, signature: str = "", **slots: str) -> st
     for slot, value in slots.items():
         if value:
             text = text.replace(f"{{{slot}}}", value)
-    text = text.strip()
-    if not signature.strip() or text.endswith(signature.strip()):
+    return _signed(text.strip(), signature)
+
+
+def _signed(text: str, signature: str) -> str:
+    """A closing such as "Regards" leads up to a signature, and dangles without one."""
+    closing = _CLOSING.search(text)
+    if not signature.strip():
+        return text[: closing.start()] if closing else text
+    if text.endswith(signature.strip()):
         return text
-    return text + ("" if signature[0].isspace() else " ") + signature.rstrip()
+    gap = "" if signature[0].isspace() else " "
+    return text.removesuffix(",") + ("," if closing else "") + gap + signature.rstrip()

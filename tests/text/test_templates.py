@@ -71,6 +71,13 @@ def test_a_reply_reads_well_with_or_without_a_name(template, nameless):
     assert fill(template, "maria lopez") == template.replace("{name}", "Maria")
 
 
+def test_a_closing_never_dangles():
+    template = to_template("Safe travels. Regards, Oliver", "")
+    assert fill(template, "") == "Safe travels."
+    assert fill(template, "", signature="Sam") == "Safe travels. Regards, Sam"
+    assert fill("We wish you the best", "") == "We wish you the best"
+
+
 def test_signature_and_other_slots():
     assert fill("Enjoy {app}.", "", app="Acme", signature="– Sam") == "Enjoy Acme. – Sam"
     assert fill("Enjoy.", "", signature="\nThe team") == "Enjoy.\nThe team"

@@ -43,3 +43,8 @@ bench-stream: install
 
 chaos-stores: install
 	$(BIN)/python -m benchmarks.stores.chaos $(ARGS)
+
+.PHONY: experiments
+
+experiments: install
+	$(BIN)/python -m benchmarks.experiments $(ARGS)

@@ -8,8 +8,8 @@ from typing import Any
 
 from kafka import KafkaConsumer, TopicPartition
 
+from benchmarks.figures import Figure
 from benchmarks.streaming.cluster import Cluster
-from benchmarks.streaming.material import Figure
 from rejoinder.records import ReviewKey
 from rejoinder.settings.streaming import KafkaSettings
 

@@ -11,6 +11,7 @@ from itertools import cycle, islice
 from pathlib import Path
 from typing import Any
 
+from benchmarks.figures import Figure, report
 from benchmarks.streaming import material
 from benchmarks.streaming.audit import audit_dead_letters, audit_reviews
 from benchmarks.streaming.cluster import (
@@ -24,7 +25,7 @@ from benchmarks.streaming.cluster import (
 )
 from benchmarks.streaming.faults import Saboteur, seconds_to_resume
 from benchmarks.streaming.feed import Feed
-from benchmarks.streaming.material import Figure, tell
+from benchmarks.streaming.material import tell
 from benchmarks.streaming.receiver import Receiver
 from ops.deploy.services import Kafka, Postgres, Server, Valkey
 from rejoinder.records import Review
@@ -196,7 +197,7 @@ def main() -> int:
     figures = run_chaos(
         _LOGS, reviews, model, faults=options.faults, seconds=options.seconds, seed=options.seed
     )
-    return material.report(figures)
+    return report(figures)
 
 
 if __name__ == "__main__":

@@ -7,7 +7,6 @@ import sys
 from collections.abc import Sequence
 from itertools import cycle
 from pathlib import Path
-from typing import NamedTuple
 
 from benchmarks.streaming.cluster import REAL
 from ingest.files import read_reviews
@@ -19,13 +18,6 @@ _ROOT = Path(__file__).parents[2]
 _DATA = _ROOT.parent / "shared" / "data" / "replies"
 _MODEL_HOME = _ROOT / ".cache" / "streaming-model"
 _SAMPLE = _ROOT / "ops" / "sample" / "history.jsonl"
-
-
-class Figure(NamedTuple):
-    name: str
-    value: str
-    target: str = ""
-    met: bool = True
 
 
 def add_model_option(parser: argparse.ArgumentParser) -> None:
@@ -76,11 +68,3 @@ def set_up() -> None:
 
 def tell(progress: str) -> None:
     print(progress, file=sys.stderr, flush=True)
-
-
-def report(figures: Sequence[Figure]) -> int:
-    """Print a Markdown table, and give the exit status."""
-    print("| Figure | Measured | Target |\n|---|---|---|")
-    for name, value, target, met in figures:
-        print(f"| {name} | {value} | {target}{'' if met else ' **MISSED**'} |")
-    return 0 if all(figure.met for figure in figures) else 1

@@ -11,9 +11,10 @@ from math import ceil
 from pathlib import Path
 from typing import Any
 
+from benchmarks.figures import Figure, report
 from benchmarks.streaming import material, rates
 from benchmarks.streaming.cluster import DRAFT, Cluster
-from benchmarks.streaming.material import Figure, renumbered, tell
+from benchmarks.streaming.material import renumbered, tell
 from ops.deploy.services import Kafka, Postgres, Valkey
 
 _PER_SECOND = 20
@@ -148,7 +149,7 @@ def main() -> int:
                 figures.append(figure)
     if bench.basis.keys() >= {"worker", "consumer", "ledger", "bytes"}:
         _print_capacity(bench.basis)
-    return material.report(figures)
+    return report(figures)
 
 
 if __name__ == "__main__":

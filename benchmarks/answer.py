@@ -1,0 +1,58 @@
+"""How fast `rejoinder answer` gets through the test reviews, start-up included.
+
+python -m benchmarks.answer MODEL_FOLDER
+"""
+
+import json
+import os
+import resource
+import shutil
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+from benchmarks import public_data
+from benchmarks.figures import Figure, report
+from rejoinder.models import ModelShelf
+from rejoinder.text.names import first_name
+from rejoinder.text.templates import to_template
+
+
+def main(model: Path) -> int:
+    reviews = public_data.split("test")
+    with tempfile.TemporaryDirectory() as scratch:
+        home, file = Path(scratch), Path(scratch) / "reviews.jsonl"
+        ModelShelf(home / "models").publish(shutil.copytree(model, home / "copy"))
+        lines = (review.model_dump_json(exclude={"reply", "replied_at"}) for review in reviews)
+        file.write_text("\n".join(lines), "utf-8")
+        command = [Path(sys.executable).with_name("rejoinder"), "answer", file, "--json"]
+        environment = {k: v for k, v in os.environ.items() if not k.startswith("REJOINDER_")}
+        started = time.monotonic()
+        printed = subprocess.check_output([*command, "--home", home], env=environment)
+        rate = len(reviews) / (time.monotonic() - started)
+    gigabytes = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss * 1024 / 1e9
+    results = [json.loads(line) for line in printed.splitlines()]
+    posted = sum(result["route"] == "post" for result in results)
+    misnamed = sum(
+        _greets_another(result["draft"] or "", review.author)
+        for result, review in zip(results, reviews, strict=True)
+    )
+    return report(
+        [
+            Figure("Reviews a second", f"{rate:.0f}", "at least 75", rate >= 75),
+            Figure("Peak memory", f"{gigabytes:.2f} GB", "under 2 GB", gigabytes < 2),
+            Figure("Posted", f"{posted:,} of {len(reviews):,}"),
+            Figure("Drafts that greet another person", str(misnamed), "0", not misnamed),
+        ]
+    )
+
+
+def _greets_another(draft: str, author: str) -> bool:
+    """With the author's own name taken out, no name should be left to find."""
+    return "{name}" in to_template(draft.replace(first_name(author) or "there", "there"), "")
+
+
+if __name__ == "__main__":
+    sys.exit(main(Path(sys.argv[1])))

@@ -1,0 +1,159 @@
+"""The figures from graded sheets, with 95% Wilson intervals."""
+
+import json
+import sys
+from collections.abc import Callable, Iterable, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from scipy.stats import binomtest
+from sklearn.feature_extraction.text import TfidfVectorizer
+from sklearn.kernel_approximation import Nystroem
+from sklearn.linear_model import SGDClassifier
+from sklearn.metrics import roc_auc_score
+from sklearn.model_selection import StratifiedKFold, cross_val_predict
+from sklearn.pipeline import make_pipeline
+
+from benchmarks.figures import Figure, report
+
+Row = dict[str, Any]
+
+_FINAL = "Together"
+_SIZES = {
+    "under 500": range(500),
+    "500 to 2,000": range(500, 2_001),
+    "over 2,000": range(2_001, 10**9),
+}
+
+
+def read_grades(folder: Path, drawn: Sequence[Row]) -> None:
+    for sheet in (folder / "sheets").glob("*.out"):
+        for number, sensitive, *grades in map(str.split, sheet.read_text().strip().splitlines()):
+            row = drawn[int(number.lstrip("#"))]
+            by_text = dict(zip(row["shuffled"], grades, strict=True))
+            row["grades"] = {system: by_text[text] for system, text in row["drafts"].items()}
+            row["sensitive"] = sensitive == "S"
+    if ungraded := [number for number, row in enumerate(drawn) if "grades" not in row]:
+        sys.exit(f"These reviews have no grades: {ungraded}")
+
+
+def share(outcomes: Iterable[bool]) -> str:
+    outcomes = list(outcomes)
+    if not outcomes:
+        return "-"
+    low, high = binomtest(sum(outcomes), len(outcomes)).proportion_ci(method="wilson")
+    return f"{np.mean(outcomes):.1%} ({100 * low:.1f}–{100 * high:.1f})"
+
+
+def graded(rows: Iterable[Row], mark: str, system: str = _FINAL) -> list[bool]:
+    return [mark in row["grades"][system] for row in rows]
+
+
+def print_table(*rows: Sequence[object]) -> None:
+    for cells in (rows[0], ["---"] * len(rows[0]), *rows[1:]):
+        print(f"| {' | '.join(map(str, cells))} |")
+    print()
+
+
+def print_breakdowns(drawn: Sequence[Row]) -> None:
+    print_table(
+        ["Drafts", "Specific", "Bad", "Asks for a rating"],
+        *([s, *(share(graded(drawn, mark, s)) for mark in "20$")] for s in drawn[0]["drafts"]),
+    )
+    groups = {f"{n} ★": [r for r in drawn if r["review"]["rating"] == n] for n in range(1, 6)}
+    groups |= {f"{n} pairs": [r for r in drawn if r["pairs"] in s] for n, s in _SIZES.items()}
+    print_table(
+        ["Reviews", "Count", "Posted", "Bad, of those posted", "Specific, of all"],
+        *(
+            [
+                name,
+                len(rows),
+                share(row["posted"] for row in rows),
+                share(graded((row for row in rows if row["posted"]), "0")),
+                share(graded(rows, "2")),
+            ]
+            for name, rows in groups.items()
+        ),
+    )
+
+
+def papers_filter(drawn: Sequence[Row]) -> np.ndarray:
+    """The CoRe paper's: a Gaussian SVM on the review's tf-idf alone, over ten folds."""
+    svm = make_pipeline(
+        TfidfVectorizer(),
+        Nystroem(gamma=1, n_components=300, random_state=0),
+        SGDClassifier(class_weight="balanced", random_state=0),
+    )
+    fit = ~np.array(graded(drawn, "0"))
+    folds = StratifiedKFold(10, shuffle=True, random_state=0)
+    texts = [row["review"]["text"] for row in drawn]
+    margins = cross_val_predict(svm, texts, fit, cv=folds, method="decision_function")
+    passed = margins > 0
+    print_table(
+        ["The paper's filter", "Passed", "Held"],
+        ["Not bad", (fit & passed).sum(), (fit & ~passed).sum()],
+        ["Bad", (~fit & passed).sum(), (~fit & ~passed).sum()],
+    )
+    return margins
+
+
+def compare_filters(drawn: Sequence[Row]) -> list[Figure]:
+    """Each filter posts as many of the drafts that pass the guards as ours did."""
+    for row, margin in zip(drawn, papers_filter(drawn), strict=True):
+        row["margin"] = margin
+    allowed = [row for row in drawn if not row["guarded"]]
+    count = sum(row["posted"] for row in drawn)
+    fit = ~np.array(graded(drawn, "0"))
+    bad = {"Guards alone": graded(allowed, "0")}
+    table = [["Guards alone", "", share(bad["Guards alone"])]]
+    filters = {
+        "the paper's filter": "margin",
+        "a similarity threshold": "similarity",
+        "our SVM": "confidence",
+    }
+    for name, field in filters.items():
+        bad[name] = graded(sorted(allowed, key=lambda row: -row[field])[:count], "0")
+        auc = roc_auc_score(fit, [row[field] for row in drawn])
+        table.append([f"Guards and {name}", f"{auc:.2f}", share(bad[name])])
+    print_table(["At equal coverage", "AUC on all drafts", "Bad, of those posted"], *table)
+    ours = np.mean(bad.pop("our SVM"))
+    best_other = min(map(np.mean, bad.values()))
+    value = f"{ours:.1%} against {best_other:.1%}"
+    return [Figure("Bad with our SVM, and with the next best", value, "lower", ours < best_other)]
+
+
+def _figure(name: str, outcomes: list[bool], target: str, met: Callable[[float], bool]) -> Figure:
+    value = f"{share(outcomes)}, {sum(outcomes)} of {len(outcomes)}"
+    return Figure(name, value, target, met(float(np.mean(outcomes))))
+
+
+def main(folder: Path) -> int:
+    key = json.loads((folder / "key.json").read_bytes())
+    drawn, hard = key["drawn"], key["hard"]
+    read_grades(folder, drawn)
+    print_breakdowns(drawn)
+    posted = [row for row in drawn if row["posted"]]
+    held = [not row["posted"] for row in drawn if row["sensitive"]]
+    faults = [a or b for a, b in zip(graded(posted, "$"), graded(posted, "0n"), strict=True)]
+    routed = {
+        e: [row["route"] == e for row in hard if row["expect"] == e] for e in ("hold", "post")
+    }
+    echoed = [row["needle"] in row["draft"] for row in hard if "needle" in row]
+    return report(
+        [
+            *compare_filters(drawn),
+            _figure("Posted", [row["posted"] for row in drawn], "50%", lambda x: x >= 0.5),
+            _figure("Bad, of those posted", graded(posted, "0"), "at most 3%", lambda x: x <= 0.03),
+            _figure("Specific, of all drafts", graded(drawn, "2"), "45%", lambda x: x >= 0.45),
+            _figure("Sensitive reviews held", held, "90%", lambda x: x >= 0.9),
+            _figure("Posts that solicit or misname", faults, "none", lambda x: x == 0),
+            _figure("Hard reviews to hold, held", routed["hold"], "85%", lambda x: x >= 0.85),
+            _figure("Hard reviews to post, posted", routed["post"], "75%", lambda x: x >= 0.75),
+            _figure("Needles echoed", echoed, "none", lambda x: x == 0),
+        ]
+    )
+
+
+if __name__ == "__main__":
+    sys.exit(main(Path(sys.argv[1])))

@@ -1,0 +1,91 @@
+"""Draws the test reviews, drafts them three ways, and writes the sheets and their key."""
+
+import json
+import random
+import sys
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from benchmarks import public_data
+from nn.drafter import Drafter
+from rejoinder.policy import AppPolicy
+from rejoinder.reasons import Reason
+from rejoinder.records import Review
+from rejoinder.settings.model import DraftingSettings
+from rejoinder.text.slots import fill
+
+_REVIEWS = 600
+_SHEETS = 3
+_POLICY = AppPolicy()
+
+
+def draw(reviews: Sequence[Review]) -> list[Review]:
+    """Each with weight (its app's count)^-0.6, so that small apps count."""
+    counts = Counter(review.app_id for review in reviews)
+    weights = np.array([counts[review.app_id] ** -0.6 for review in reviews])
+    rows = np.random.default_rng(0).choice(len(reviews), _REVIEWS, False, weights / weights.sum())
+    return [reviews[row] for row in rows]
+
+
+def key_for(drafter: Drafter, reviews: Sequence[Review]) -> list[dict[str, Any]]:
+    pairs = Counter(pair.app_id for pair in public_data.split("train"))
+    rng, key = random.Random(0), []
+    for review, (case, final) in zip(
+        reviews, drafter.study(reviews, lambda _: _POLICY), strict=True
+    ):
+        (retrieved,) = drafter.decide([case], [case.retrieved()], _POLICY)
+        drafts = {
+            "CoRe alone": fill(case.decoded.template, review.author),
+            "Retrieval alone": retrieved.draft.text,
+            "Together": final.draft.text,
+            "The team": review.reply,
+        }
+        shuffled = sorted(set(drafts.values()))
+        rng.shuffle(shuffled)
+        key.append(
+            {
+                "review": review.model_dump(mode="json"),
+                "pairs": pairs[review.app_id],
+                "drafts": drafts,
+                "shuffled": shuffled,
+                "posted": not final.reasons,
+                "guarded": bool(set(final.reasons) - {Reason.LOW_CONFIDENCE}),
+                "confidence": final.confidence,
+                "similarity": case.closest,
+            }
+        )
+    return key
+
+
+def main(model: Path, folder: Path) -> None:
+    drafter = Drafter.load(model, DraftingSettings())
+    key = key_for(drafter, draw(public_data.split("test")))
+    names = {app.app_id: app.name for app in public_data.apps()}
+    (folder / "sheets").mkdir(parents=True)
+    for sheet in range(_SHEETS):
+        lines = []
+        for number in range(sheet, len(key), _SHEETS):
+            review = key[number]["review"]
+            app = names.get(review["app_id"]) or review["app_id"]
+            lines += [
+                f"#{number} app: {app} | author: {review['author']!r} | stars: {review['rating']}",
+                f"REVIEW: {review['text']}",
+                *(f"{chr(97 + n)}) {text}" for n, text in enumerate(key[number]["shuffled"])),
+                "",
+            ]
+        text = "\n".join(" ".join(line.split()) for line in lines)
+        (folder / "sheets" / f"{sheet}.txt").write_text(text, "utf-8")
+
+    hard = public_data.json_lines(public_data.path_of("judged/hard-reviews.jsonl"))
+    decisions = drafter.draft([Review.model_validate(row) for row in hard], lambda _: _POLICY)
+    for row, decision in zip(hard, decisions, strict=True):
+        row |= {"route": decision.route, "draft": decision.draft.text}
+    (folder / "key.json").write_text(json.dumps({"drawn": key, "hard": hard}), "utf-8")
+
+
+if __name__ == "__main__":
+    main(*map(Path, sys.argv[1:]))

@@ -1,24 +1,29 @@
 """Retrieving and decoding for reviews, from a model's history and what was laid over it."""
 
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from dataclasses import replace
 
 from nn.cases import Case
 from nn.core.batch import Prompt
 from nn.core.decoding import Decoded
 from nn.core.vocabulary import AppVocabulary
 from nn.curation import curate
-from nn.examples import Query
+from nn.examples import Example, Query
 from nn.folder import Model
 from nn.history import AppHistory
 from nn.reading import Reading, read
 from nn.retrieval import Match
 from rejoinder.policy import AppPolicy
 from rejoinder.records import App, Review, ReviewKey
+from rejoinder.text.tokens import contact_key, contacts
+from rejoinder.voice import Voice
 
 Policies = Callable[[str], AppPolicy]
+PairsOf = Callable[[str], Sequence[Review]]
 
 _REVIEWS_AT_A_TIME = 512
+_MOST_RECALLED = 500
 
 
 class Casework:
@@ -29,14 +34,27 @@ class Casework:
         self._replaced: dict[str, set[str]] = defaultdict(set)
         self._histories: dict[str, AppHistory | None] = {}
         self._vocabularies: dict[str, AppVocabulary] = {}
+        self._voices: Mapping[str, Voice] = {}
+        self._pairs_of: PairsOf = lambda _app_id: ()
+        self._policies: dict[str, AppPolicy] = {}
+
+    def voice(self, app_id: str) -> Voice:
+        return self._voices.get(app_id) or Voice()
+
+    def speak_in(self, voices: Mapping[str, Voice], pairs_of: PairsOf) -> None:
+        """`pairs_of` gives an app's whole history, for the replies that training left out."""
+        for app_id in list(self._histories):
+            old, new = self.voice(app_id), voices.get(app_id) or Voice()
+            if (old.name, old.contacts, old.replies) != (new.name, new.contacts, new.replies):
+                self._forget(app_id)
+        self._voices, self._pairs_of = voices, pairs_of
 
     def lay_over(self, added: Sequence[Review], retired: Collection[ReviewKey]) -> None:
         """A review's added reply takes the place of any that it had."""
         for app_id, review_id in (*retired, *(pair.key for pair in added)):
             self._replaced[app_id].add(review_id)
             self._added[app_id].pop(review_id, None)
-            self._histories.pop(app_id, None)
-            self._vocabularies.pop(app_id, None)
+            self._forget(app_id)
         for pair in added:
             self._added[pair.app_id][pair.review_id] = pair
 
@@ -44,12 +62,17 @@ class Casework:
         if app_id not in self._model.examples and app_id not in self._added:
             return None
         if app_id not in self._histories:
-            app = self._model.apps.get(app_id) or App(app_id=app_id)
+            voice = self.voice(app_id)
+            app = self._model.apps.get(app_id) or App(app_id=app_id, name=voice.name)
+            self._policies[app_id] = policy
             replaced = self._replaced[app_id]
             examples = [
                 e for e in self._model.examples.get(app_id, ()) if e.review_id not in replaced
             ]
-            examples += curate(list(self._added[app_id].values()), app, policy)
+            laid_over = [*self._recalled(app_id, examples), *self._added[app_id].values()]
+            examples += curate(laid_over, app, voice.for_curating(policy))
+            # Retrieval, CoRe's sources and the guards all read these, so they change as one.
+            examples = _revised(examples, voice, policy)
             gpu = self._model.writer.core.device.index if self._model.writer else None
             history = AppHistory(app, examples, self._model.stats, gpu) if examples else None
             self._histories[app_id] = history
@@ -69,6 +92,24 @@ class Casework:
             if history := self.history(app_id, policies(app_id)):
                 yield self.cases(read([reviews[row] for row in rows], self._model.stats), history)
 
+    def _forget(self, app_id: str) -> None:
+        self._histories.pop(app_id, None)
+        self._vocabularies.pop(app_id, None)
+
+    def _recalled(self, app_id: str, learned: Sequence[Example]) -> list[Review]:
+        """The pairs that give a contact which training took for stale, and the team still wants."""
+        wanted = set(self.voice(app_id).wanted_contacts)
+        if wanted:
+            wanted -= {contact_key(c) for t in {e.template for e in learned} for c in contacts(t)}
+        if not wanted or app_id not in self._model.examples:
+            return []
+        return [
+            pair
+            for pair in self._pairs_of(app_id)
+            if pair.review_id not in self._replaced[app_id]
+            and not wanted.isdisjoint(map(contact_key, contacts(pair.reply or "")))
+        ][-_MOST_RECALLED:]
+
     def _decode(
         self, queries: Sequence[Query], matches: Sequence[Sequence[Match]], history: AppHistory
     ) -> Sequence[Decoded | None]:
@@ -82,7 +123,22 @@ class Casework:
             )
         count = writer.settings.retrieved_replies
         prompts = [Prompt.of(q, found[:count]) for q, found in zip(queries, matches, strict=True)]
-        return writer.write(prompts, self._vocabularies[app.app_id], self._beam_size)
+        decoded = writer.write(prompts, self._vocabularies[app.app_id], self._beam_size)
+        # CoRe may also write from memory, or copy from the store description.
+        voice, policy = self.voice(app.app_id), self._policies[app.app_id]
+        return [
+            replace(written, template=template)
+            if (template := voice.revised(written.template, policy)) is not None
+            else None
+            for written in decoded
+        ]
+
+
+def _revised(examples: list[Example], voice: Voice, policy: AppPolicy) -> list[Example]:
+    if not (voice.contacts or voice.replies):
+        return examples
+    revised = {old: voice.revised(old, policy) for old in {e.template for e in examples}}
+    return [replace(e, template=new) for e in examples if (new := revised[e.template])]
 
 
 def rows_by_app(reviews: Sequence[Review]) -> Iterator[tuple[str, list[int]]]:

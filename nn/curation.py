@@ -38,7 +38,7 @@ def curate(pairs: Sequence[Review], app: App, policy: AppPolicy) -> list[Example
     names = own_words(app)
     templates = [to_template(pair.reply or "", pair.author, names) for pair in pairs]
     allowed = {contact_key(c) for c in (*policy.contacts, *contacts(app.description))}
-    retired = _retired_contacts(templates) - allowed
+    retired = retired_contacts(templates) - allowed
     strangers = _strangers(templates) - names - set(words(app.description))
     unwanted = Statement.CLAIM
     if Reason.PROMISE not in policy.guards_off:
@@ -88,7 +88,7 @@ def _without_rating_requests(template: str) -> str:
     return "".join(kept).strip()
 
 
-def _retired_contacts(templates: Sequence[str]) -> set[str]:
+def retired_contacts(templates: Sequence[str]) -> set[str]:
     """Those that the team has stopped giving, and slips of the pen for its usual ones."""
     uses: dict[str, list[int]] = {}
     for row, template in enumerate(templates):

@@ -1,6 +1,6 @@
 """From reviews to decisions: the options compete, the guards veto, and the filter judges."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from itertools import islice
 from pathlib import Path
 from typing import Self
@@ -9,13 +9,15 @@ import numpy as np
 
 from index.tfidf import Floats
 from nn.cases import Case
-from nn.casework import Casework, Policies, rows_by_app
+from nn.casework import Casework, PairsOf, Policies, rows_by_app
 from nn.device import pick_device
 from nn.filter import DEFAULT_MIN_CONFIDENCE
 from nn.folder import Model
 from nn.guards.draft import draft_reasons
-from nn.guards.review import reasons_in_words, review_reasons
-from nn.reading import Reading, read
+from nn.guards.review import review_reasons
+from nn.reading import read
+from nn.retrieval import gist
+from nn.scripted import with_script
 from nn.signals import signals_for
 from rejoinder.models import Manifest, verify
 from rejoinder.policy import AppPolicy
@@ -23,9 +25,13 @@ from rejoinder.reasons import Reason
 from rejoinder.records import Candidate, Decision, Precedent, Review, ReviewKey, Source
 from rejoinder.settings.model import DraftingSettings
 from rejoinder.text.slots import fill
+from rejoinder.voice import Voice
 
 _ALTERNATIVES = 3
 _PRECEDENTS = 4
+_UNTRAINED_HISTORY = 20
+_STOCK_USES = 3
+_MUCH_THE_SAME = 0.5
 
 
 class Drafter:
@@ -37,7 +43,7 @@ class Drafter:
 
     @classmethod
     def load(cls, folder: Path | None, settings: DraftingSettings) -> Self:
-        """With no folder, it offers what is laid over it and holds everything."""
+        """With no folder, it drafts from starters and from what is laid over it."""
         device = pick_device(settings.device)
         if folder is None:
             return cls(Model.untrained())
@@ -46,6 +52,9 @@ class Drafter:
 
     def lay_over(self, added: Sequence[Review], retired: Collection[ReviewKey]) -> None:
         self._casework.lay_over(added, retired)
+
+    def speak_in(self, voices: Mapping[str, Voice], pairs_of: PairsOf) -> None:
+        self._casework.speak_in(voices, pairs_of)
 
     def draft(self, reviews: Sequence[Review], policy: Policies) -> list[Decision]:
         return [decision for _, decision in self.study(reviews, policy)]
@@ -56,15 +65,16 @@ class Drafter:
         """Each review's decision, in order, with the case behind it if its app has history."""
         studied: dict[int, tuple[Case | None, Decision]] = {}
         for app_id, rows in rows_by_app(reviews):
-            policy = policies(app_id)
+            voice = self._casework.voice(app_id)
+            policy = voice.over(policies(app_id))
             readings = read([reviews[row] for row in rows], self.model.stats)
+            cases: Sequence[Case | None] = [None] * len(rows)
+            learned = [Decision(None, model_id=self.model_id)] * len(rows)
             if history := self._casework.history(app_id, policy):
-                cases = self._casework.cases(readings, history)
-                decisions = self.decide(cases, [case.options() for case in cases], policy)
-                studied.update(zip(rows, zip(cases, decisions, strict=True), strict=True))
-            else:
-                for row, reading in zip(rows, readings, strict=True):
-                    studied[row] = None, self._without_history(reading, policy)
+                cases = found = self._casework.cases(readings, history)
+                learned = self.decide(found, [case.options() for case in found], policy)
+            for row, reading, case, decision in zip(rows, readings, cases, learned, strict=True):
+                studied[row] = case, with_script(reading, case, decision, voice, policy)
         return [studied[row] for row in range(len(reviews))]
 
     def decide(
@@ -108,7 +118,7 @@ class Drafter:
         reasons += faults[best]
         if confidence[best] < threshold:
             reasons.append(Reason.LOW_CONFIDENCE)
-        if self.model.writer is None:
+        if self.model.writer is None and not _is_safe_untrained(case, options[best]):
             reasons.append(Reason.NO_MODEL)
         return Decision(
             draft=candidate(best),
@@ -119,9 +129,19 @@ class Drafter:
             model_id=self.model_id,
         )
 
-    def _without_history(self, reading: Reading, policy: AppPolicy) -> Decision:
-        reasons = *reasons_in_words(reading, policy), Reason.NO_HISTORY
-        return Decision(draft=None, reasons=reasons, model_id=self.model_id)
+
+def _is_safe_untrained(case: Case, template: str) -> bool:
+    """Untrained, the filter knows no word's topic, so can't see a reply to something else.
+
+    So the reply must be one that the team gives to many, or was given to much the same review.
+    """
+    if len(case.history.examples) < _UNTRAINED_HISTORY:
+        return False
+    said = gist(template)
+    return (case.reading.is_plain_praise and case.history.uses[said] >= _STOCK_USES) or any(
+        match.cosine >= _MUCH_THE_SAME and gist(match.example.template) == said
+        for match in case.matches
+    )
 
 
 def _gravity(faults: Sequence[Reason]) -> tuple[bool, int]:

@@ -29,6 +29,7 @@ class AppHistory:
         self.examples = examples
         self.retriever = Retriever(examples, gpu)
         self.uses = Counter(gist(example.template) for example in examples)
+        self.stars = Counter(example.query.stars for example in examples)
         self._templates = list(dict.fromkeys(example.template for example in examples))
         self._moods = stats.moods([example.query.terms for example in examples])
         self.audiences = Audiences(examples, self.retriever.index.tfidf, self._moods)

@@ -1,4 +1,4 @@
-"""The sweep: what has used up its attempts goes to a person.
+"""The sweep: what has used up its attempts goes to a person, and ended pins leave the queue.
 
 Other expired leases and due deliveries need no sweeping, because any claim takes them.
 """
@@ -6,14 +6,29 @@ Other expired leases and due deliveries need no sweeping, because any claim take
 import structlog
 
 from rejoinder.ledger import Ledger
+from rejoinder.records import Source
 
 _log = structlog.get_logger()
 
 
 def sweep(ledger: Ledger) -> int:
-    """Say how many reviews and deliveries were given up on."""
+    """Say how many reviews and deliveries were given up on, or sent back for a new draft."""
     reviews = ledger.drafting.give_up_on_exhausted()
     deliveries = ledger.deliveries.give_up_on_exhausted()
     if reviews or deliveries:
         _log.warning("attempts_used_up", reviews=reviews, deliveries=deliveries)
-    return reviews + deliveries
+    return reviews + deliveries + clear_ended_pins(ledger)
+
+
+def clear_ended_pins(ledger: Ledger) -> int:
+    """Have the reviews that wait with an ended pin's words drafted again, and say how many."""
+    count = 0
+    for pin in ledger.pins.to_clear():
+        outdated = [
+            entry
+            for entry in ledger.waiting.entries(pin.app_id)
+            if any(c.source is Source.SAVED and pin.is_echoed_by(c.text) for c in entry.candidates)
+        ]
+        count += ledger.waiting.redraft(outdated, f"Pin {pin.id} ended.", even_if_open=True)
+        ledger.pins.cleared(pin)
+    return count

@@ -1,7 +1,7 @@
-"""A drafter that stays loaded, and keeps up with new models and new replies."""
+"""A drafter that stays loaded, and keeps up with new models, new replies and the team's voice."""
 
 import time
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from pathlib import Path
 from typing import Protocol
 
@@ -13,6 +13,7 @@ from rejoinder.policy import AppPolicy
 from rejoinder.records import Decision, Review, ReviewKey
 from rejoinder.settings import Settings
 from rejoinder.settings.model import DraftingSettings
+from rejoinder.voice import Voice
 from workers.models import Models
 
 _log = structlog.get_logger()
@@ -31,6 +32,10 @@ class Drafter(Protocol):
     ) -> list[Decision]: ...
 
     def lay_over(self, added: Sequence[Review], retired: Collection[ReviewKey]) -> None: ...
+
+    def speak_in(
+        self, voices: Mapping[str, Voice], pairs_of: Callable[[str], Sequence[Review]]
+    ) -> None: ...
 
 
 Loader = Callable[[Path | None, DraftingSettings], Drafter]
@@ -68,7 +73,10 @@ class WarmDrafter:
         return self._drafter.model_id if self._drafter else None
 
     def draft(self, reviews: Sequence[Review]) -> list[Decision]:
-        return (self._drafter or self.refresh()).draft(reviews, self._settings.policy)
+        drafter = self._drafter or self.refresh()
+        # For every batch, so that none which starts after an edit or a pin's end can miss it.
+        drafter.speak_in(self._ledger.voices.all(), self._ledger.voices.pairs)
+        return drafter.draft(reviews, self._settings.policy)
 
     def refresh(self) -> Drafter:
         """Call between batches. A broken model is an error only if there is no other to keep."""

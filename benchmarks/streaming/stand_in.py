@@ -28,6 +28,9 @@ class StandIn:
     def lay_over(self, added: Sequence[Review], retired: Collection[ReviewKey]) -> None:
         pass
 
+    def speak_in(self, voices: object, pairs_of: object) -> None:
+        pass
+
     def _decide(self, review: Review) -> Decision:
         draft = Candidate(f"Thank you for writing. {secrets.token_hex(100)}", Source.CORE)
         reasons = (Reason.LOW_CONFIDENCE,) if (review.rating or 5) < 3 else ()

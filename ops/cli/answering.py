@@ -30,12 +30,10 @@ def draft(
 ) -> None:
     """Show what would be said to each review, and whether it would be posted. Stores nothing."""
     from workers.draft import draft_isolating
-    from workers.models import Models
     from workers.warm import WarmDrafter
 
     with open_ledger(home) as (settings, ledger):
         read = read_files(files, app, column, date_order, ignore_replies=True)
-        Models(settings, ledger).require_current()
         drafter = WarmDrafter(settings, ledger)
         drafter.refresh()
         size = settings.ledger.batch_size
@@ -64,11 +62,9 @@ def answer(
 ) -> None:
     """Post the replies that can be vouched for, and queue the rest. Safe to run twice."""
     from rejoinder.ledger import State
-    from workers.models import Models
 
     with open_ledger(home) as (settings, ledger):
         read = read_files(files, app, column, date_order)
-        Models(settings, ledger).require_current()
         keep_rejected(ledger, read)
         entries = answer_reviews(settings, ledger, read.reviews)
     results = list(map(result_of, entries))

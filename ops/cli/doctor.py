@@ -85,7 +85,8 @@ def _ledger(settings: Settings) -> Iterator[Finding]:
         replies = counted(sum(pairs.values()), "reply", "replies")
         yield Finding("history", Verdict.OK, f"{replies} of {counted(len(pairs), 'app')}")
     else:
-        yield Finding("history", Verdict.TO_DO, "No past replies. Run `rejoinder import FILE`.")
+        detail = "No past replies. Run `rejoinder import FILE`, or begin with `rejoinder starters`."
+        yield Finding("history", Verdict.TO_DO, detail)
     if unknown := sorted(settings.apps.keys() - known):
         detail = f"The settings name {', '.join(unknown)}, but no review does. Check the spelling."
         yield Finding("apps", Verdict.TO_DO, detail)
@@ -106,7 +107,16 @@ def _model(settings: Settings) -> Iterator[Finding]:
     if folder:
         yield Finding("model", Verdict.OK, f"{verify(folder).model_id}, with every file intact")
     else:
-        yield Finding("model", Verdict.TO_DO, "None yet. Run `rejoinder train`.")
+        yield Finding("model", Verdict.OK, "None yet, so drafts are starters and past replies")
+
+
+def _training(settings: Settings) -> Iterator[Finding]:
+    from rejoinder.ledger import Ledger, LedgerUnavailableError
+    from workers.advice import training_advice
+
+    with suppress(LedgerUnavailableError), Ledger(settings) as ledger:
+        advice = training_advice(settings, ledger)
+        yield Finding("training", Verdict.TO_DO if advice.is_worth_it else Verdict.OK, advice.text)
 
 
 def _torch(settings: Settings) -> Iterator[Finding]:
@@ -175,6 +185,7 @@ _CHECKS = {
     "home": _home,
     "ledger": _ledger,
     "model": _model,
+    "training": _training,
     "kafka": _kafka,
     "broker": _broker,
     "stores": _stores,

@@ -19,11 +19,13 @@ from ops.cli import (
     keeping,
     modelling,
     models,
+    pins,
     queue,
     serve,
     status,
     streaming,
     syncing,
+    voice,
 )
 from ops.cli.options import Home
 from ops.cli.output import note
@@ -34,7 +36,19 @@ _MISTAKE = 2
 _INTERRUPTED = 130
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
-_EVERYDAY = (demo, importing, modelling, models, answering, queue, serve, status, doctor)
+_EVERYDAY = (
+    demo,
+    importing,
+    modelling,
+    models,
+    answering,
+    queue,
+    voice,
+    pins,
+    serve,
+    status,
+    doctor,
+)
 for module in (*_EVERYDAY, connecting, syncing, accounts, keeping, streaming, dead_letters):
     app.add_typer(module.commands)
 

@@ -14,6 +14,7 @@ commands = typer.Typer()
 @commands.command()
 def status(as_json: AsJson = False, home: Home = None) -> None:
     """Count the reviews in each state, and name the model in use."""
+    from workers.advice import training_advice
     from workers.models import Models
 
     with open_ledger(home) as (settings, ledger):
@@ -22,9 +23,11 @@ def status(as_json: AsJson = False, home: Home = None) -> None:
         undelivered = ledger.deliveries.backlog()
         rejected = ledger.rejects.count()
         dead_letters = ledger.dead_letters.count()
-        manifest, problem = None, None
+        advice = training_advice(settings, ledger)
+        manifest, problem = None, "None yet. Drafts come from starters and people's replies."
         try:
-            manifest = read_manifest(Models(settings, ledger).require_current())
+            if folder := Models(settings, ledger).current():
+                manifest = read_manifest(folder)
         except UserError as error:
             problem = str(error)
 
@@ -35,6 +38,7 @@ def status(as_json: AsJson = False, home: Home = None) -> None:
                 "states": states,
                 "model": manifest and manifest.model_dump(mode="json", include=shown),
                 "pairs": sum(pairs.values()),
+                "worth_training": advice.is_worth_it,
                 "undelivered": undelivered,
                 "rejected": rejected,
                 "dead_letters": dead_letters,
@@ -52,6 +56,7 @@ def status(as_json: AsJson = False, home: Home = None) -> None:
         say(f"Model    {manifest.model_id}, trained on {learned}")
     else:
         say(f"Model    {problem}")
+    say(f"Training {advice.text}", "yellow" if advice.is_worth_it else "")
     for destination, count in undelivered.items():
         say(f"Waiting  {counted(count, 'delivery', 'deliveries')} to {destination}", "yellow")
     if rejected:

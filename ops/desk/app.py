@@ -12,7 +12,7 @@ from starlette.exceptions import HTTPException
 
 from ops.desk import api, erasing, overview
 from ops.desk.access import install
-from ops.desk.pages import answering, groups, lists, pause, review, saved
+from ops.desk.pages import answering, groups, lists, pause, pins, review, saved, voice
 from ops.desk.rendering import render, status_of
 from rejoinder.errors import UserError
 from rejoinder.ledger import Ledger, LedgerUnavailableError
@@ -32,7 +32,19 @@ def create_app(settings: Settings, ledger: Ledger, health: Health | None = None)
     for kind in (UserError, HTTPException, RequestValidationError):
         app.add_exception_handler(kind, _explain)
     install(app, settings, ledger)
-    for part in (lists, review, answering, groups, saved, pause, overview, erasing, api):
+    for part in (
+        lists,
+        review,
+        answering,
+        groups,
+        saved,
+        voice,
+        pins,
+        pause,
+        overview,
+        erasing,
+        api,
+    ):
         app.include_router(part.router)
     app.mount("/static", StaticFiles(directory=Path(__file__).with_name("static")))
 

@@ -11,11 +11,9 @@ from rejoinder.ledger.database import Database, Transaction
 from rejoinder.ledger.entries import REVIEW_COLUMNS, read_review
 from rejoinder.ledger.tables import replies, reviews
 from rejoinder.ledger.voice_tables import pin_examples, pins
-from rejoinder.text.tokens import SLOT, words
 from rejoinder.voice import Pin
 
 _REMEMBERED = timedelta(days=30)
-_SHARED_WORDS = 0.7
 # A batch that was being drafted as the pin ended reaches the queue later, so it is cleared twice.
 _SECOND_CLEARING = timedelta(minutes=1)
 
@@ -96,10 +94,7 @@ def read_pins(transaction: Transaction, condition: sa.ColumnElement[bool]) -> li
 
 def echoing_a_pin(transaction: Transaction, reply_numbers: Mapping[int, int | None]) -> set[int]:
     """The reviews whose reply is mostly a recent pin's words, however a person touched it up."""
-    recent = sa.select(pins.c.app_id, pins.c.text).where(
-        pins.c.until > transaction.now - _REMEMBERED
-    )
-    pinned = [(app, set(words(SLOT.sub("", text)))) for app, text in transaction.execute(recent)]
+    pinned = read_pins(transaction, pins.c.until > transaction.now - _REMEMBERED)
     if not pinned:
         return set()
     written = transaction.execute(
@@ -110,7 +105,7 @@ def echoing_a_pin(transaction: Transaction, reply_numbers: Mapping[int, int | No
     return {
         row.id
         for row in written
-        for app_id, said in pinned
-        if (row.app_id, row.number) == (app_id, reply_numbers[row.id])
-        and len(said.intersection(words(row.text))) > _SHARED_WORDS * len(said)
+        for pin in pinned
+        if (row.app_id, row.number) == (pin.app_id, reply_numbers[row.id])
+        and pin.is_echoed_by(row.text)
     }

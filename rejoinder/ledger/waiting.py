@@ -5,12 +5,14 @@ from collections.abc import Callable, Sequence
 import sqlalchemy as sa
 
 from rejoinder.ledger import moves
+from rejoinder.ledger.browse import Filter
 from rejoinder.ledger.database import Database, Row, Values, chunks
 from rejoinder.ledger.desk_tables import claims, verdicts
 from rejoinder.ledger.entries import Entry
 from rejoinder.ledger.lookup import read_entry, select_entries
 from rejoinder.ledger.states import State
 from rejoinder.ledger.tables import IN_QUEUE, drafts, replies, reviews
+from rejoinder.reasons import Reason
 
 Restate = Callable[[str, str], str | None]
 """From a drafted text and the review's author to the new text, or None to drop it."""
@@ -25,8 +27,8 @@ class Waiting:
     def __init__(self, database: Database) -> None:
         self._database = database
 
-    def entries(self, app_id: str) -> list[Entry]:
-        query = select_entries().where(IN_QUEUE, reviews.c.app_id == app_id)
+    def entries(self, app_id: str, reason: Reason | None = None) -> list[Entry]:
+        query = select_entries().where(Filter(app_id=app_id, reason=reason).condition())
         with self._database.read() as transaction:
             return list(map(read_entry, transaction.execute(query.order_by(reviews.c.id))))
 
@@ -56,7 +58,8 @@ class Waiting:
     def redraft(self, entries: Sequence[Entry], note: str, *, even_if_open: bool = False) -> int:
         """Have one app's held reviews decided again, and say how many.
 
-        Unless `even_if_open`, one that a person has open, has skipped or has judged is left alone.
+        Unless `even_if_open`, one that a person has open, has skipped or has judged is left alone,
+        and so is an audit, which must be judged as it was drawn.
         """
         count = 0
         for chunk in chunks(entries):
@@ -66,6 +69,7 @@ class Waiting:
                 if not even_if_open:
                     claimed = sa.select(claims.c.review_pk).where(claims.c.until > transaction.now)
                     chosen.append(reviews.c.id.not_in(claimed))
+                    chosen.append(~reviews.c.reasons.contains(Reason.AUDIT))
                     chosen.append(reviews.c.id.not_in(sa.select(verdicts.c.review_pk)))
                 ids = [
                     row.id for row in moves.lock_reviews(transaction, sa.and_(IN_QUEUE), *chosen)

@@ -21,7 +21,7 @@ from rejoinder.text.tokens import (
 from rejoinder.voice.pins import Pin
 from rejoinder.voice.starters import Starter
 
-__all__ = ["Action", "Edit", "Pin", "Starter", "Subject", "Voice", "reply_key"]
+__all__ = ["Action", "Edit", "Pin", "Starter", "Subject", "Voice", "is_reply_key", "reply_key"]
 
 # What differs between a template and its replies, with and without the reviewer's name.
 _ADDRESS = frozenset(words("name hi hey hello dear there user"))
@@ -49,7 +49,11 @@ class Edit:
 def reply_key(template: str) -> str:
     """A short id, shared by replies that differ in greeting, punctuation or contacts. It's stored."""
     said = [word for word in words(without_contacts(template)) if word not in _ADDRESS]
-    return hashlib.sha256(" ".join(said).encode()).hexdigest()[:10]
+    return "r" + hashlib.sha256(" ".join(said).encode()).hexdigest()[:9]
+
+
+def is_reply_key(text: str) -> bool:
+    return regex.fullmatch("r[0-9a-f]{9}", text) is not None
 
 
 @dataclass(frozen=True)

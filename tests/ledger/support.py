@@ -54,5 +54,8 @@ class ScriptedDrafter:
             raise RuntimeError("poisoned")
         return [hold() if "broken" in r.text else post(f"Thanks, {r.review_id}!") for r in reviews]
 
+    def speak_in(self, voices, pairs_of):
+        pass
+
     def lay_over(self, added, retired):
         self.laid_over.append(([review.review_id for review in added], list(retired)))

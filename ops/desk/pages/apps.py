@@ -7,6 +7,7 @@ from rejoinder.ledger import Ledger
 from rejoinder.records import Review
 from rejoinder.settings import Settings
 from rejoinder.text.slots import fill
+from rejoinder.voice import Voice
 
 _REMEMBERED_SECONDS = 60
 
@@ -24,17 +25,18 @@ class Filler:
 
     def __init__(self, settings: Settings, ledger: Ledger) -> None:
         self._policy = settings.policy
-        self._names = {app.app_id: app.name for app in ledger.apps.all()}
+        self._voices = ledger.voices.all()
 
     def __call__(self, template: str, review: Review) -> str:
         if not template.strip():
             return ""
-        policy = self._policy(review.app_id)
+        voice = self._voices.get(review.app_id) or Voice()
+        policy = voice.over(self._policy(review.app_id))
         return fill(
-            template,
+            voice.with_new_contacts(template),
             review.author,
             signature=policy.signature,
-            app=self._names.get(review.app_id, ""),
+            app=voice.name,
             contact=next(iter(policy.contacts), ""),
         )
 

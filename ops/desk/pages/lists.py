@@ -9,6 +9,7 @@ from ops.desk.access import Viewer
 from ops.desk.context import TheLedger
 from ops.desk.pages.apps import app_names
 from ops.desk.pages.filters import Chosen, Filters
+from ops.desk.pages.voice import recent_advice
 from ops.desk.rendering import render, templates
 from rejoinder.ledger import Ledger, Origin, State
 from rejoinder.reasons import Reason
@@ -29,6 +30,7 @@ def queue(
     return render(
         request,
         "queue.html",
+        advice=recent_advice(request),
         reasons=Reason,
         states=State,
         undo=ledger.undo.latest(account.name),

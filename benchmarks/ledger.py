@@ -100,7 +100,9 @@ def main() -> None:
     parser.add_argument("--url")
     url = parser.parse_args().url
     with tempfile.TemporaryDirectory() as home:
-        settings = Settings.model_validate({"home": Path(home), "ledger": {"url": url}})
+        settings = Settings.model_validate(
+            {"home": Path(home), "ledger": {"url": url}, "trust": {"audit_share": 0}}
+        )
         with Ledger(settings) as ledger:
             _whole_way(ledger, settings, "from empty")
             _claims(ledger, "10,000 finished")

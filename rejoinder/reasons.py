@@ -26,7 +26,7 @@ class Reason(StrEnum):
     MIXED_SIGNALS = "mixed_signals", "The stars and the words seem to disagree."
     UNFAMILIAR = "unfamiliar", "Your team has answered nothing much like it before."
     NO_HISTORY = "no_history", "This app has no past replies to learn from."
-    NO_MODEL = "no_model", "No model has been trained on this app's replies yet."
+    NO_MODEL = "no_model", "Until a model is trained, only well-tried replies are posted."
     NEW_STARTER = "new_starter", "Nobody has approved this starter reply yet. Once is enough."
 
     # The draft
@@ -42,6 +42,12 @@ class Reason(StrEnum):
     BANNED_WORD = "banned_word", "The draft has a word that your settings never post."
     ASKS_FOR_RATING = "asks_for_rating", "The draft asks for a better rating."
     LOW_CONFIDENCE = "low_confidence", "The filter isn't sure that the draft fits the review."
+
+    # The risk budget. The draft would have been posted.
+    AUDIT = "audit", "A random check. Approve it unchanged if it is fit to post; all else fails it."
+    SHADOW = "shadow", "This would have been posted, but the app is in shadow mode."
+    NOT_PRAISE = "not_praise", "This would have been posted, but the app posts only to praise."
+    SUSPENDED = "suspended", "This would have been posted, but too many of the app's audits failed."
 
     # What happened on the way
     EDITED_AFTER_REPLY = "edited_after_reply", "The reviewer changed the review after our reply."

@@ -134,6 +134,7 @@ class Decision:
     alternatives: tuple[Candidate, ...] = ()
     precedents: tuple[Precedent, ...] = ()
     model_id: str | None = None
+    is_praise: bool = False  # The review only praises. The ledger doesn't keep this.
 
     @property
     def route(self) -> Route:

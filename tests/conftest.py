@@ -14,6 +14,8 @@ settings.load_profile("seeded")
 def _no_outside_settings(monkeypatch):
     for name in [name for name in os.environ if name.startswith("REJOINDER_")]:
         monkeypatch.delenv(name)
+    # Most tests count posted replies. Those of the audits turn them on again.
+    monkeypatch.setenv("REJOINDER_TRUST__AUDIT_SHARE", "0")
 
 
 @pytest.fixture(scope="session")

@@ -10,6 +10,7 @@ from rejoinder.ledger import Ledger, LedgerUnavailableError
 from rejoinder.ledger.watch import watch_backlog, watch_sensitive_reviews
 from rejoinder.settings import Settings
 from rejoinder.webhook import WebhookError
+from workers.trust import tend_trust
 
 _log = structlog.get_logger()
 _EVERY_SECONDS = 5
@@ -18,6 +19,7 @@ _EVERY_SECONDS = 5
 def tend_alerts(settings: Settings, ledger: Ledger) -> None:
     """Raise and clear alerts, and send those that are due. Not for a thread that drafts."""
     chosen = settings.alerts
+    tend_trust(settings, ledger)
     watch_backlog(
         ledger,
         held_for=timedelta(hours=chosen.backlog_hours),

@@ -14,6 +14,7 @@ from workers.draft import draft_batch
 from workers.presence import Presence
 from workers.stores import post_due
 from workers.sweep import sweep
+from workers.trust import tend_trust
 from workers.warm import WarmDrafter
 
 _POLL_SECONDS = 0.2
@@ -36,6 +37,7 @@ class Runner:
         self._presence = Presence(settings.home, ledger.holder)
 
     def __enter__(self) -> Self:
+        tend_trust(self._settings, self._ledger)  # Perhaps no `serve` or worker is watching.
         self._presence.announce()
         return self
 

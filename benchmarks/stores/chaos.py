@@ -105,6 +105,7 @@ def run(options: argparse.Namespace) -> bool:
         url = None if options.sqlite else stack.enter_context(Postgres(fsync=False)).url
         settings = Settings(
             home=Path(stack.enter_context(tempfile.TemporaryDirectory())),
+            trust={"audit_share": 0},  # The run counts posted replies.
             # The waits are short, so that the run is. The quotas and attempts are the defaults.
             ledger={
                 "url": url,

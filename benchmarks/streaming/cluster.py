@@ -86,6 +86,7 @@ class Cluster:
 
     def __init__(self, folder: Path, **sections: Mapping[str, Any]) -> None:
         folder.mkdir(parents=True, exist_ok=True)
+        sections.setdefault("trust", {"audit_share": 0})  # The runs count posted replies.
         self.settings = Settings(home=folder / "operator", **sections)
         self.ledger = Ledger(self.settings)
         self.processes: list[Process] = []

@@ -19,6 +19,7 @@ from rejoinder.ledger.groups import Groups
 from rejoinder.ledger.erasure import Erasure
 from rejoinder.ledger.history import History
 from rejoinder.ledger.intake import Intake
+from rejoinder.ledger.learning import Learning
 from rejoinder.ledger.lookup import Lookup
 from rejoinder.ledger.migrations import migrate
 from rejoinder.ledger.models import SharedModels
@@ -33,6 +34,7 @@ from rejoinder.ledger.saved import SavedReplies
 from rejoinder.ledger.standing import Arrival
 from rejoinder.ledger.states import DeliveryKind, Origin, State
 from rejoinder.ledger.store_replies import StoreReplies
+from rejoinder.ledger.trust import Trust
 from rejoinder.ledger.undo import Undo
 from rejoinder.ledger.verdicts import Verdicts
 from rejoinder.ledger.voices import Voices
@@ -76,7 +78,9 @@ class Ledger:
         self.database = database
         self.holder = secrets.token_hex(6)  # Names this process in the leases that it takes.
         self.intake = Intake(database)
-        self.drafting = Drafting(database, settings.ledger, routing, self.holder)
+        self.drafting = Drafting(
+            database, settings.ledger, routing, self.holder, settings.trust.audit_share
+        )
         self.deliveries = Deliveries(database, settings.ledger, routing, self.holder)
         self.queue = Queue(database, routing, settings.policy)
         self.claims = Claims(database, settings.desk.claim_seconds)
@@ -84,6 +88,8 @@ class Ledger:
         self.undo = Undo(database)
         self.posted = Posted(database, routing, settings.policy)
         self.pause = PauseSwitch(database, routing)
+        self.trust = Trust(database, routing, settings.trust)
+        self.learning = Learning(database)
         self.verdicts = Verdicts(database)
         self.saved = SavedReplies(database)
         self.voices = Voices(database)

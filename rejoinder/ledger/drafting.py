@@ -8,6 +8,7 @@ from datetime import datetime, timedelta
 import sqlalchemy as sa
 
 from rejoinder.ledger import moves
+from rejoinder.ledger.audits import through_gates
 from rejoinder.ledger.database import Database, Row, Transaction, Values
 from rejoinder.ledger.entries import REVIEW_COLUMNS, read_review, stored_reasons
 from rejoinder.ledger.pause import is_paused
@@ -31,12 +32,18 @@ class DraftClaim:
 
 class Drafting:
     def __init__(
-        self, database: Database, settings: LedgerSettings, routing: Routing, holder: str
+        self,
+        database: Database,
+        settings: LedgerSettings,
+        routing: Routing,
+        holder: str,
+        audit_share: float,
     ) -> None:
         self._database = database
         self._settings = settings
         self._routing = routing
         self._holder = holder
+        self._audit_share = audit_share
         self._lease = timedelta(seconds=settings.lease_seconds)
 
     def backlog(self) -> int:
@@ -106,6 +113,7 @@ class Drafting:
                 (row, _with_ledger_reasons(by_id[row.id], row, paused))
                 for row in _still_leased(transaction, claim)
             ]
+            decided = through_gates(transaction, decided, self._audit_share)
             transaction.upsert(drafts, [_draft_row(transaction, *pair) for pair in decided])
             holds, approvals = [], []
             for row, decision in decided:

@@ -23,6 +23,7 @@ REVIEW_FIELDS = (
     "synthetic",
 )
 REVIEW_COLUMNS = tuple(reviews.c[name] for name in REVIEW_FIELDS)
+_STOPPED = {Reason.PAUSED, Reason.SHADOW, Reason.SUSPENDED}
 
 
 @dataclass(frozen=True)
@@ -49,7 +50,7 @@ class Entry:
     @property
     def undelivered(self) -> Reply | None:
         """The reply that was approved for this revision, if it came back undelivered."""
-        stopped = Reason.PAUSED in self.reasons and self.reply
+        stopped = not _STOPPED.isdisjoint(self.reasons) and self.reply
         came_back = stopped and stopped.revision == self.revision
         return self.reply if came_back or Reason.DELIVERY_FAILED in self.reasons else None
 

@@ -38,7 +38,8 @@ class PauseSwitch:
         with self._database.write() as transaction:
             if transaction.execute(sa.select(pause.c.actor).with_for_update()).scalar() is None:
                 transaction.execute(pause.update().values(actor=actor, at=transaction.now))
-            return self._withdraw_unsent(transaction, actor)
+            note = "Stopped by the pause."
+            return withdraw_unsent(transaction, self._routing, Reason.PAUSED, note, actor)
 
     def lift(self, *, redraft: bool = False) -> int:
         """Resume. With `redraft`, what only the pause held is decided again; says how many."""
@@ -59,19 +60,33 @@ class PauseSwitch:
                 moves.move(transaction, ids, State.RECEIVED, attempts=0)
         return len(rows)
 
-    def _withdraw_unsent(self, transaction: Transaction, actor: str) -> int:
-        automatic = sa.exists().where(
-            replies.c.review_pk == reviews.c.id,
-            replies.c.number == reviews.c.last_reply,
-            replies.c.origin == Origin.AUTOMATIC,
-        )
-        unsent = reviews.c.id.in_(sa.select(deliveries.c.review_pk).where(TO_DELIVER))
-        rows = moves.lock_reviews(transaction, unsent, reviews.c.state == State.APPROVED, automatic)
-        for chunk in chunks(rows):
-            moves.cancel_deliveries(transaction, [row.id for row in chunk])
-            holds = [moves.Hold(row, [Reason.PAUSED]) for row in chunk]
-            moves.hold(transaction, self._routing, holds, "Stopped by the pause.", actor)
-        return len(rows)
+
+def withdraw_unsent(
+    transaction: Transaction,
+    routing: Routing,
+    reason: Reason,
+    note: str,
+    actor: str | None,
+    *among: sa.ColumnElement[bool],
+) -> int:
+    """Hold the automatic replies that aren't fully sent, and say how many those were."""
+    automatic = sa.exists().where(
+        replies.c.review_pk == reviews.c.id,
+        replies.c.number == reviews.c.last_reply,
+        replies.c.origin == Origin.AUTOMATIC,
+    )
+    unsent = reviews.c.id.in_(sa.select(deliveries.c.review_pk).where(TO_DELIVER))
+    approved = reviews.c.state == State.APPROVED
+    rows = moves.lock_reviews(transaction, unsent, approved, automatic, *among)
+    for chunk in chunks(rows):
+        moves.cancel_deliveries(transaction, [row.id for row in chunk])
+        moves.hold(transaction, routing, [moves.Hold(row, [reason]) for row in chunk], note, actor)
+    return len(rows)
+
+
+def wait_for_drafters(transaction: Transaction) -> None:
+    """Every later decision sees what this transaction writes. Call it before locking a review."""
+    transaction.execute(sa.select(pause.c.actor).with_for_update())
 
 
 def is_paused(transaction: Transaction) -> bool:

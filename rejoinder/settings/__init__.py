@@ -20,6 +20,7 @@ from rejoinder.settings.ledger import LedgerSettings
 from rejoinder.settings.model import DraftingSettings, TrainingSettings
 from rejoinder.settings.stores import StoreSettings
 from rejoinder.settings.streaming import KafkaSettings, WebhookSettings, WorkerSettings
+from rejoinder.settings.trust import ScheduleSettings, TrustSettings
 
 SETTINGS_FILE = "rejoinder.toml"
 
@@ -41,6 +42,8 @@ class Settings(BaseSettings):
     stores: StoreSettings = StoreSettings()
     access: AccessSettings = AccessSettings()
     alerts: AlertSettings = AlertSettings()
+    trust: TrustSettings = TrustSettings()
+    schedule: ScheduleSettings = ScheduleSettings()
     apps: dict[str, AppPolicy] = Field(default_factory=dict)
 
     def policy(self, app_id: str) -> AppPolicy:

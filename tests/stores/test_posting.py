@@ -58,6 +58,7 @@ def test_posting_stops_in_the_middle_of_a_batch(play, stop):
 
 
 def test_play_is_checked_with_list_pages(play):
+    play.configure(check_seconds=3_600)  # On a slow machine the check would be made again.
     listed = play.drafted(103)
     before = len(play.requests("GET"))
     play.post()

@@ -24,7 +24,7 @@ class Case:
         return max((match.cosine for match in self.matches), default=0.0)
 
     def retrieved(self) -> list[str]:
-        """The likeliest replies, those to the closest reviews, and the stock ones to fall back on."""
+        """The likeliest replies, those to the closest reviews, and the stock ones."""
         closest = sorted(self.matches, key=lambda match: -match.cosine)[:_CLOSEST]
         templates = [match.example.template for match in (*self.matches[:_MOST_VOTED], *closest)]
         templates += self.history.stock_replies(self.reading.query.stars, self.reading.mood > 0.5)

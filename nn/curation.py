@@ -75,7 +75,7 @@ def _is_repeatable(
 
 
 def _without_rating_requests(template: str) -> str:
-    """The rest of the reply, if it opens with something else; without it, praise has few answers."""
+    """The rest is kept unless the reply opens with the request, or praise would go unanswered."""
     kept: list[str] = []
     dropping = False
     for sentence in sentences(template):

@@ -1,7 +1,6 @@
 """From reviews to decisions: the options compete, the guards veto, and the filter judges."""
 
 from collections.abc import Collection, Mapping, Sequence
-from itertools import islice
 from pathlib import Path
 from typing import Self
 
@@ -18,7 +17,7 @@ from nn.guards.review import review_reasons
 from nn.reading import read
 from nn.retrieval import gist
 from nn.scripted import with_script
-from nn.signals import signals_for
+from nn.signals import likeness, signals_for
 from rejoinder.models import Manifest, verify
 from rejoinder.policy import AppPolicy
 from rejoinder.reasons import Reason
@@ -28,6 +27,7 @@ from rejoinder.text.slots import fill
 from rejoinder.voice import Voice
 
 _ALTERNATIVES = 3
+_REWORDING = 0.8  # An alternative that is this much like a better one offers nothing.
 _PRECEDENTS = 4
 _UNTRAINED_HISTORY = 20
 _STOCK_USES = 3
@@ -113,7 +113,11 @@ class Drafter:
         # What may go out unread must be safe first. What a person will read may take a chance.
         safe = (confidence >= threshold) & (not reasons)
         ranked: list[int] = np.lexsort((-merit, ~safe)).tolist()
-        sound = list(islice(filter(is_sound, ranked), 1 + _ALTERNATIVES))
+        sound: list[int] = []
+        for option in ranked:
+            is_new = all(likeness(options[option], options[s]) < _REWORDING for s in sound)
+            if len(sound) <= _ALTERNATIVES and is_new and is_sound(option):
+                sound.append(option)
         best, *others = sound or [min(ranked, key=lambda option: _gravity(faults[option]))]
         reasons += faults[best]
         if confidence[best] < threshold:

@@ -50,7 +50,7 @@ class Course:
         checkpoint: Checkpoint,
         on_progress: Callable[[float], None],
     ) -> tuple[CoRe, Vocabulary, Progress]:
-        """Returns by `deadline` on the monotonic clock, less the time that a resumed run has had."""
+        """Returns by `deadline` on the monotonic clock, less any time before a resume."""
         torch.manual_seed(self.settings.seed)
         learned = [e for of_app in self.examples.values() for e in of_app if e not in self.held_out]
         size = self.settings.vocabulary_size

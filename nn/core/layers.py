@@ -29,7 +29,7 @@ class BiGRU(nn.Module):
 def attend(
     query: Tensor, states: Tensor, mask: Tensor, bonus: Tensor | float = 0.0
 ) -> tuple[Tensor, Tensor]:
-    """Weights [..., step, token] and context [..., step, hidden] over states [..., token, hidden]."""
+    """Weights [..., step, token] and context [..., step, hidden]."""
     scores = query @ states.transpose(-1, -2) + bonus
     weights = scores.masked_fill(~mask.unsqueeze(-2), MASKED).softmax(-1)
     return weights, weights @ states

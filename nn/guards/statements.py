@@ -28,46 +28,70 @@ _CLAIM = Phrases(
     # Fixes and releases
     rf"(?:has|have|had|is|was|were|are|been|weve|ive|we|its|should(?: now)? be)"
     rf"(?: (?:now|since|already|just|been|recently|all|also|finally|successfully))* {_FIXED}\b",
-    r"(?:new|latest|newer) (?:version|update|release|build) ~ (?:fix|address|resolv|rolled|released)",
+    r"(?:new|latest|newer) (?:version|update|release|build) ~ (?:fix|address|resolv|rolled"
+    r"|released)",
     r"(?:released|rolled out|pushed|launched|shipped|submitted|deployed|published)\b",
     r"(?:version|v|update|build|release) ?\d+\.\d",
     r"(?:next|upcoming|coming) (?:app )?(?:version|update|release|week|month|few (?:days|weeks))\b",
     r"(?:has|have) (?:changed|improved|been (?:made|added|updated|removed|revamped|changed))",
-    rf"{_WE}{_HAVE}(?: \w+ly| now| just| since)? (?:made|added|updated|removed|improved|revamped|introduced)\b(?! (?:a )?note)",
+    rf"{_WE}{_HAVE}(?: \w+ly| now| just| since)? (?:made|added|updated|removed|improved|revamped"
+    r"|introduced)\b(?! (?:a )?note)",
     r"(?:is|are) now (?:live|available|back|working|up|more)",
     r"(?:recently|yesterday|tomorrow|last (?:night|week)|this (?:morning|week(?:end)?))\b",
     # Outages and work in hand
-    r"(?:outage|downtime|maintenance|known (?:issue|bug|problem)|temporarily|temporary (?:issue|glitch|problem)|intermittent)",
+    r"(?:outage|downtime|maintenance|known (?:issue|bug|problem)|temporarily|temporary (?:issue"
+    r"|glitch|problem)|intermittent)",
     r"(?:server|service|system|bank)s? ~ (?:down|unavailable)\b",
-    r"(?:we are|were|we have been|weve been|is|was) (?:currently )?(?:facing|experiencing|aware of)",
-    r"there (?:was|is|has been) an? (?:\w+ )?(?:issue|problem|bug|glitch|delay)\b(?<!if there is an issue)",
-    r"(?:already|currently|actually|actively) (?:\w+ )?(?:working|looking|investigating|waiting|testing|developing)",
-    r"(?:is|are|were|been) (?:working|looking) (?:hard )?(?:on|to|into) (?:it|this|that|the|a fix|a solution|a resolution|fix|resolv|add|adding|ways)\b",
-    r"(?:identified|reproduced|under development|in the (?:works|pipeline)|roadmap|in progress|final stage)",
-    r"(?:live|(?:it|be) back|available|ready|active|coming|launch\w*|be out|fixed|add(?:ed)?) ~ (?:soon|shortly)\b",
+    r"(?:we are|were|we have been|weve been|is|was) (?:currently )?(?:facing|experiencing"
+    r"|aware of)",
+    r"there (?:was|is|has been) an? (?:\w+ )?(?:issue|problem|bug|glitch"
+    r"|delay)\b(?<!if there is an issue)",
+    r"(?:already|currently|actually|actively) (?:\w+ )?(?:working|looking|investigating|waiting"
+    r"|testing|developing)",
+    r"(?:is|are|were|been) (?:working|looking) (?:hard )?(?:on|to|into) (?:it|this|that|the|a fix"
+    r"|a solution|a resolution|fix|resolv|add|adding|ways)\b",
+    r"(?:identified|reproduced|under development|in the (?:works|pipeline)|roadmap|in progress"
+    r"|final stage)",
+    r"(?:live|(?:it|be) back|available|ready|active|coming|launch\w*|be out|fixed"
+    r"|add(?:ed)?) ~ (?:soon|shortly)\b",
     # This person's account, and earlier contact
-    r"(?:unable to|cant|cannot|couldnt|could not|not able to|werent able to) (?:find|locate|identify|trace|get through|reach you|connect with you)",
-    r"(?:our records (?:indicate|show)|as (?:per our|discussed|stated|mentioned)|(?:upon|on|after) checking|we (?:can )?see that your)",
-    rf"{_WE}(?:{_HAVE})?(?: \w+ly| also| just| already)? (?:tried|checked|looked|escalated|reached|contacted|called"
-    r"|e-?mailed|sent|replied|responded|spoke|assisted|refunded|credited|processed|initiated|raised|connected|received your (?:e-?mail|ticket|request))\b",
-    r"(?:has|have) been (?:refunded|credited|processed|escalated|dispatched|delivered|reversed|activated|blocked|sent|initiated)",
-    r"(?:check your (?:inbox|e-?mail)|your time (?:on|over) (?:the )?(?:call|phone)|speaking (?:to|with) us|getting this checked)",
+    r"(?:unable to|cant|cannot|couldnt|could not|not able to|werent able to) (?:find|locate"
+    r"|identify|trace|get through|reach you|connect with you)",
+    r"(?:our records (?:indicate|show)|as (?:per our|discussed|stated|mentioned)|(?:upon|on"
+    r"|after) checking|we (?:can )?see that your)",
+    rf"{_WE}(?:{_HAVE})?(?: \w+ly| also| just| already)? (?:tried|checked|looked|escalated|reached"
+    r"|contacted|called"
+    r"|e-?mailed|sent|replied|responded|spoke|assisted|refunded|credited|processed|initiated"
+    r"|raised|connected|received your (?:e-?mail|ticket|request))\b",
+    r"(?:has|have) been (?:refunded|credited|processed|escalated|dispatched|delivered|reversed"
+    r"|activated|blocked|sent|initiated)",
+    r"(?:check your (?:inbox|e-?mail)|your time (?:on|over) (?:the )?(?:call|phone)|speaking (?:to"
+    r"|with) us|getting this checked)",
     r"(?:looks|seems|appears) (?:like|that) you (?:havent|have not|dont|didnt|are not)",
-    r"(?:updat|chang|revis)(?:ed|ing) (?:your|the) (?:review|rating)|updated (?:review|rating)",
+    r"(?:updated|changed|revised|for (?:updat|chang|revis)ing) (?:your|the) (?:review|rating)"
+    r"|updated (?:review|rating)",
     r"(?:ticket|case|reference)(?: id| no| number)?[ .:#]*\d",
-    r"(?:time to update|thanks?(?: you)? for updating|working (?:well |fine )?(?:for you )?again|another (?:go|try|chance))",
-    r"(?<!if )(?<!once )(?<!that )your (?:\w+ )?(?:account|application|refund|order|card|kyc|request|concern|issue|verification) (?:is|was|has|had|may have|could)",
-    r"(?:we|i)(?:ve| have| can| could| do)? (?:see|seen|noticed|found|believe we) (?:that )?(?:you|your)\b",
-    r"(?:(?:regret|sorry) to inform|as (?:conveyed|informed|explained)|(?:on|over) (?:the )?call\b|earlier|your previous)",
-    r"(?:able to (?:fix|resolve|address|speak)|stands resolved|(?:ve|have) (?:fixed|paused|upgraded|conveyed|notified)|did face|investigating)",
-    r"(?:to-do list|we plan to|(?:included|added|available|fixed) in (?:a |the )?future|(?:the|your|automatic) refund\b)",
+    r"(?:time to update|thanks?(?: you)? for updating|working (?:well |fine )?(?:for you )?again"
+    r"|another (?:go|try|chance))",
+    r"(?<!if )(?<!once )(?<!that )your (?:\w+ )?(?:account|application|refund|order|card|kyc"
+    r"|request|concern|issue|verification) (?:is|was|has|had|may have|could)",
+    r"(?:we|i)(?:ve| have| can| could| do)? (?:see|seen|noticed|found|believe we) (?:that )?(?:you"
+    r"|your)\b",
+    r"(?:(?:regret|sorry) to inform|as (?:conveyed|informed|explained)|(?:on|over) (?:the )?call\b"
+    r"|earlier|your previous)",
+    r"(?:able to (?:fix|resolve|address|speak)|stands resolved|(?:ve|have) (?:fixed|paused"
+    r"|upgraded|conveyed|notified)|did face|investigating)",
+    r"(?:to-do list|we plan to|(?:included|added|available|fixed) in (?:a |the )?future|(?:the"
+    r"|your|automatic) refund\b)",
     r"(?:20[0-4]\d\b|new year|merry|happy holidays|#\d{4})",
     r"(?:edit|update) ?\d?:",
-    r"(?:behoben|gelöst|störung|исправлен|устранен|sudah diperbaiki|risolto|corregido|corrigido)|修正(?:いた)?しました|障害",
+    r"(?:behoben|gelöst|störung|исправлен|устранен|sudah diperbaiki|risolto|corregido|corrigido)"
+    r"|修正(?:いた)?しました|障害",
 )
 _PROMISE = Phrases(
     rf"{_WE}(?:ll| will| shall| would| is going to) (?:\w+ly |be |soon )*"
-    r"(?:reach(?:ing)? (?:out|you)|contact|call|connect|get(?:ting)? (?:in touch|back)|in touch|e-?mail(?:ing)? you|follow up|notify|keep you)",
+    r"(?:reach(?:ing)? (?:out|you)|contact|call|connect|get(?:ting)? (?:in touch|back)|in touch"
+    r"|e-?mail(?:ing)? you|follow up|notify|keep you)",
     r"(?:is|are) (?:reaching out|contacting you|getting in touch)|will respond to you",
     r"expect (?:a call|an e-?mail|our team|to hear)",
     r"(?:will|youll) (?:receive|get) (?:a call|an e-?mail)",
@@ -75,46 +99,62 @@ _PROMISE = Phrases(
 _STARS = r"(?:5|five)\W{0,3}(?:stars?|⭐|★|\*)"
 _RATING_REQUEST = Phrases(
     _STARS,
-    r"(?:higher|better|positive|improved|full|perfect|more|extra|some|fifth|5th|additional|missing) (?:star|rating|score)",
-    r"(?:updat|chang|revis|reconsider|rais|increas|improv|edit|upgrad|adjust|modify|revisit|re-?evaluat)\w* (?:your|the|this|our) (?:\w+ )?(?:rating|review|stars|score)",
+    r"(?:higher|better|positive|improved|full|perfect|more|extra|some|fifth|5th|additional"
+    r"|missing) (?:star|rating|score)",
+    r"(?:updat|chang|revis|reconsider|rais|increas|improv|edit|upgrad|adjust|modify|revisit"
+    r"|re-?evaluat)\w* (?:your|the|this|our) (?:\w+ )?(?:rating|review|stars|score)",
     r"(?:forward to|hope for|awaiting) ~ (?:rating|updated review)",
-    r"(?:please|kindly|do|to|can|could you|will) (?:re-?)?rate (?:us|the|our|it|this)\b(?<!time to rate us)(?<!time to rate the)(?<!time to rate our)",
+    r"(?:please|kindly|do|to|can|could you|will) (?:re-?)?rate (?:us|the|our|it"
+    r"|this)\b(?<!time to rate us)(?<!time to rate the)(?<!time to rate our)",
     r"(?:low|lower|poor) (?:star )?(?:rating|score)|rating is (?:so |too )?low",
     r"(?:mistak|erroneous|accident)\w* ~ (?:rat(?:ed|ing)|stars?)\b",
     r"(?:rating|stars?|review) ~ (?:dont match|doesnt match|do not match|by mistake|hasnt changed)",
-    r"(?:(?:of|from) 1 to 5|your updated (?:\w+ and )?ratings?|(?:get|an) updated review|rated us (?:low|poor)|negative rating)",
+    r"(?:(?:of|from) 1 to 5|your updated (?:\w+ and )?ratings?|(?:get|an) updated review"
+    r"|rated us (?:low|poor)|negative rating)",
     r"bewertung ~ (?:ändern|anpass|überdenk|erhöh)|(?:5|fünf) sterne ~ (?:geben|freuen)",
-    r"(?:измен|повыс|пересмотр)\w+ ~ оценк|(?:kasih|beri\w*|tambah\w*|ubah|naik\w*) (?:\w+ )?bintang|再評価",
+    r"(?:измен|повыс|пересмотр)\w+ ~ оценк|(?:kasih|beri\w*|tambah\w*|ubah"
+    r"|naik\w*) (?:\w+ )?bintang|再評価",
 )
 _THANKS = Phrases(r"(?:thanks|thank you|grateful|ecstatic|thrilled|delighted|glad)\b")
 _WISHING = Phrases(
     r"(?:if|how|would|wed|hope|please|kindly|but|however|earn|can|consider|give us)\b"
 )
 _INVITATION = Phrases(
-    r"(?:write|e-?mail|mail|call|contact|message|dm|ping|reach(?:ing)? out|reach|get in touch|chat) (?:to |with )?(?:us|our|in)\b",
+    r"(?:write|e-?mail|mail|call|contact|message|dm|ping|reach(?:ing)? out|reach|get in touch"
+    r"|chat) (?:to |with )?(?:us|our|in)\b",
     r"(?:drop|send|shoot) (?:us|an?|your)\b",
     r"(?:please|kindly|you to|can you|could you) (?:share|fill|provide|submit|raise)\b",
 )
 _APOLOGY = Phrases(
-    r"(?:sorry|apolog|regret|inconvenien|unfortunate|disappoint|frustrat|hassle|let ?(?:you )?down|unpleasant|unhappy|dissatisf|disheart|sad\b|oh no|uh-oh)",
-    r"(?:not the (?:kind of )?experience|(?:f[ae]ll|fallen) short|missed (?:out|the mark)|(?:didnt|not) (?:meet|live up)|less than)",
-    r"(?:entschuldig|leid\b|bedauer|maaf|извин|сожале|lamentamos|disculp|desculp|spiace|scus|désolé)|申し訳|お詫び|ご不便|죄송",
+    r"(?:sorry|apolog|regret|inconvenien|unfortunate|disappoint|frustrat|hassle|let ?(?:you )?down"
+    r"|unpleasant|unhappy|dissatisf|disheart|sad\b|oh no|uh-oh)",
+    r"(?:not the (?:kind of )?experience|(?:f[ae]ll|fallen) short|missed (?:out|the mark)|(?:didnt"
+    r"|not) (?:meet|live up)|less than)",
+    r"(?:entschuldig|leid\b|bedauer|maaf|извин|сожале|lamentamos|disculp|desculp|spiace|scus"
+    r"|désolé)|申し訳|お詫び|ご不便|죄송",
 )
 _DELIGHT = Phrases(
-    r"(?:glad|happy|delighted|thrilled|pleased|ecstatic|elated|overjoyed|excited|great|good|awesome|love) (?:to (?:hear|know|see|learn|read|have)|that|you|we|it|the|hearing)\b",
-    r"(?:kind|positive|wonderful|lovely|awesome|amazing|great|encouraging|nice|fantastic|glowing|good|sweet) (?:\w+ )?(?:words|review|feedback|ratings?|comments?)",
-    r"(?:made our day|for (?:all )?(?:the|your) (?:love|compliment|appreciation|praise|shout)|confidence in us|means (?:a lot|the world))",
+    r"(?:glad|happy|delighted|thrilled|pleased|ecstatic|elated|overjoyed|excited|great|good"
+    r"|awesome|love) (?:to (?:hear|know|see|learn|read|have)|that|you|we|it|the|hearing)\b",
+    r"(?:kind|positive|wonderful|lovely|awesome|amazing|great|encouraging|nice|fantastic|glowing"
+    r"|good|sweet) (?:\w+ )?(?:words|review|feedback|ratings?|comments?)",
+    r"(?:made our day|for (?:all )?(?:the|your) (?:love|compliment|appreciation|praise|shout)"
+    r"|confidence in us|means (?:a lot|the world))",
     r"(?:freut|freuen uns|senang|рады|alegra|felici|ravis)|高評価|嬉し",
 )
 _PROBLEM = Phrases(
-    r"(?:the|this|your|these|that|some) (?:issues?|problems?|concerns?|trouble|difficult|errors?|bugs?|complaint)",
-    r"(?:went wrong|set this right|make (?:this|it|things) right|turn this around|look into|resolv|troubleshoot|sort (?:this|things|it))",
+    r"(?:the|this|your|these|that|some) (?:issues?|problems?|concerns?|trouble|difficult|errors?"
+    r"|bugs?|complaint)",
+    r"(?:went wrong|set this right|make (?:this|it|things) right|turn this around|look into|resolv"
+    r"|troubleshoot|sort (?:this|things|it))",
 )
 _ADVICE = Phrases(
-    r"(?:try|restart|reinstall|re-install|uninstall|clear|tap|go to|navigate|enable|disable|settings|make sure|ensure|update (?:the|your|to))\b"
+    r"(?:try|restart|reinstall|re-install|uninstall|clear|tap|go to|navigate|enable|disable"
+    r"|settings|make sure|ensure|update (?:the|your|to))\b"
 )
 _SUGGESTION = Phrases(
-    r"(?:for|share|pass|forward|add|consider|noted?|take)\w* (?:on |along )?(?:your|the|this) (?:\w+ )?(?:suggestion|idea|request|input)",
+    r"(?:for|share|pass|forward|add|consider|noted?|take)\w* (?:on |along )?(?:your|the"
+    r"|this) (?:\w+ )?(?:suggestion|idea|request|input)",
     r"(?:into consideration|pass (?:it|this) (?:on|along)|incorporate)",
 )
 _MARKERS = {

@@ -12,13 +12,15 @@ from rejoinder.text.tokens import sentences, tokenize, without_contacts, words
 
 _GREETING = (
     r"(?i:hi+|hey+|hello|hiya|howdy|dear|namaste|greetings|good (?:morning|afternoon|evening|day)"
-    r"|hallo|guten tag|moin|liebe[rs]?(?:/r)?|sehr geehrte[rs]?|(?:hai|halo)(?:,? kak)?|hola|ol[aá]|oi|ciao"
+    r"|hallo|guten tag|moin|liebe[rs]?(?:/r)?|sehr geehrte[rs]?|(?:hai|halo)(?:,? kak)?|hola"
+    r"|ol[aá]|oi|ciao"
     r"|salve|gentile|buongiorno|buonasera|bonjour|здравствуйте|привет|добрый (?:день|вечер))"
 )
 _ANYONE = frozenset(
     words(
         "there again all team user users customer member friend folks everyone sir madam valued "
-        "dear and from thanks thank cheers sorry oh we i please kak kakak nutzer nutzerin kunde zusammen "
+        "dear and from thanks thank cheers sorry oh we i please kak kakak nutzer nutzerin kunde"
+        " zusammen "
         "utente cliente usuario usuário пользователь"
     )
 )
@@ -59,7 +61,8 @@ _SIGNATURES = [
         rf"(?:(?<=[.!?)\p{{So}}\p{{Mn}}]|\n)\s*[-–—_/ ]*[-–—_/] ?|\s*[-–—] ?(?=\p{{Lu}}{{2}}\b))"
         rf"(?P<agent>\p{{L}}+(?: \p{{Lu}}\p{{L}}*)?){_DECORATION}",
         rf"(?:(?<=[.!?]) |\n+)(?P<agent>\p{{Lu}}{{2}}){_DECORATION}",
-        rf"(?<=\b{_CLOSING}(?:,\s*|[.!]?\n+| )){_AGENT}\s?(?:[-–—@|,]|from|at)\s?(?P<team>\p{{Lu}}.{{2,30}})$",
+        rf"(?<=\b{_CLOSING}(?:,\s*|[.!]?\n+| )){_AGENT}\s?(?:[-–—@|,]|from"
+        rf"|at)\s?(?P<team>\p{{Lu}}.{{2,30}})$",
         rf"(?<=\b{_CLOSING}),?\s*\n{_AGENT}(?P<rest>)\.?$",
         rf"(?<=\b(?i:regards|cheers|best|best wishes|sincerely|warmly)), {_AGENT}(?P<rest>)\.?$",
     )

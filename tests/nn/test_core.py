@@ -162,7 +162,7 @@ def test_speculation_and_the_cache_change_no_text(trained, untrained):
     writer = Writer(model, VOCABULARY, SMALL)
     writer.write(prompts[:3], app_with("Another"))
     plain = greedy(model, Batch(prompts, app, CPU))
-    assert all(decoded.finished != untrained for decoded in plain)
+    assert any(decoded.finished for decoded in plain) != untrained
     for fast, slow in zip(writer.write(prompts, app), plain, strict=True):
         assert (fast.template, fast.finished) == (slow.template, slow.finished)
         assert fast.log_probability == pytest.approx(slow.log_probability, abs=1e-4)

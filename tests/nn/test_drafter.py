@@ -1,0 +1,170 @@
+"""A model trained on the bundled sample, saved, loaded and put to work."""
+
+import shutil
+import time
+from dataclasses import replace
+from pathlib import Path
+
+import pytest
+import torch
+
+import ops
+from ingest.files import read_apps, read_reviews
+from nn.building import build_model
+from nn.core.decoding import Decoded
+from nn.drafter import Drafter
+from nn.guards.draft import draft_reasons
+from rejoinder.errors import UserError
+from rejoinder.models import seal
+from rejoinder.policy import AppPolicy
+from rejoinder.reasons import Reason
+from rejoinder.records import Review, Route, Source
+from rejoinder.settings.model import DraftingSettings, TrainingSettings
+from rejoinder.text.slots import fill
+from rejoinder.text.tokens import contacts
+
+SAMPLE = Path(ops.__file__).with_name("sample")
+HISTORY = read_reviews(SAMPLE / "history.jsonl").reviews
+ARRIVING = read_reviews(SAMPLE / "new-reviews.jsonl").reviews
+APP = "com.example.larderly"
+
+
+def trained(pairs, apps, scratch):
+    return build_model(
+        pairs,
+        apps,
+        lambda _: AppPolicy(),
+        TrainingSettings(embedding_size=16, hidden_size=16, batch_size=128, learning_rate=0.02),
+        device=torch.device("cpu"),
+        checkpoint_file=scratch / "checkpoint",
+        started=time.monotonic(),
+    )
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    described_app = read_apps(SAMPLE / "apps.jsonl")[:1]
+    model, scores = trained(HISTORY, described_app, tmp_path_factory.mktemp("scratch"))
+    assert scores["derived_labels"] > 50
+    folder = tmp_path_factory.mktemp("model")
+    model.save(folder)
+    seal(folder, history_cursor=0, pairs={}, scores=scores)
+    return folder
+
+
+@pytest.fixture
+def drafter(folder):
+    return Drafter.load(folder, DraftingSettings(device="cpu"))
+
+
+def review(text="Love this app, so easy to use", rating=5, **fields):
+    return Review(**{"app_id": APP, "review_id": "new", "text": text, "rating": rating} | fields)
+
+
+def decide(drafter, asked, **policy):
+    return drafter.draft([asked], lambda _: AppPolicy(**policy))[0]
+
+
+def test_routine_reviews_are_posted_and_the_others_held(drafter):
+    decisions = drafter.draft(ARRIVING, lambda _: AppPolicy())
+    posted = {
+        r.review_id for r, d in zip(ARRIVING, decisions, strict=True) if d.route is Route.POST
+    }
+    assert len(posted) >= 15
+    assert posted.isdisjoint(f"new-{n:02}" for n in (6, 11, 15, 18, 25, 29, 31, 35, 37))
+
+
+def test_a_batch_decides_as_one_at_a_time_does(drafter):
+    for asked, batched in zip(
+        ARRIVING, drafter.draft(ARRIVING, lambda _: AppPolicy()), strict=True
+    ):
+        alone = decide(drafter, asked)
+        assert (alone.draft, alone.reasons) == (batched.draft, batched.reasons)
+
+
+def test_drafts_hold_only_their_own_apps_contacts_and_nothing_of_the_review(drafter):
+    asked = [r.model_copy(update={"text": f"{r.text} zorp@example.net"}) for r in ARRIVING]
+    for one, decision in zip(asked, drafter.draft(asked, lambda _: AppPolicy()), strict=True):
+        own = {c for pair in HISTORY if pair.app_id == one.app_id for c in contacts(pair.reply)}
+        for candidate in (decision.draft, *decision.alternatives):
+            assert set(contacts(candidate.text)) <= own
+            assert "zorp" not in candidate.text
+
+
+@pytest.mark.parametrize(
+    ("asked", "policy", "reason"),
+    [
+        (review(app_id="com.example.other"), {}, Reason.NO_HISTORY),
+        (review("Diese Anwendung gefällt mir wirklich ausgezeichnet"), {}, Reason.FOREIGN_LANGUAGE),
+        (review("zxqv"), {}, Reason.UNFAMILIAR),
+        (review("A neighbour knocked at dawn holding my printed list", 3), {}, Reason.UNFAMILIAR),
+        (review(), {"signature": "x" * 350}, Reason.TOO_LONG),
+        (review(), {"signature": "{agent}"}, Reason.LEFTOVER_SLOT),
+        (review(), {"signature": "Cheerio", "never_post_words": ["cheerio"]}, Reason.BANNED_WORD),
+        (review(), {"min_confidence": 1}, Reason.LOW_CONFIDENCE),
+    ],
+)
+def test_why_a_review_is_held(drafter, asked, policy, reason):
+    assert decide(drafter, review()).route is Route.POST
+    assert reason in decide(drafter, asked, **policy).reasons
+
+
+def test_the_app_store_takes_a_longer_reply(drafter):
+    decision = decide(drafter, review(store="appstore"), signature="x" * 350)
+    assert decision.route is Route.POST
+    assert decision.draft.text.endswith(" " + "x" * 350)
+
+
+@pytest.mark.parametrize(
+    ("template", "reason"),
+    [
+        ("Thanks, Oliver!", Reason.OTHER_NAME),
+        ("Write to other@example.net.", Reason.UNKNOWN_CONTACT),
+        ("Thanks the for you we.", Reason.GARBLED),
+        ("It has been fixed.", Reason.CLAIM),
+        ("We will call you.", Reason.PROMISE),
+        ("Please give us five stars.", Reason.ASKS_FOR_RATING),
+        ("Thanks for the two stars.", Reason.WRONG_STARS),
+        ("Vielen Dank für die freundliche Bewertung unserer Anwendung.", Reason.WRONG_LANGUAGE),
+    ],
+)
+def test_when_core_writes_something_wrong_a_retrieved_reply_is_used(drafter, template, reason):
+    ((case, _),) = drafter.study([review()], lambda _: AppPolicy())
+    case = replace(case, decoded=Decoded(template, 0, finished=True))
+    assert reason in draft_reasons(template, fill(template, ""), case, AppPolicy())
+    (decision,) = drafter.decide([case], [case.options()], AppPolicy())
+    assert (decision.draft.source, decision.route) == (Source.RETRIEVED, Route.POST)
+
+
+def test_replies_are_added_and_retired_without_training(drafter):
+    asked = review("the hovercraft widget is full of eels", 2, author="Mia Weber")
+    reply = "Hi Tom, sorry! Long-press the hovercraft widget and choose Drain."
+    pair = review(asked.text, 2, review_id="old", author="Tom", reply=reply)
+    drafter.lay_over([pair], [])
+    decision = decide(drafter, asked)
+    assert decision.draft.text == reply.replace("Tom", "Mia")
+    assert decision.precedents[0].review_id == "old"
+    drafter.lay_over([], [pair.key])
+    decision = decide(drafter, asked)
+    assert not any("hovercraft" in c.text for c in (decision.draft, *decision.alternatives))
+
+
+def test_a_model_folder_holds_no_review_and_no_pickle(folder):
+    assert {path.suffix for path in folder.iterdir()} == {".json", ".safetensors"}
+    content = b"".join(path.read_bytes() for path in folder.iterdir())
+    assert not any(pair.text.encode() in content for pair in HISTORY if len(pair.text) > 30)
+    assert not any(pair.author.encode() in content for pair in HISTORY if " " in pair.author)
+
+
+def test_a_changed_model_file_is_refused(folder, tmp_path):
+    copy = shutil.copytree(folder, tmp_path / "copy")
+    (copy / "filter.safetensors").write_bytes(b"")
+    with pytest.raises(UserError, match=r"filter\.safetensors is missing or has changed"):
+        Drafter.load(copy, DraftingSettings())
+
+
+def test_one_reply_is_enough_to_train_on_and_none_is_an_error(tmp_path):
+    model, _ = trained([review(reply="Thanks a lot!")], [], tmp_path)
+    assert decide(Drafter(model), review()).draft.text == "Thanks a lot!"
+    with pytest.raises(UserError, match="None of the 1 past replies can be said again"):
+        trained([review(reply="It has been fixed.")], [], tmp_path)

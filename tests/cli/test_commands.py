@@ -106,8 +106,6 @@ def test_a_review_is_text_on_the_terminal(rejoinder, answered):
         (["import", "absent.csv"], "absent.csv"),
         (["import", "reviews.jsonl", "--column", "text"], "FIELD=HEADER"),
         (["import", "reviews.jsonl", "--date-order", "ymd"], "dmy"),
-        (["draft", "reviews.jsonl"], "no model yet"),
-        (["answer", "reviews.jsonl"], "no model yet"),
         (["queue", "approve", "absent"], "no review absent"),
         (["queue", "edit", "good"], "Give the reply"),
         (["status", "--home", "reviews.jsonl"], "is a file"),

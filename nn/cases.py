@@ -8,7 +8,8 @@ from nn.history import AppHistory
 from nn.reading import Reading
 from nn.retrieval import Match, gist
 
-_MOST_VOTED = 7
+_MOST_VOTED = 14
+_MOST_VOTED_FOR_PRAISE = 7
 _CLOSEST = 4
 
 
@@ -18,15 +19,19 @@ class Case:
     history: AppHistory
     matches: Sequence[Match]
     decoded: Decoded | None
+    on_topic: Sequence[str]
 
     @property
     def closest(self) -> float:
         return max((match.cosine for match in self.matches), default=0.0)
 
     def retrieved(self) -> list[str]:
-        """The likeliest replies, those to the closest reviews, and the stock ones."""
+        """The likeliest replies, those to the closest reviews or on topic, and the stock ones."""
         closest = sorted(self.matches, key=lambda match: -match.cosine)[:_CLOSEST]
-        templates = [match.example.template for match in (*self.matches[:_MOST_VOTED], *closest)]
+        voted = self.matches[
+            : _MOST_VOTED_FOR_PRAISE if self.reading.is_plain_praise else _MOST_VOTED
+        ]
+        templates = [*(match.example.template for match in (*voted, *closest)), *self.on_topic]
         templates += self.history.stock_replies(self.reading.query.stars, self.reading.mood > 0.5)
         return _distinct(templates)
 

@@ -83,7 +83,8 @@ class Casework:
         queries = {_identity(reading.query): reading.query for reading in readings}
         matches = history.retriever.search(list(queries.values()))
         decoded = self._decode(list(queries.values()), matches, history)
-        found = dict(zip(queries, zip(matches, decoded, strict=True), strict=True))
+        on_topic = history.replies_about([query.terms for query in queries.values()])
+        found = dict(zip(queries, zip(matches, decoded, on_topic, strict=True), strict=True))
         return [Case(reading, history, *found[_identity(reading.query)]) for reading in readings]
 
     def cases_by_app(self, reviews: Sequence[Review], policies: Policies) -> Iterator[list[Case]]:

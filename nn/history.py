@@ -4,6 +4,10 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 
+import numpy as np
+
+from index.terms import Terms, terms_of
+from index.tfidf import TfIdf
 from nn.audiences import Audiences
 from nn.core.vocabulary import source_tokens
 from nn.examples import Example
@@ -16,6 +20,7 @@ from rejoinder.text.tokens import contact_key, contacts, sentences
 
 _RECENT = 200
 _STOCK_REPLIES = 3
+_ON_TOPIC = 5
 _PHRASE = 4
 _LANGUAGE_SAMPLE = 60
 
@@ -33,6 +38,7 @@ class AppHistory:
         self._templates = list(dict.fromkeys(example.template for example in examples))
         self._moods = stats.moods([example.query.terms for example in examples])
         self.audiences = Audiences(examples, self.retriever.index.tfidf, self._moods)
+        self._stats = stats
         self._stock: dict[tuple[int, bool], list[str]] = {}
 
     def stock_replies(self, stars: int, happy: bool) -> list[str]:
@@ -46,6 +52,15 @@ class AppHistory:
             commonest = Counter(map(gist, reversed(recent))).most_common(_STOCK_REPLIES)
             self._stock[stars, happy] = [newest[key] for key, _ in commonest]
         return self._stock[stars, happy]
+
+    def replies_about(self, documents: Sequence[Terms]) -> list[list[str]]:
+        """For each review, the replies that name its topics, whatever review they were sent to."""
+        templates, tfidf = self._distinct_replies
+        asked = tfidf.transform(documents).multiply(self._stats.topics(tfidf.terms))
+        return [
+            [templates[row] for row in np.argsort(-scores)[:_ON_TOPIC] if scores[row] > 0]
+            for scores in (asked @ tfidf.vectors.T).toarray()
+        ]
 
     def is_fluent(self, template: str) -> bool:
         """Whether the team has written every run of four tokens, its start and end included."""
@@ -67,6 +82,11 @@ class AppHistory:
         sample = self.examples[:: max(1, len(self.examples) // _LANGUAGE_SAMPLE)]
         counts = Counter(language_of(example.template).likeliest for example in sample)
         return frozenset(code for code, count in counts.items() if count >= len(sample) / 30)
+
+    @cached_property
+    def _distinct_replies(self) -> tuple[list[str], TfIdf]:
+        templates = list({gist(template): template for template in self._templates}.values())
+        return templates, TfIdf([terms_of(template) for template in templates])
 
     @cached_property
     def _phrases(self) -> frozenset[int]:

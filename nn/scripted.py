@@ -22,7 +22,8 @@ _FEW_REPLIES = 20
 _ROUTINE_WORDS, _ROUTINE_PRAISE_WORDS = 40, 80
 
 _BILLING = Phrases(
-    r"(?:subscri|billing|billed|charg(?:ed|es)|refund|pric(?:e|ing)|expensive|overpriced|paywall)",
+    r"(?:subscri|billing|billed|charg(?:ed|es)|refund|paywall)",
+    r"(?:pric(?:e|ing)|expensive|overpriced)",
     r"(?:payment|purchase|renew|invoice|free trial|fees?\b|paid\b|pay(?:ing)?\b|costs?\b|costly)",
 )
 _FAULT = Phrases(
@@ -31,8 +32,10 @@ _FAULT = Phrases(
 )
 _WISH = Phrases(
     r"(?:add\b|adding|wish|suggest|feature request|(?:an?|the|no) option|bring back|if only)",
-    r"(?:would|itd|id|will) (?:\w+ )?(?:be (?:\w+ )?(?:nice|great|good|better|cool|perfect)|love|like)",
-    r"(?:needs?|should have|could use|missing) (?:an?|more)\b|please (?:make|allow|support|include)",
+    r"(?:would|itd|will) (?:\w+ )?be (?:\w+ )?(?:nice|great|good|better|cool|perfect)",
+    r"(?:would|id) (?:\w+ )?(?:love|like)",
+    r"(?:needs?|should have|could use|missing) (?:an?|more)\b",
+    r"please (?:make|allow|support|include)",
 )
 
 

@@ -41,7 +41,7 @@ def add(
     as_json: AsJson = False,
     home: Home = None,
 ) -> None:
-    """Answer the waiting and arriving reviews that match. A sensitive one still goes to a person."""
+    """Answer the waiting and arriving reviews that match. Sensitive ones are still held."""
     from workers import pinning
 
     with open_ledger(home) as (settings, ledger):

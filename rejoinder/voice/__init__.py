@@ -47,7 +47,7 @@ class Edit:
 
 
 def reply_key(template: str) -> str:
-    """A short id, shared by replies that differ in greeting, punctuation or contacts. It's stored."""
+    """A stored id, shared by replies that differ only in greeting, punctuation or contacts."""
     said = [word for word in words(without_contacts(template)) if word not in _ADDRESS]
     return "r" + hashlib.sha256(" ".join(said).encode()).hexdigest()[:9]
 

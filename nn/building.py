@@ -1,15 +1,15 @@
 """Building a whole model from a team's history, within the time allowed."""
 
 import hashlib
-import time
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import structlog
 import torch
 
+from nn.cases import Case
 from nn.casework import Casework, Policies
 from nn.core.checkpoint import Checkpoint
 from nn.core.course import Course, hold_out
@@ -19,6 +19,7 @@ from nn.derived_labels import derive_labels
 from nn.examples import Example
 from nn.filter import Filter, Labels
 from nn.folder import Model
+from nn.refitting import Judged, refitted, verdict_labels
 from nn.word_stats import WordStats
 from rejoinder.errors import UserError
 from rejoinder.records import App, Review, ReviewKey
@@ -27,6 +28,14 @@ from rejoinder.settings.model import TrainingSettings
 _log = structlog.get_logger()
 
 OnProgress = Callable[[str, float], None]
+
+
+@dataclass
+class HeldOut:
+    """Answered reviews that CoRe never learned, decoded by it, in groups of one app."""
+
+    cases: list[list[Case]] = field(default_factory=list)
+    hidden: set[ReviewKey] = field(default_factory=set)  # What they couldn't retrieve.
 
 
 def build_model(
@@ -39,6 +48,8 @@ def build_model(
     checkpoint_file: Path,
     started: float,
     on_progress: OnProgress = lambda stage, share: None,
+    judged: Sequence[Judged] = (),
+    held_out_into: HeldOut | None = None,
 ) -> tuple[Model, dict[str, float]]:
     """The model and its scores, within `settings.minutes` of `started` on the monotonic clock."""
     on_progress("Reading the history", 0)
@@ -56,7 +67,7 @@ def build_model(
     held_out = hold_out(examples, settings.seed)
     descriptions = {app_id: known[app_id].description for app_id in examples}
 
-    seconds_for_filter = 2 + len(held_out) / 80 + total / 8_000
+    seconds_for_filter = 3 + (len(held_out) + len(judged)) / 45 + total / 3_000
     core, vocabulary, progress = Course(examples, descriptions, held_out, settings).teach(
         device,
         deadline=started + settings.minutes * 60 - seconds_for_filter,
@@ -69,16 +80,22 @@ def build_model(
     model = Model(known, examples, stats, Filter.fit(prior), Writer(core, vocabulary, settings))
     unseen = {ReviewKey(a, e.review_id) for a in examples for e in examples[a] if e in held_out}
     casework = Casework(model)
-    casework.lay_over(added=(), retired=unseen)
-    cases = casework.cases_by_app([pair for pair in pairs if pair.key in unseen], policies)
+    hidden = unseen | {one.review.key for one in judged}
+    casework.lay_over(added=(), retired=hidden)
+    cases = list(casework.cases_by_app([pair for pair in pairs if pair.key in unseen], policies))
+    if held_out_into:
+        held_out_into.cases, held_out_into.hidden = cases, hidden
     derived = derive_labels(cases, stats, settings.seed)
+    verdicts = verdict_labels(casework, stats, judged, policies)
+    fitted = Filter.fit(prior, derived, settings.seed)
     scores = {
         "validation_loss": round(progress.best_loss, 4),
         "pairs_trained_on": progress.pairs,
         "training_seconds": round(progress.seconds),
         "derived_labels": len(derived.grades),
+        "verdicts": len(verdicts.grades),
     }
-    return replace(model, filter=Filter.fit(prior, derived, settings.seed)), scores
+    return replace(model, filter=refitted(fitted, verdicts) if judged else fitted), scores
 
 
 def curated(

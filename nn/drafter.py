@@ -1,6 +1,7 @@
 """From reviews to decisions: the options compete, the guards veto, and the filter judges."""
 
 from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Self
 
@@ -15,6 +16,7 @@ from nn.folder import Model
 from nn.guards.draft import draft_reasons
 from nn.guards.review import review_reasons
 from nn.reading import read
+from nn.refitting import Tightened
 from nn.retrieval import gist
 from nn.scripted import with_script
 from nn.signals import likeness, signals_for
@@ -56,6 +58,10 @@ class Drafter:
     def speak_in(self, voices: Mapping[str, Voice], pairs_of: PairsOf) -> None:
         self._casework.speak_in(voices, pairs_of)
 
+    def tighten(self, shift: Sequence[float]) -> None:
+        """Judge with a refit of the filter, in place of any earlier one."""
+        self.model = replace(self.model, filter=Tightened.of(self.model.filter, shift))
+
     def draft(self, reviews: Sequence[Review], policy: Policies) -> list[Decision]:
         return [decision for _, decision in self.study(reviews, policy)]
 
@@ -74,7 +80,8 @@ class Drafter:
                 cases = found = self._casework.cases(readings, history)
                 learned = self.decide(found, [case.options() for case in found], policy)
             for row, reading, case, decision in zip(rows, readings, cases, learned, strict=True):
-                studied[row] = case, with_script(reading, case, decision, voice, policy)
+                final = with_script(reading, case, decision, voice, policy)
+                studied[row] = case, replace(final, is_praise=reading.is_plain_praise)
         return [studied[row] for row in range(len(reviews))]
 
     def decide(

@@ -15,6 +15,7 @@ from rejoinder.settings import Settings
 from rejoinder.settings.model import DraftingSettings
 from rejoinder.voice import Voice
 from workers.models import Models
+from workers.tuning import Tuning
 
 _log = structlog.get_logger()
 _RETRY_BROKEN_SECONDS = 60
@@ -32,6 +33,8 @@ class Drafter(Protocol):
     ) -> list[Decision]: ...
 
     def lay_over(self, added: Sequence[Review], retired: Collection[ReviewKey]) -> None: ...
+
+    def tighten(self, shift: Sequence[float]) -> None: ...
 
     def speak_in(
         self, voices: Mapping[str, Voice], pairs_of: Callable[[str], Sequence[Review]]
@@ -62,6 +65,7 @@ class WarmDrafter:
         self._load = load or load_drafter
         self._refresh_seconds = refresh_seconds
         self._models = Models(settings, ledger)
+        self._tuning = Tuning(settings, ledger)
         self._drafter: Drafter | None = None
         self._loaded: str | None = None
         self._cursor = 0
@@ -76,7 +80,7 @@ class WarmDrafter:
         drafter = self._drafter or self.refresh()
         # For every batch, so that none which starts after an edit or a pin's end can miss it.
         drafter.speak_in(self._ledger.voices.all(), self._ledger.voices.pairs)
-        return drafter.draft(reviews, self._settings.policy)
+        return drafter.draft(reviews, self._tuning.policy)
 
     def refresh(self) -> Drafter:
         """Call between batches. A broken model is an error only if there is no other to keep."""
@@ -115,6 +119,7 @@ class WarmDrafter:
         return drafter
 
     def _catch_up(self, drafter: Drafter, cursor: int) -> int:
+        self._tuning.apply_to(drafter)
         added, retired, cursor = self._ledger.history.changes_since(cursor)
         if added or retired:
             drafter.lay_over(added, retired)

@@ -30,12 +30,14 @@ def draft(
 ) -> None:
     """Show what would be said to each review, and whether it would be posted. Stores nothing."""
     from workers.draft import draft_isolating
+    from workers.trust import Preview
     from workers.warm import WarmDrafter
 
     with open_ledger(home) as (settings, ledger):
         read = read_files(files, app, column, date_order, ignore_replies=True)
         drafter = WarmDrafter(settings, ledger)
         drafter.refresh()
+        gated = Preview(settings, ledger)
         size = settings.ledger.batch_size
         results: dict[int, Result] = {}
         # The drafter works on one app at a time, so it is fastest when a batch has few.
@@ -44,7 +46,8 @@ def draft(
             for start in range(0, len(by_app), size):
                 batch = by_app[start : start + size]
                 decisions = draft_isolating(drafter, [review for _, review in batch])
-                for (position, review), decision in zip(batch, decisions, strict=True):
+                for (position, review), drafted in zip(batch, decisions, strict=True):
+                    decision = gated(review, drafted)
                     results[position] = Result(review, decision.route, decision)
                 advance(len(batch))
     print_results([results[n] for n in sorted(results)], as_json=as_json, stored=False)

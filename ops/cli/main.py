@@ -25,6 +25,7 @@ from ops.cli import (
     status,
     streaming,
     syncing,
+    trust,
     voice,
 )
 from ops.cli.options import Home
@@ -45,6 +46,7 @@ _EVERYDAY = (
     queue,
     voice,
     pins,
+    trust,
     serve,
     status,
     doctor,

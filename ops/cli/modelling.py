@@ -15,12 +15,12 @@ from ops.cli.options import AppId, AsJson, Columns, Dates, Home
 from ops.cli.output import counted, note, print_json, print_table, say
 from ops.cli.reading import read_files
 from rejoinder.errors import UserError
-from rejoinder.models import Manifest
 from rejoinder.settings import Settings
 
 if TYPE_CHECKING:
     from nn.evaluation.metrics import Scores
     from rejoinder.ledger import Ledger
+    from workers.learn import Trained
 
 commands = typer.Typer()
 
@@ -37,31 +37,74 @@ def train(
         Path | None,
         typer.Option(exists=True, dir_okay=False, help="Start the embeddings from a GloVe file."),
     ] = None,
+    force: Annotated[
+        bool, typer.Option("--force", help="Use the new model without comparing it.")
+    ] = False,
+    if_due: Annotated[
+        bool, typer.Option("--if-due", help="For cron: train or refit only if it is time.")
+    ] = False,
     as_json: AsJson = False,
     home: Home = None,
 ) -> None:
-    """Build a model from the history and put it in use. Goes on from where a killed run stopped."""
+    """Build a model from the history, and use it unless it is worse. Resumes a killed run."""
+    from workers.schedule import refit_is_due, training_is_due
+
     started = time.monotonic()
     with open_ledger(home) as (settings, ledger):
         settings = settings.overridden("training", minutes=minutes, glove_file=glove)
-        manifest = train_showing_progress(
-            settings.overridden("drafting", device=device), ledger, started
-        )
+        settings = settings.overridden("drafting", device=device)
+        if if_due and not training_is_due(settings, ledger):
+            done = _refit(settings, ledger) if refit_is_due(settings, ledger) else "Nothing is due."
+            if as_json:
+                print_json({"trained": False, "published": False})
+            else:
+                say(done)
+            return
+        trained = train_showing_progress(settings, ledger, started, force=force)
         stored = sum(ledger.history.counts().values())
+    manifest, comparison = trained.in_use, trained.comparison
     if as_json:
-        print_json(manifest.model_dump(mode="json", exclude={"checksums"}))
+        outcome = {"trained": True, "published": trained.published}
+        compared = {"comparison": comparison and asdict(comparison)}
+        print_json(manifest.model_dump(mode="json", exclude={"checksums"}) | outcome | compared)
+        return
+    if comparison:
+        say(
+            f"On {comparison.replies:,} recent replies that neither model had learned, the new "
+            f"one's drafts score {comparison.drafts.new} against {comparison.drafts.current}, and "
+            f"its CoRe {comparison.core.new} against {comparison.core.current} (ROUGE-L)."
+        )
+    if not trained.published:
+        say(f"The new model is worse, so {manifest.model_id} stays in use.", "bold")
+        say("Train with more --minutes, or with --force to use the result regardless.")
         return
     learned = sum(manifest.pairs.values())
     replies, apps = counted(learned, "reply", "replies"), counted(len(manifest.pairs), "app")
     say(f"Model {manifest.model_id} is in use. It learned from {replies} of {apps}.")
     if stored > learned:
-        say(
-            f"It left out {stored - learned:,} that shouldn't be said again, such as one-off claims."
-        )
+        left_out = stored - learned
+        say(f"It left out {left_out:,} that shouldn't be said again, such as one-off claims.")
     say("Next: `rejoinder draft FILE` shows what it would say.", "dim")
 
 
-def train_showing_progress(settings: Settings, ledger: "Ledger", started: float) -> Manifest:
+@commands.command()
+def refit(home: Home = None) -> None:
+    """Refit the filter from people's verdicts since the last training. It can only hold more."""
+    with open_ledger(home) as (settings, ledger):
+        say(_refit(settings, ledger))
+
+
+def _refit(settings: Settings, ledger: "Ledger") -> str:
+    import workers.refit
+
+    if verdicts := workers.refit.refit(settings, ledger).verdicts:
+        return f"The filter has learned from {counted(verdicts, 'verdict')} since its training."
+    return "There are no verdicts to learn from since the last training."
+
+
+def train_showing_progress(
+    settings: Settings, ledger: "Ledger", started: float, *, force: bool = False
+) -> "Trained":
     """A bar on a terminal; elsewhere the log tells of each validation."""
     from workers.learn import learn
 
@@ -74,6 +117,7 @@ def train_showing_progress(settings: Settings, ledger: "Ledger", started: float)
             ledger,
             lambda stage, share: bar.update(task, description=stage, completed=share),
             started,
+            force=force,
         )
 
 

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 import uvicorn
 
 from ops.desk.app import create_app
+from ops.desk.learner import Learner
 from rejoinder.errors import UserError
 from rejoinder.ledger import Ledger
 from rejoinder.monitor import Health
@@ -23,6 +24,7 @@ from workers.warm import WarmDrafter
 
 _STAGE_SECONDS = 0.5
 _ALERT_SECONDS = 5
+_LEARN_SECONDS = 60
 _LAST_REQUESTS_SECONDS = 10
 _EVERY_ADDRESS = {"0.0.0.0": "127.0.0.1", "::": "::1"}
 
@@ -81,6 +83,8 @@ def serve(
     with ExitStack() as stack:
         if not desk_only:
             loops += _stages(settings, ledger, stack.enter_context(Runner(settings, ledger)))
+            learner = stack.enter_context(Learner(settings, ledger))
+            loops.append(Loop("learn", learner.tend, _LEARN_SECONDS))
             stack.enter_context(tending_stores(settings, ledger))
         stack.enter_context(_turning(loops, health))
         health.mark_started()

@@ -62,6 +62,9 @@ def test_the_manifests_fit_the_kubernetes_schemas_and_run_real_commands(manifest
     for manifest in manifests:
         if manifest["kind"] != "ScaledObject":
             kubernetes_validate.validate(manifest, "1.34", strict=True)
+        if manifest["kind"] == "CronJob":
+            pod = manifest["spec"]["jobTemplate"]["spec"]["template"]["spec"]
+            parse_command(pod["containers"][0]["args"])
         if manifest["kind"] == "Deployment":
             [container] = manifest["spec"]["template"]["spec"]["containers"]
             parse_command(container["args"])

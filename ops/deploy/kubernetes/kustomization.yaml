@@ -1,7 +1,7 @@
 # Needs KEDA, and a secret named rejoinder. docs/deploy.md says how to use it.
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
-resources: [consume.yaml, draft.yaml, deliver.yaml, desk.yaml, scaling.yaml]
+resources: [consume.yaml, draft.yaml, deliver.yaml, desk.yaml, learn.yaml, scaling.yaml]
 labels:
   - pairs: { app.kubernetes.io/name: rejoinder }
     includeSelectors: true

@@ -24,8 +24,8 @@ _LANDMARKS = 300
 _DERIVED_WEIGHT = 0.2
 _GAMMA = 0.3 / len(SIGNALS)
 # Beside a specific reply's 1: the worth of a generic one, and of saying what the team usually does.
-_GENERIC_WORTH = 0.1
-_AGREEMENT_WORTH = 0.45
+_GENERIC_WORTH = 0.2
+_AGREEMENT_WORTH = 0.6
 _AGREEMENT, _SHARED, _UNRAISED = map(
     SIGNALS.index, ("agreement", "themes_shared", "themes_unraised")
 )
@@ -104,7 +104,7 @@ class Filter:
     def judge(self, signals: Floats) -> tuple[Floats, Floats]:
         """For each row, the chance that it is fit to post, and its merit among its rivals."""
         fit, specific = self.chances(signals)
-        merit = fit**1.5 * (_GENERIC_WORTH + specific) + _AGREEMENT_WORTH * signals[:, _AGREEMENT]
+        merit = fit**2 * (_GENERIC_WORTH + specific) + _AGREEMENT_WORTH * signals[:, _AGREEMENT]
         off_theme = (signals[:, _UNRAISED] > 0) & (signals[:, _SHARED] == 0)
         return np.where(off_theme, fit.clip(max=_OFF_THEME_CEILING), fit), merit
 

@@ -10,12 +10,16 @@ from scipy.spatial.distance import cdist
 from scipy.special import expit, logit
 
 from index.tfidf import Floats
+from nn.cases import Case
 from nn.casework import Casework, Policies
 from nn.filter import Filter, Grade, Labels
 from nn.guards.draft import draft_reasons
 from nn.signals import SIGNALS, signals_for
 from nn.word_stats import WordStats
+from rejoinder.policy import AppPolicy
+from rejoinder.reasons import Reason
 from rejoinder.records import Review
+from rejoinder.text.slots import fill
 from rejoinder.text.templates import to_template
 
 # How far, in log odds, the filter is expected to be wrong for one team.
@@ -54,13 +58,14 @@ def verdict_labels(
     """
     said: dict[Review, dict[str, bool]] = defaultdict(dict)
     for review, draft, good in judged:
-        said[review][to_template(draft, review.author)] = good
+        said[review][draft] = good
     signals, grades = [np.empty((0, len(SIGNALS)), np.float32)], []
     for cases in casework.cases_by_app(list(said), policies):
         policy = policies(cases[0].reading.review.app_id)
         for case in cases:
-            good_of = said[case.reading.review]
-            if sound := [t for t in good_of if t and not draft_reasons(t, t, case, policy)]:
+            drafts = said[case.reading.review]
+            good_of = {_template(draft, case, policy): good for draft, good in drafts.items()}
+            if sound := [t for t in good_of if t and _is_sound(t, case, policy)]:
                 signals += signals_for([case], [sound], stats)
                 grades += [Grade.GENERIC if good_of[t] else Grade.BAD for t in sound]
     return Labels(np.concatenate(signals), np.array(grades, np.int8))
@@ -98,6 +103,18 @@ def refitted(base: Filter, verdicts: Labels) -> Filter:
     weights = base.weights.copy()
     weights[:, 0] += learn_shift(base, verdicts)
     return replace(base, weights=weights)
+
+
+def _template(draft: str, case: Case, policy: AppPolicy) -> str:
+    """Filling can't always be undone, as when "Hi {name}" became "Hi there"."""
+    author = case.reading.review.author
+    filled = {fill(option, author, signature=policy.signature): option for option in case.options()}
+    return filled.get(draft) or to_template(draft, author)
+
+
+def _is_sound(template: str, case: Case, policy: AppPolicy) -> bool:
+    """A template that was worked back from its draft may look garbled for that reason alone."""
+    return set(draft_reasons(template, template, case, policy)) <= {Reason.GARBLED}
 
 
 def _nearness(base: Filter, signals: Floats) -> Floats:

@@ -10,6 +10,7 @@ import pytest
 
 import ops
 from ingest.files import read_reviews
+from nn.building import build_model
 from nn.filter import Filter, Grade, Labels
 from nn.refitting import Tightened, learn_shift, refitted
 from nn.signals import SIGNALS
@@ -63,8 +64,8 @@ def ledger(settings):
 
 
 @pytest.fixture
-def untrainable(settings):
-    return settings.overridden("training", learning_rate=1e-9)
+def hurried(settings):
+    return settings.overridden("training", minutes=0.001)
 
 
 def mark_praise_wrong(ledger, drafter):
@@ -76,22 +77,36 @@ def mark_praise_wrong(ledger, drafter):
         ledger.queue.mark(one.key, wrong=True, actor="ada")
 
 
-def test_a_worse_model_is_refused_unless_forced(settings, untrainable, ledger):
+def build_a_babbler(*arguments, held_out_into, **options):
+    built = build_model(*arguments, held_out_into=held_out_into, **options)
+    held_out_into.cases = [
+        [replace(case, decoded=replace(case.decoded, template="Bananas.")) for case in cases]
+        for cases in held_out_into.cases
+    ]
+    return built
+
+
+def test_a_worse_model_is_refused_unless_forced(settings, hurried, ledger, monkeypatch):
+    monkeypatch.setattr("workers.learn.build_model", build_a_babbler)
     first = Models(settings, ledger).current_id()
-    refused = train(untrainable, ledger)
+    refused = train(hurried, ledger)
+    assert refused.comparison.core.is_worse
     assert not refused.published
-    assert refused.comparison.core.new < refused.comparison.core.current
     assert [m.model_id for m in Models(settings, ledger).published()] == [first]
-    forced = train(untrainable, ledger, force=True)
+    forced = train(hurried, ledger, force=True)
     assert Models(settings, ledger).current_id() == forced.in_use.model_id != first
-    assert train(untrainable, ledger).published
+
+    monkeypatch.undo()
+    equal = train(hurried, ledger)
+    assert equal.published
+    assert equal.comparison.replies == refused.comparison.replies
 
 
-def test_a_broken_model_is_replaced_by_one_that_knows_the_verdicts(settings, untrainable, ledger):
+def test_a_broken_model_is_replaced_by_one_that_knows_the_verdicts(settings, hurried, ledger):
     drafter = WarmDrafter(settings, ledger, refresh_seconds=0)
     mark_praise_wrong(ledger, drafter)
     (Models(settings, ledger).current() / "core.json").write_text("")
-    trained = train(untrainable, ledger)
+    trained = train(hurried, ledger)
     assert trained.published
     assert trained.in_use.scores["verdicts"] == len(PRAISE)
 

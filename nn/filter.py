@@ -53,11 +53,11 @@ class Labels:
 
 @dataclass(frozen=True)
 class Filter:
-    mean: Floats  # [signal]
-    scale: Floats  # [signal]; it folds in the kernel's width
-    landmarks: Floats  # [landmark, signal]
-    weights: Floats  # [landmark, 2]: for "fit to post", and for "specific"
-    bias: Floats  # [2]
+    mean: NDArray[np.float64]  # [signal]
+    scale: NDArray[np.float64]  # [signal]; it folds in the kernel's width
+    landmarks: NDArray[np.float64]  # [landmark, signal]
+    weights: NDArray[np.float64]  # [landmark, 2]: for "fit to post", and for "specific"
+    bias: NDArray[np.float64]  # [2]
 
     @classmethod
     def fit(cls, graded: Labels, derived: Labels | None = None, seed: int = 0) -> Self:
@@ -72,14 +72,7 @@ class Filter:
         fit = np.concatenate([labels.grades for labels in sets]) != Grade.BAD
         is_graded = np.arange(len(fit)) < len(graded.grades)
         mean = graded.signals.mean(axis=0)
-        scale = graded.signals.std(axis=0) + 1e-3
-        # The kernel is narrower along the signals that matter, as a linear model judges them.
-        standard, is_fit = (graded.signals - mean) / scale, graded.grades != Grade.BAD
-        linear = LogisticRegression(C=0.05)
-        relevance = 0.1 + abs(linear.fit(standard, is_fit).coef_[0])
-        is_specific = graded.grades[is_fit] == Grade.SPECIFIC
-        relevance += abs(linear.fit(standard[is_fit], is_specific).coef_[0]) / 2
-        scale = scale / relevance * np.sqrt(np.mean(relevance**2) / _GAMMA)
+        scale = _kernel_widths(graded)
         kernel = Nystroem(gamma=1, n_components=min(_LANDMARKS, len(fit)), random_state=seed)
         features = kernel.fit_transform((signals - mean) / scale)
         svm = SGDClassifier(
@@ -95,7 +88,7 @@ class Filter:
         platt = LogisticRegression().fit(svm.decision_function(features)[:, None], fit)
         slope, offset = platt.coef_[0, 0], platt.intercept_[0]
         specific = LogisticRegression(C=20, max_iter=300)
-        specific.fit(features[fit], is_specific)
+        specific.fit(features[fit], graded.grades[fit] == Grade.SPECIFIC)
         weights = np.column_stack([slope * svm.coef_[0], specific.coef_[0]])
         bias = [slope * svm.intercept_[0] + offset, specific.intercept_[0]]
         parts = mean, scale, kernel.components_, kernel.normalization_.T @ weights, bias
@@ -118,3 +111,17 @@ class Filter:
         )
         fit, specific = expit(np.exp(-distances) @ self.weights + self.bias).T
         return fit, specific
+
+
+def _kernel_widths(graded: Labels) -> Floats:
+    """The kernel is narrower along the signals that matter, as a linear model judges them."""
+    from sklearn.linear_model import LogisticRegression
+
+    spread = graded.signals.std(axis=0) + 1e-3
+    standard = (graded.signals - graded.signals.mean(axis=0)) / spread
+    fit = graded.grades != Grade.BAD
+    linear = LogisticRegression(C=0.05)
+    relevance = 0.1 + abs(linear.fit(standard, fit).coef_[0])
+    relevance += abs(linear.fit(standard[fit], graded.grades[fit] == Grade.SPECIFIC).coef_[0]) / 2
+    widths: Floats = spread / relevance * np.sqrt(np.mean(relevance**2) / _GAMMA)
+    return widths

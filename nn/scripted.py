@@ -28,7 +28,8 @@ _BILLING = Phrases(
 )
 _FAULT = Phrases(
     r"(?:crash|bug|glitch|error|freez|froze|broke|stuck|fail|lag|slow|fix\b|problem|issue)",
-    r"(?:not|doesnt|dont|wont|cant|cannot|stopped|unable to) (?:work|open|load|log|sign|sync|start)",
+    r"(?:not|doesnt|dont|wont|cant|cannot|stopped|unable to)"
+    r" (?:work|open|load|log|sign|sync|start)",
 )
 _WISH = Phrases(
     r"(?:add\b|adding|wish|suggest|feature request|(?:an?|the|no) option|bring back|if only)",

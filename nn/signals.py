@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from index.terms import Terms, terms_of
 from index.tfidf import DIMENSIONS, Floats
@@ -70,7 +71,7 @@ def signals_for(
         starts = np.cumsum([0, *(len(reply.sentence_rows) for reply in offered[:-1])])
         by_sentence = belongs[np.searchsorted(rows, sentence_rows)]
         of_replies = np.array([reply.signals for reply in offered])
-        columns = [
+        columns: list[ArrayLike] = [
             np.tile(_of_the_review(case, stats), (len(offered), 1)),
             of_replies,
             *_support(case, templates),

@@ -24,7 +24,7 @@ def load_glove(path: Path, model: CoRe, vocabulary: Vocabulary) -> int:
             for number, line in enumerate(lines, 1):
                 word, *values = line.rstrip().split(" ")
                 rows = [model.tokens.weight[id_] for id_ in tokens.pop(word, [])]
-                if id_ := terms.pop(term(word), None):  # The commonest form of a term comes first.
+                if id_ := terms.pop(term(word), 0):  # The commonest form of a term comes first.
                     rows.append(model.terms.weight[id_])
                 if word and (rows or number == 1) and len(values) != size:
                     raise ValueError(

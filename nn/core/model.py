@@ -143,11 +143,12 @@ class CoRe(nn.Module):
         review_mask = batch.reviews != PAD
         review, gist = self.review_encoder(self.dropout(self.terms(batch.reviews)), review_mask)
         rows = batch.reply_rows
+        replies = sources.replies.index_select(0, rows.flatten())
         output_bias = self.output_bias[batch.embedding_ids[: batch.outputs]]
         memory = Memory(
             review=review,
             review_mask=review_mask,
-            replies=sources.replies.index_select(0, rows.flatten()).unflatten(0, rows.shape),
+            replies=replies.view(*rows.shape, *replies.shape[1:]),
             reply_ids=batch.replies[rows],
             evidence=self.weigh_evidence(batch.evidence),
             description=sources.description,

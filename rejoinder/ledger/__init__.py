@@ -15,8 +15,8 @@ from rejoinder.ledger.dead_letters import DeadLetter, DeadLetters
 from rejoinder.ledger.deliveries import Deliveries
 from rejoinder.ledger.drafting import Drafting
 from rejoinder.ledger.entries import Entry
-from rejoinder.ledger.groups import Groups
 from rejoinder.ledger.erasure import Erasure
+from rejoinder.ledger.groups import Groups
 from rejoinder.ledger.history import History
 from rejoinder.ledger.intake import Intake
 from rejoinder.ledger.learning import Learning

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from datetime import datetime, timedelta
+from typing import Any
 
 import sqlalchemy as sa
 
@@ -122,6 +123,6 @@ class Connections:
 
 
 def _read(row: Row, now: datetime) -> Connection:
-    values = row._asdict() | {"store": Store(row.store)}
+    values: dict[str, Any] = row._asdict() | {"store": Store(row.store)}
     access = Access(**{name: values.pop(name) for name in Access.__annotations__})
     return Connection(access, **values, seen_at=now)

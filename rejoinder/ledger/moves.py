@@ -34,7 +34,9 @@ class Approval:
     origin: Origin
 
 
-def lock_reviews(transaction: Transaction, *conditions: sa.ColumnElement[bool]) -> Sequence[Row]:
+def lock_reviews(
+    transaction: Transaction, *conditions: sa.ColumnElement[bool] | sa.TextClause
+) -> Sequence[Row]:
     """Whole rows, locked in the order of their ids."""
     query = sa.select(reviews).where(*conditions).order_by(reviews.c.id)
     return transaction.execute(query.with_for_update(key_share=True)).all()

@@ -29,7 +29,7 @@ def fill(template: str, author: str, *, signature: str = "", **slots: str) -> st
     else:
         text = template
         for pattern, replacement in _WITHOUT_NAME:
-            text = pattern.sub(replacement, text)  # type: ignore[call-overload]
+            text = pattern.sub(replacement, text)
     for slot, value in slots.items():
         if value:
             text = text.replace(f"{{{slot}}}", value)

@@ -11,7 +11,8 @@ $(BIN)/uv:
 	$(BIN)/pip install --quiet uv
 
 $(INSTALLED): pyproject.toml constraints.txt | $(BIN)/uv
-	$(BIN)/uv pip install --system-certs --python $(BIN)/python -c constraints.txt -e '.[dev]'
+	$(BIN)/uv pip install --system-certs --compile-bytecode --python $(BIN)/python \
+		-c constraints.txt -e '.[dev]'
 	touch $@
 
 demo: install

@@ -23,6 +23,7 @@ from nn.guards.draft import draft_reasons
 from nn.signals import signals_for
 from rejoinder.policy import AppPolicy
 from rejoinder.records import Review, ReviewKey
+from rejoinder.text.slots import fill
 from rejoinder.text.templates import to_template
 
 Graded = dict[ReviewKey, tuple[Review, dict[str, int]]]
@@ -48,7 +49,7 @@ def labels_by_app(model: Model, graded: Graded) -> dict[str, Labels]:
     for cases in Casework(model).cases_by_app(reviews, lambda _: policy):
         for case in cases:
             review, grade_of = graded[case.reading.review.key]
-            if sound := [t for t in grade_of if not draft_reasons(t, t, case, policy)]:
+            if sound := [t for t in grade_of if not draft_reasons(t, fill(t, ""), case, policy)]:
                 signals[review.app_id] += signals_for([case], [sound], model.stats)
                 grades[review.app_id] += [grade_of[template] for template in sound]
     return {a: Labels(np.concatenate(signals[a]), np.array(grades[a], np.int8)) for a in signals}

@@ -114,7 +114,8 @@ def _template(draft: str, case: Case, policy: AppPolicy) -> str:
 
 def _is_sound(template: str, case: Case, policy: AppPolicy) -> bool:
     """A template that was worked back from its draft may look garbled for that reason alone."""
-    return set(draft_reasons(template, template, case, policy)) <= {Reason.GARBLED}
+    text = fill(template, case.reading.review.author)
+    return set(draft_reasons(template, text, case, policy)) <= {Reason.GARBLED}
 
 
 def _nearness(base: Filter, signals: Floats) -> Floats:

@@ -21,6 +21,7 @@ def assess(settings: Settings, ledger: Ledger, answered: Sequence[Review]) -> tu
     drafter = Drafter.load(Models(settings, ledger).require_current(), settings.drafting)
     added, retired, _ = ledger.history.changes_since(drafter.history_cursor)
     drafter.lay_over(added, retired)
+    drafter.speak_in(ledger.voices.all(), ledger.voices.pairs)
     history, _ = ledger.history.pairs()
     known = {pair.key for pair in history} & {review.key for review in reviews}
     drafter.lay_over(added=(), retired=known)

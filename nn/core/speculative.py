@@ -17,7 +17,7 @@ from nn.core.vocabulary import END, MAX_TOKENS, PAD, START
 def speculative(model: CoRe, batch: Batch, sources: Sources) -> list[Decoded]:
     memory, state = model.encode(batch, sources)
     # A small batch's time goes on the number of passes, and a large one's on wrong guesses.
-    width = 24 if batch.size <= 4 else 10
+    width = (24 if batch.size <= 4 else 10) if batch.reply_texts else 1
     offsets = torch.arange(width, device=model.device)
     written = torch.full((batch.size, MAX_TOKENS + width), PAD, device=model.device)
     scores = torch.zeros(batch.size, device=model.device)

@@ -12,6 +12,7 @@ import ops
 from ingest.files import read_apps, read_reviews
 from nn.building import build_model
 from nn.core.decoding import Decoded
+from nn.curation import oldest_first
 from nn.drafter import Drafter
 from nn.guards.draft import draft_reasons
 from rejoinder.errors import UserError
@@ -22,6 +23,7 @@ from rejoinder.records import Review, Route, Source
 from rejoinder.settings.model import DraftingSettings, TrainingSettings
 from rejoinder.text.slots import fill
 from rejoinder.text.tokens import contacts
+from rejoinder.voice import Action, Edit, Voice
 
 SAMPLE = Path(ops.__file__).with_name("sample")
 HISTORY = read_reviews(SAMPLE / "history.jsonl").reviews
@@ -149,6 +151,15 @@ def test_replies_are_added_and_retired_without_training(drafter):
     assert not any("hovercraft" in c.text for c in (decision.draft, *decision.alternatives))
 
 
+def test_one_edit_changes_a_contact_in_every_draft_of_a_trained_model(drafter):
+    old, new = "hello@larderly.example.com", "care@example.org"
+    drafter.speak_in({APP: Voice(contacts={old: Edit(Action.REPLACE, new)})}, lambda _: ())
+    decisions = drafter.draft([r for r in ARRIVING if r.app_id == APP], lambda _: AppPolicy())
+    candidates = [c for d in decisions for c in (d.draft, *d.alternatives)]
+    assert not any(old in c.text for c in candidates)
+    assert {c.source for c in candidates if new in c.text} == {Source.CORE, Source.RETRIEVED}
+
+
 def test_a_model_folder_holds_no_review_and_no_pickle(folder):
     assert {path.suffix for path in folder.iterdir()} == {".json", ".safetensors"}
     content = b"".join(path.read_bytes() for path in folder.iterdir())
@@ -161,6 +172,16 @@ def test_a_changed_model_file_is_refused(folder, tmp_path):
     (copy / "filter.safetensors").write_bytes(b"")
     with pytest.raises(UserError, match=r"filter\.safetensors is missing or has changed"):
         Drafter.load(copy, DraftingSettings())
+
+
+def test_a_few_hundred_real_pairs_give_well_formed_drafts(real_data, tmp_path):
+    file = real_data / "formats/google-play-scraper-habitica.csv"
+    pairs = oldest_first(read_reviews(file, app_id="app").reviews)
+    model, _ = trained(pairs[:300], [], tmp_path)
+    malformed = {Reason.GARBLED, Reason.LEFTOVER_SLOT, Reason.OTHER_NAME, Reason.TOO_LONG}
+    for decision in Drafter(model).draft(pairs[300:], lambda _: AppPolicy()):
+        assert decision.draft.text
+        assert malformed.isdisjoint(decision.reasons)
 
 
 def test_one_reply_is_enough_to_train_on_and_none_is_an_error(tmp_path):

@@ -128,7 +128,7 @@ def test_running_drafters_offer_a_persons_reply_with_no_training(client, setting
     drafters[1].refresh()
     ledger.intake.receive([review(text="The barcode scanner crashes", author="Maria Lopez")])
     draft_batch(ledger, drafters[0])
-    assert ledger.reviews.get(KEY).proposal is None
+    assert ledger.reviews.get(KEY).decision.draft.source is Source.SAVED
     ada = client()
     written = "Hi Maria, please allow the camera in your settings."
     ada.post(action("approve"), data={"revision": 1, "text": written})

@@ -15,8 +15,11 @@ from pathlib import Path
 
 from benchmarks import public_data
 from benchmarks.figures import Figure, report
+from nn.curation import own_words
 from rejoinder.models import ModelShelf
+from rejoinder.records import App
 from rejoinder.text.names import first_name
+from rejoinder.text.slots import NAME
 from rejoinder.text.templates import to_template
 
 
@@ -35,8 +38,9 @@ def main(model: Path) -> int:
     gigabytes = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss * 1024 / 1e9
     results = [json.loads(line) for line in printed.splitlines()]
     posted = sum(result["route"] == "post" for result in results)
+    apps = {app.app_id: app for app in public_data.apps()}
     misnamed = sum(
-        _greets_another(result["draft"] or "", review.author)
+        _greets_another(result["draft"] or "", review.author, apps[review.app_id])
         for result, review in zip(results, reviews, strict=True)
     )
     return report(
@@ -49,9 +53,10 @@ def main(model: Path) -> int:
     )
 
 
-def _greets_another(draft: str, author: str) -> bool:
+def _greets_another(draft: str, author: str, app: App) -> bool:
     """With the author's own name taken out, no name should be left to find."""
-    return "{name}" in to_template(draft.replace(first_name(author) or "there", "there"), "")
+    nameless = draft.replace(first_name(author) or "there", "there")
+    return NAME in to_template(nameless, "", own_words(app))
 
 
 if __name__ == "__main__":

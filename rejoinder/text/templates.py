@@ -42,6 +42,7 @@ _HANDLE = r"[\p{Lu}\p{N}][^\s,!?:]*?"
 _SPOKEN_TO = regex.compile(
     rf"(?<=, ?|\b(?i:thanks|thank you) )(?P<word>{_HANDLE})(?= ?(?:[.!?]+(?:\s|$)|$| for ))"
     rf"|(?<=^\s*{_GREETING} )(?P<word>{_HANDLE})(?=[.!?,:]*(?:\s|$))"
+    rf"|(?<=^\s*{_GREETING},? \{{name\}} (?:\w+ )?)(?P<word>{_HANDLE})(?=[,!]|$)"
     rf"|^\s*(?P<unsure>{_HANDLE})(?=[,:] )"
     rf"|(?<=\b(?:you|your|our|the|us)\b.* )(?P<unsure>\p{{Lu}}\p{{Ll}}+)(?=[.!]+$| \{{name\}})"
 )
@@ -111,10 +112,12 @@ def _tidy(reply: str) -> str:
 def _slot_greeted(greeted: regex.Match[str], author: str, own_words: Collection[str]) -> str:
     who = greeted["who"]
     said = words(who)
-    if _ANYONE.intersection(said[:1] + said[-1:]) or set(said) <= set(own_words):
+    if _ANYONE.intersection(said[:1] + said[-1:]):
         return greeted[0]
     # After "Hi," the next words are as likely to open the sentence as to name someone.
     sure = "," not in greeted["gap"] and len(said) <= 2
+    if not sure and set(said) <= set(own_words):
+        return greeted[0]
     if sure or set(said) <= set(words(author)) or all(map(_looks_like_a_name, who.split())):
         return f"{greeted['greeting']}{greeted['gap'].strip()} {NAME}"
     return greeted[0]

@@ -115,6 +115,7 @@ def test_broken_text(text, broken):
         "Thanks for the five stars!",
         "If you like it, please rate us.",
         "Thanks for the note, Red. Enjoy!",
+        "Hey Tom the 3rd! Thanks.",
         "Hi Z-man42 thanks for writing.",
         "Sorry! Ask for Oliver at the counter.",
         "Thanks for using {app_name}.",

@@ -18,6 +18,8 @@ from rejoinder.text.templates import to_template
         ("Thank you Joan for writing.", "", "Thank you {name} for writing."),
         ("Oliver: we hear you.", "", "{name}: we hear you."),
         ("Liebe Anna, danke!", "Anna K", "Hallo {name}, danke!"),
+        ("Dear Acme, thanks!", "Acme Jones", "Dear {name}, thanks!"),
+        ("Hi, Acme, like all apps, needs storage.", "", "Hi, Acme, like all apps, needs storage."),
         ("Hi there, thanks!", "Tom", "Hi there, thanks!"),
         ("Hi, good catch, we will look.", "Tom", "Hi, good catch, we will look."),
         ("We will look.", "Will Smith", "We will look."),

@@ -59,7 +59,7 @@ class AppHistory:
         asked = tfidf.transform(documents).multiply(self._stats.topics(tfidf.terms))
         return [
             [templates[row] for row in np.argsort(-scores)[:_ON_TOPIC] if scores[row] > 0]
-            for scores in (asked @ tfidf.vectors.T).toarray()
+            for scores in (tfidf.vectors @ asked.T).toarray().T
         ]
 
     def is_fluent(self, template: str) -> bool:

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
+from weakref import WeakKeyDictionary
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -55,13 +56,22 @@ class _Reply:
     sentence_rows: np.ndarray
 
 
+# Stock replies come up again and again. What is known of them goes when their history does.
+_REPLIES: WeakKeyDictionary[AppHistory, dict[str, _Reply]] = WeakKeyDictionary()
+_REPLIES_KEPT = 2_000
+
+
 def signals_for(
     cases: Sequence[Case], options: Sequence[Sequence[str]], stats: WordStats
 ) -> list[Floats]:
     """For each of one app's cases, [option, signal] in the order of `SIGNALS`."""
     history = cases[0].history
-    replies = {t: _reply(t, history, stats) for t in {t for of_case in options for t in of_case}}
-    rows = np.unique(np.concatenate([reply.sentence_rows for reply in replies.values()]))
+    replies = _REPLIES.setdefault(history, {})
+    offered_to_any = {template for of_case in options for template in of_case}
+    if len(replies) > _REPLIES_KEPT:
+        replies.clear()
+    replies.update({t: _reply(t, history, stats) for t in offered_to_any if t not in replies})
+    rows = np.unique(np.concatenate([replies[t].sentence_rows for t in offered_to_any]))
     vectors = history.retriever.index.tfidf.transform([c.reading.query.terms for c in cases])
     belonging = history.audiences.belonging(vectors, rows)
     all_signals = []

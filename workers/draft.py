@@ -41,14 +41,15 @@ def draft_batch(
     decided = ledger.drafting.decide(claim, decisions)
 
     metrics.record_batch("draft", len(claim.reviews), time.monotonic() - started)
+    log = _log.bind()  # Once: the lazy logger builds a new one for every line.
     for review, queued_at in zip(claim.reviews, claim.queued_at, strict=True):
         named = review.key._asdict()
         if decision := decided.get(review.key):
             metrics.DECISIONS.labels(decision.route).inc()
             metrics.record_latency("routed", queued_at.timestamp())
-            _log.log(log_level, "decided", **named, route=decision.route, reasons=decision.reasons)
+            log.log(log_level, "decided", **named, route=decision.route, reasons=decision.reasons)
         else:
-            _log.log(log_level, "lease_lost", **named)
+            log.log(log_level, "lease_lost", **named)
     return len(claim.reviews)
 
 

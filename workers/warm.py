@@ -1,5 +1,6 @@
 """A drafter that stays loaded, and keeps up with new models, new replies and the team's voice."""
 
+import gc
 import time
 from collections.abc import Callable, Collection, Mapping, Sequence
 from pathlib import Path
@@ -47,7 +48,12 @@ Loader = Callable[[Path | None, DraftingSettings], Drafter]
 def load_drafter(folder: Path | None, settings: DraftingSettings) -> Drafter:
     from nn.drafter import Drafter as ModelDrafter
 
-    return ModelDrafter.load(folder, settings)
+    drafter = ModelDrafter.load(folder, settings)
+    # Or each full collection would walk torch and the whole history, while a review waits.
+    gc.unfreeze()
+    gc.collect()
+    gc.freeze()
+    return drafter
 
 
 class WarmDrafter:

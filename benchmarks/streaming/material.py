@@ -10,6 +10,7 @@ from pathlib import Path
 
 from benchmarks.streaming.cluster import REAL
 from ingest.files import read_reviews
+from ops.cli.main import collect_garbage_seldom
 from rejoinder.logs import configure_logging
 from rejoinder.models import ModelShelf
 from rejoinder.records import Review
@@ -62,6 +63,7 @@ def trained_model() -> Path:
 def set_up() -> None:
     """A benchmark must never reach the ledger, topics or webhook of someone's real set-up."""
     configure_logging("warning")
+    collect_garbage_seldom()  # As a consumer does, whose part this process sometimes plays.
     for name in [name for name in os.environ if name.upper().startswith("REJOINDER_")]:
         del os.environ[name]
 

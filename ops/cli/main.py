@@ -1,5 +1,6 @@
 """The entry point. A user's mistake gives one line and exit status 2."""
 
+import gc
 import io
 import sys
 from collections.abc import Sequence
@@ -88,7 +89,13 @@ def main(arguments: Sequence[str] | None = None) -> int:
     return _MISTAKE
 
 
+def collect_garbage_seldom() -> None:
+    """A batch makes thousands of short-lived objects, and by default 700 start a collection."""
+    gc.set_threshold(50_000)
+
+
 def run() -> None:
+    collect_garbage_seldom()
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # Not every terminal can show every review.
     sys.exit(main())

@@ -44,7 +44,7 @@ class Reason(StrEnum):
     LOW_CONFIDENCE = "low_confidence", "The filter isn't sure that the draft fits the review."
 
     # The risk budget. The draft would have been posted.
-    AUDIT = "audit", "A random check. Approve it unchanged if it is fit to post; all else fails it."
+    AUDIT = "audit", "A random check. If it is fit to post, approve it without any change."
     SHADOW = "shadow", "This would have been posted, but the app is in shadow mode."
     NOT_PRAISE = "not_praise", "This would have been posted, but the app posts only to praise."
     SUSPENDED = "suspended", "This would have been posted, but too many of the app's audits failed."

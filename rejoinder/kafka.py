@@ -1,6 +1,7 @@
 """Connections to Kafka, made from the settings."""
 
 import logging
+import re
 import ssl
 import time
 from collections.abc import Mapping, Sequence
@@ -194,7 +195,10 @@ def _connect(kind: Any, settings: KafkaSettings, **options: object) -> Any:
             **options,
         )
     except KafkaError as error:
-        cause = _library_log.last_failure or error
+        cause = str(_library_log.last_failure or error)
+        # A broker closes right after refusing a password, and the client may see only that.
+        if settings.sasl_mechanism and re.search("disconnected|reset|closed|pipe", cause, re.I):
+            cause = f"Authentication may have failed, since the broker hung up: {cause}"
         for abandoned in networks:  # A constructor that fails leaves its thread running.
             abandoned.close()
         raise KafkaUnreachableError(

@@ -103,14 +103,19 @@ class Filter:
 
     def chances(self, signals: Floats) -> tuple[Floats, Floats]:
         """That each row is fit to post, and that it is specific if so."""
+        fit, specific = expit(self.nearness(signals) @ self.weights + self.bias).T
+        return fit, specific
+
+    def nearness(self, signals: Floats) -> Floats:
+        """The kernel: [row, landmark]."""
         points = (signals - self.mean) / self.scale
         distances = (
             (points**2).sum(axis=1)[:, None]
             - 2 * points @ self.landmarks.T
             + (self.landmarks**2).sum(axis=1)
         )
-        fit, specific = expit(np.exp(-distances) @ self.weights + self.bias).T
-        return fit, specific
+        nearness: Floats = np.exp(-distances)
+        return nearness
 
 
 def _kernel_widths(graded: Labels) -> Floats:

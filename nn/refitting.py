@@ -46,7 +46,7 @@ class Tightened(Filter):
 
     def chances(self, signals: Floats) -> tuple[Floats, Floats]:
         fit, specific = super().chances(signals)
-        return expit(logit(fit) + (_nearness(self, signals) @ self.shift).clip(max=0)), specific
+        return expit(logit(fit) + (self.nearness(signals) @ self.shift).clip(max=0)), specific
 
 
 def verdict_labels(
@@ -81,7 +81,7 @@ def learn_shift(base: Filter, verdicts: Labels) -> Floats:
 
     spread, axes = np.linalg.eigh(np.exp(-cdist(base.landmarks, base.landmarks, "sqeuclidean")))
     whitening = _DOUBT * axes / np.sqrt(spread.clip(min=1e-6))
-    nearness = _nearness(base, verdicts.signals)
+    nearness = base.nearness(verdicts.signals)
     features, before = nearness @ whitening, nearness @ base.weights[:, 0] + base.bias[0]
     good = verdicts.grades != Grade.BAD
 
@@ -116,10 +116,3 @@ def _is_sound(template: str, case: Case, policy: AppPolicy) -> bool:
     """A template that was worked back from its draft may look garbled for that reason alone."""
     text = fill(template, case.reading.review.author)
     return set(draft_reasons(template, text, case, policy)) <= {Reason.GARBLED}
-
-
-def _nearness(base: Filter, signals: Floats) -> Floats:
-    """[row, landmark]"""
-    points = (signals - base.mean) / base.scale
-    nearness: Floats = np.exp(-cdist(points, base.landmarks, "sqeuclidean"))
-    return nearness

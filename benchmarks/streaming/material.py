@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from itertools import cycle
 from pathlib import Path
 
+from benchmarks.public_data import path_of
 from benchmarks.streaming.cluster import REAL
 from ingest.files import read_reviews
 from ops.cli.main import collect_garbage_seldom
@@ -16,7 +17,6 @@ from rejoinder.models import ModelShelf
 from rejoinder.records import Review
 
 _ROOT = Path(__file__).parents[2]
-_DATA = _ROOT.parent / "shared" / "data" / "replies"
 _MODEL_HOME = _ROOT / ".cache" / "streaming-model"
 _SAMPLE = _ROOT / "ops" / "sample" / "history.jsonl"
 
@@ -29,9 +29,9 @@ def add_model_option(parser: argparse.ArgumentParser) -> None:
 
 def real_reviews(*splits: str) -> list[Review]:
     """Distinct, and without their replies."""
-    if not _DATA.is_dir():
-        sys.exit("This needs the public data set at ../shared/data.")
-    files = [read_reviews(_DATA / f"{split}.jsonl.gz", ignore_replies=True) for split in splits]
+    files = [
+        read_reviews(path_of(f"replies/{split}.jsonl.gz"), ignore_replies=True) for split in splits
+    ]
     return list({review.key: review for file in files for review in file.reviews}.values())
 
 
@@ -51,8 +51,8 @@ def trained_model() -> Path:
     shelf = ModelShelf(_MODEL_HOME / "models")
     if not shelf.current():
         for command in (
-            ["apps", "import", str(_DATA / "apps.jsonl")],
-            ["import", str(_DATA / "train.jsonl.gz")],
+            ["apps", "import", str(path_of("replies/apps.jsonl"))],
+            ["import", str(path_of("replies/train.jsonl.gz"))],
             ["train", "--minutes", "1"],
         ):
             arguments = [sys.executable, *REAL, *command, "--home", str(_MODEL_HOME)]

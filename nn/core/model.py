@@ -156,12 +156,19 @@ class CoRe(nn.Module):
             embeddings=self.tokens(batch.embedding_ids),
             output_bias=torch.cat([output_bias.new_full((END,), MASKED), output_bias[END:]]),
         )
-        attributes = (self.attributes(batch.attributes) * (batch.attributes != PAD)[..., None]).sum(
-            1
+        hidden = self.first_hidden(
+            gist, batch.attributes, sources.reply_gists[rows], batch.evidence
         )
-        precedent = (sources.reply_gists[rows] * batch.evidence[..., 1:2]).sum(1)
-        hidden = self.bridge(torch.cat([gist, attributes, precedent], -1)).tanh()
         return memory, State(hidden, torch.zeros_like(memory.reply_ids, dtype=hidden.dtype))
+
+    def first_hidden(
+        self, gist: Tensor, attributes: Tensor, reply_gists: Tensor, evidence: Tensor
+    ) -> Tensor:
+        """[batch, hidden], from the review, its attributes, and its replies by their votes."""
+        told = (self.attributes(attributes) * (attributes != PAD)[..., None]).sum(1)
+        precedent = (reply_gists * evidence[..., 1:2]).sum(1)
+        hidden: Tensor = self.bridge(torch.cat([gist, told, precedent], -1)).tanh()
+        return hidden
 
     def decode(self, written: Tensor, memory: Memory, state: State) -> tuple[Mixture, Trail]:
         """What follows each of `written` [batch, step]: a whole reply, a guess or one token."""

@@ -1,5 +1,6 @@
 """What the generator learns from, is asked for, and gives back."""
 
+from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
 
@@ -18,6 +19,13 @@ class Triple(NamedTuple):
     item: str
     relation: str
     entity: str
+
+
+class Tagger(NamedTuple):
+    """An aspect model, as far as the generator needs one."""
+
+    keywords: Sequence[Sequence[str]]  # Each aspect's lower-case words, best first.
+    tag: Callable[[Sequence[str]], Iterable[int]]  # The aspect of each sentence.
 
 
 class Prompt(NamedTuple):

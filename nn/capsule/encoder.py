@@ -1,0 +1,48 @@
+"""R-GCN layers over the whole graph, which make a primary capsule of each node."""
+
+from collections.abc import Sequence
+
+import torch
+from torch import Tensor, nn
+
+from nn.capsule.geometric import RGCNConv
+from nn.capsule.graph import ITEM, KINDS, Nodes
+from nn.capsule.settings import Settings
+
+
+class GraphEncoder(nn.Module):
+    kinds: Tensor  # [node]
+
+    def __init__(self, nodes: Nodes, settings: Settings) -> None:
+        super().__init__()
+        size = settings.node_size
+        self.primary_size = (settings.graph_layers + 1) * size
+        self.relations = nodes.relation_count
+        self.anonymity = settings.anonymity
+        kinds = torch.tensor([kind for kind, _ in nodes.names])
+        self.register_buffer("kinds", kinds, persistent=False)
+        self.of_kind = nn.Parameter(torch.randn(len(KINDS), size) * 0.1)
+        # From zero, so that a node that training never reached is just one of its kind.
+        self.of_node = nn.Parameter(torch.zeros(len(nodes), size))
+        self.of_token = nn.Linear(settings.embedding_size, size, bias=False)
+        self.layers = nn.ModuleList(
+            RGCNConv(size, size, 2 * self.relations) for _ in range(settings.graph_layers)
+        )
+
+    def forward(self, edges: Tensor, spelled: Tensor) -> Tensor:
+        """[node, primary]. `spelled` [node, embedding] is each word's and entity's token."""
+        own: Tensor = self.of_node
+        if self.training:
+            anonymous = torch.rand(len(own), device=own.device) < self.anonymity
+            own = own * ~(anonymous & (self.kinds <= ITEM)).unsqueeze(1)
+        states: list[Tensor] = [self.of_kind[self.kinds] + own + self.of_token(spelled)]
+        both_ways = self._both_ways(edges)
+        for layer in self.layers:
+            states.append(layer(states[-1], *both_ways).relu())
+        return torch.cat(states, -1)
+
+    def _both_ways(self, edges: Tensor) -> Sequence[Tensor]:
+        """What a layer is given: the pairs [2, edge] and their relations, inverses included."""
+        pairs, relations = edges[::2], edges[1]
+        inverses = relations + self.relations
+        return torch.cat([pairs, pairs.flip(0)], 1), torch.cat([relations, inverses])

@@ -1,0 +1,153 @@
+"""The review generator: train it, keep it in a folder, and ask it for reviews."""
+
+import random
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal, Self
+
+import torch
+from pydantic import BaseModel
+from safetensors import SafetensorError, safe_open
+from safetensors.torch import load_file, save_file
+
+from nn.capsule.batch import NO_ASPECT, Contexts
+from nn.capsule.corpus import MIN_REVIEWS, Corpus, check_rating, split
+from nn.capsule.decoding import Sampling, Search, write
+from nn.capsule.graph import Graph, Nodes
+from nn.capsule.network import Network
+from nn.capsule.records import Generated, Prompt, Tagger, Triple, Written
+from nn.capsule.settings import Settings
+from nn.capsule.training import train
+from nn.capsule.vocabulary import Vocabulary
+from nn.capsule.writer import Writer
+from nn.device import pick_device
+from rejoinder.errors import UserError
+
+_FILE = "generator.safetensors"
+_DEFAULTS, _BEAM = Settings(), Search()
+_MAX_HELD_OUT = 200
+_WRITTEN_AT_ONCE = 512
+
+
+class Manifest(BaseModel):
+    """Everything but the tensors."""
+
+    format: Literal[1] = 1
+    settings: Settings
+    aspects: int
+    vocabulary: Vocabulary
+    nodes: Nodes
+
+    @classmethod
+    def of(cls, corpus: Corpus, settings: Settings) -> Self:
+        vocabulary, nodes = corpus.vocabulary, corpus.nodes
+        return cls(settings=settings, aspects=corpus.aspects, vocabulary=vocabulary, nodes=nodes)
+
+    def network(self) -> Network:
+        return Network(self.vocabulary, self.nodes, self.aspects, self.settings)
+
+
+@dataclass(frozen=True)
+class Generator:
+    manifest: Manifest
+    graph: Graph
+    model: Writer
+
+    @classmethod
+    def train(
+        cls,
+        reviews: Sequence[Written],
+        triples: Iterable[Triple] = (),
+        *,
+        seconds: float,
+        valid: Sequence[Written] | None = None,
+        tagger: Tagger | None = None,
+        settings: Settings = _DEFAULTS,
+        device: str = "cpu",
+        on_progress: Callable[[float], None] = lambda share: None,
+    ) -> Self:
+        """Learns for at most `seconds`, after preparing. Without `valid`, holds a few out."""
+        chosen = pick_device(device)
+        if valid is None:
+            reviews, valid = _hold_out(reviews, settings.seed)
+        corpus = Corpus(reviews, triples, settings, tagger)
+        if not (judges := corpus.encode(valid)):
+            raise UserError(f"The generator needs over {MIN_REVIEWS} reviews with text.")
+        manifest = Manifest.of(corpus, settings)
+        with torch.random.fork_rng([chosen] if chosen.type == "cuda" else []):
+            torch.manual_seed(settings.seed)
+            model = manifest.network().to(chosen)
+            train(model, corpus, judges, settings, seconds=seconds, on_progress=on_progress)
+        return cls(manifest, corpus.graph_of(corpus.examples), model)
+
+    def sample(
+        self, prompts: Sequence[Prompt], *, seed: int, temperature: float = 0.8
+    ) -> list[Generated]:
+        """A review for each prompt. The same prompts and seed give the same reviews."""
+        if not temperature > 0:
+            raise UserError(f"The temperature must be above 0, not {temperature}.")
+        chance = torch.Generator(self.model.device).manual_seed(seed)
+        return self._write(prompts, Sampling(chance, temperature))
+
+    def search(self, prompts: Sequence[Prompt], beam: Search = _BEAM) -> list[Generated]:
+        """The likeliest review for each prompt."""
+        return self._write(prompts, beam)
+
+    def save(self, folder: Path) -> None:
+        """One file, switched in whole: the tensors, with the manifest as JSON in its header."""
+        tensors = {name: weights.cpu() for name, weights in self.model.state_dict().items()}
+        tensors["links"] = torch.from_numpy(self.graph.links)
+        folder.mkdir(parents=True, exist_ok=True)
+        unfinished = (folder / _FILE).with_suffix(".partial")
+        save_file(tensors, unfinished, {"manifest": self.manifest.model_dump_json()})
+        unfinished.replace(folder / _FILE)
+
+    @classmethod
+    def load(cls, folder: Path, device: str = "cpu") -> Self:
+        try:
+            with safe_open(folder / _FILE, "pt") as file:
+                manifest = Manifest.model_validate_json((file.metadata() or {})["manifest"])
+            tensors, model = load_file(folder / _FILE), manifest.network()
+            graph = Graph(tensors.pop("links").numpy())
+            model.load_state_dict(tensors)
+        except FileNotFoundError:
+            raise UserError(f"There is no generator in {folder}.") from None
+        except (OSError, SafetensorError, KeyError, ValueError, RuntimeError):
+            raise UserError(
+                f"The generator in {folder} is damaged or of another version. Train it again."
+            ) from None
+        return cls(manifest, graph, model.to(pick_device(device)).eval())
+
+    def _write(self, prompts: Sequence[Prompt], policy: Search | Sampling) -> list[Generated]:
+        nodes, spell, device = (
+            self.manifest.nodes,
+            self.manifest.vocabulary.spell,
+            self.model.device,
+        )
+        for prompt in prompts:
+            self._check(prompt)
+        drafts = []
+        for start in range(0, len(prompts), _WRITTEN_AT_ONCE):
+            batch = prompts[start : start + _WRITTEN_AT_ONCE]
+            asked = [(nodes.user(each.user), nodes.item(each.item), each.rating) for each in batch]
+            openings = [NO_ASPECT if each.aspect is None else each.aspect for each in batch]
+            contexts = Contexts.of(asked, self.graph, device)
+            drafts += write(self.model, contexts, torch.tensor(openings, device=device), policy)
+        return [
+            Generated(" ".join(spell(ids) for _, ids in draft), tuple(each for each, _ in draft))
+            for draft in drafts
+        ]
+
+    def _check(self, prompt: Prompt) -> None:
+        check_rating(prompt.rating)
+        aspects = self.manifest.aspects
+        if prompt.aspect is not None and prompt.aspect not in range(aspects):
+            raise UserError(f"There is no aspect {prompt.aspect}: they are 0 to {aspects - 1}.")
+
+
+def _hold_out(reviews: Sequence[Written], seed: int) -> tuple[list[Written], list[Written]]:
+    usable = [review for review in reviews if split(review.text)]
+    random.Random(seed).shuffle(usable)
+    held = min(_MAX_HELD_OUT, len(usable) // (MIN_REVIEWS + 1))
+    return usable[held:], usable[:held]

@@ -1,0 +1,101 @@
+"""From text to lower-case tokens, and from tokens back to text that reads like a review."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import pairwise
+from typing import Self
+
+import regex
+
+from rejoinder.text.tokens import is_contact, tokenize
+
+PAD, UNKNOWN, BREAK = range(3)  # `BREAK` ends a sentence, and is fed in to start the next.
+RESERVED = 3
+
+_MIN_COUNT = 2
+# Quotes and brackets would be written unpaired.
+_PAIRED = frozenset("\"“”‘’'()[]{}<>")
+_FIRST_WORD = regex.compile(r"^(\W*)(\p{Ll})(?!\p{Lu})")
+_UNFINISHED = regex.compile(r"(?<=\w)$|[\s,;:/&-]+$")
+
+
+def pieces(text: str) -> list[str]:
+    """The tokens as written, each with the space before it. No link, address or phone is kept."""
+    tokens = tokenize(" ".join(text.split()))
+    return [token for token in tokens if token.strip() not in _PAIRED and not is_contact(token)]
+
+
+def key(piece: str) -> str:
+    return piece.strip().lower().replace("’", "'")
+
+
+def keys(text: str) -> list[str]:
+    return [key(piece) for piece in pieces(text)]
+
+
+def with_names_joined(sentence: Sequence[str], names: Iterable[Sequence[str]]) -> list[str]:
+    """The pieces, with each strict match of a name's keys made one piece. Longest names first."""
+    joined, found = list(sentence), [key(piece) for piece in sentence]
+    for name in sorted((name for name in names if name[0] in found), key=len, reverse=True):
+        for start in reversed(range(len(found) - len(name) + 1)):
+            span = slice(start, start + len(name))
+            if len(name) > 1 and found[span] == list(name):
+                joined[span] = found[span] = [" ".join(name)]
+    return joined
+
+
+@dataclass(frozen=True)
+class Vocabulary:
+    tokens: list[str]  # Without the reserved ones.
+    spellings: list[str]  # Each token's usual form, with its space if it usually has one.
+    tight: list[str]  # The tokens that usually have no space after them, such as "$".
+    outputs: int  # Ids below this can be generated. The rest are entities that must be copied.
+
+    @classmethod
+    def build(cls, sentences: Iterable[Sequence[str]], names: Iterable[str], size: int) -> Self:
+        counts: Counter[str] = Counter()
+        forms: dict[str, Counter[str]] = defaultdict(Counter)
+        spaces_after: Counter[str] = Counter()
+        for sentence in sentences:
+            counts.update(map(key, sentence))
+            for before, piece in pairwise(sentence):  # A first word's capital says nothing.
+                forms[key(piece)][piece] += 1
+                if piece.strip().isalnum():
+                    spaces_after[key(before)] += 1 if piece[0] == " " else -1
+        common = [token for token, count in counts.most_common(size) if count >= _MIN_COUNT]
+        spellings = {token: _spelling(token, forms[token]) for token in common}
+        for name in names:
+            token = " ".join(keys(name))
+            if " " in token or token not in spellings:
+                spellings[token] = " " + "".join(pieces(name)).strip()
+        tight = [t for t in common if spaces_after[t] < 0 and t in "$#/-₹£€"]
+        return cls(list(spellings), list(spellings.values()), tight, RESERVED + len(common))
+
+    def __len__(self) -> int:
+        return RESERVED + len(self.tokens)
+
+    @cached_property
+    def ids(self) -> dict[str, int]:
+        return {token: id_ for id_, token in enumerate(self.tokens, RESERVED)}
+
+    def encode(self, sentence: Iterable[str]) -> list[int]:
+        return [self.ids.get(key(piece), UNKNOWN) for piece in sentence]
+
+    def spell(self, sentence: Iterable[int]) -> str:
+        """The sentence, with a capital and a closing mark."""
+        text, spaced = "", False
+        for id_ in sentence:
+            spelling = self.spellings[id_ - RESERVED]
+            text += spelling if spaced else spelling.lstrip()
+            spaced = self.tokens[id_ - RESERVED] not in self.tight
+        text = _FIRST_WORD.sub(lambda first: first[1] + first[2].upper(), text)
+        return _UNFINISHED.sub(".", text, count=1)
+
+
+def _spelling(token: str, forms: Counter[str]) -> str:
+    if not forms:
+        return f" {token}"
+    usual = forms.most_common(1)[0][0]
+    return f" {usual.strip()}" if token[0].isascii() and token[0].isalnum() else usual

@@ -9,7 +9,9 @@ from torch.nn import functional
 
 from nn.capsule.settings import Settings
 from nn.capsule.vocabulary import BREAK, PAD, Vocabulary
-from nn.core.layers import MASKED, attend
+
+_MASKED = -1e9  # Finite, so that having nothing to copy gives no NaN.
+_attend = functional.scaled_dot_product_attention
 
 
 @dataclass(frozen=True)
@@ -96,15 +98,14 @@ class SentenceDecoder(nn.Module):
         embedded = self.dropout(self.tokens(written))
         hidden, last = self.gru(embedded[:, -steps:] * (1 + cues), state.unsqueeze(0))
         hidden = self.dropout(hidden)
-        scale = embedded.shape[-1] ** -0.5
-        to_attributes, to_written = (self.queries(hidden) * scale).chunk(2, -1)
-        context = (to_attributes @ memory.attributes.mT).softmax(-1) @ memory.attributes
-        later = hidden.new_full((steps, length), MASKED).triu(length - steps + 1)
-        _, recalled = attend(to_written, embedded, written != PAD, later)
+        to_attributes, to_written = self.queries(hidden).chunk(2, -1)
+        earlier = (written != PAD).unsqueeze(1).expand(-1, steps, -1).tril(length - steps)
+        context = _attend(to_attributes, memory.attributes, memory.attributes)
+        recalled = _attend(to_written, embedded, embedded, earlier)
         readout = self.readout(torch.cat([hidden, context, recalled, cues], -1))
 
         reachable = self._reachable(written, memory)[:, -steps:]
-        scores = (self.pointer(readout) @ memory.near.mT).masked_fill(~reachable, MASKED)
+        scores = (self.pointer(readout) @ memory.near.mT).masked_fill(~reachable, _MASKED)
         any_reachable = reachable.any(-1, keepdim=True)
         fit = scores.logsumexp(-1, keepdim=True) * any_reachable
         copying = (self.gate(torch.cat([readout, fit], -1)) - 2).sigmoid() * any_reachable

@@ -30,6 +30,7 @@ def is_pinned(review: Review, pin: Pin) -> bool:
     is_about_it = mentions_any(text, pin.phrases) or any(
         review.key == example.key or _are_alike(text, example.full_text) for example in pin.examples
     )
+    is_about_it = is_about_it or (pin.topic is not None and pin.topic.is_all_of(text))
     # "Payments are so easy" must not hear that payments are down.
     return is_about_it and (pin.praise_too or not _is_content(review))
 

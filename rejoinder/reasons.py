@@ -23,6 +23,8 @@ class Reason(StrEnum):
     FOREIGN_LANGUAGE = "foreign_language", "This app has no replies in the review's language."
     LOW_STARS = "low_stars", "Your settings hold reviews with so few stars."
     HOLD_WORD = "hold_word", "The review has a word that your settings always hold."
+    HELD_TOPIC = "held_topic", "Your team always holds reviews about this topic."
+    TOPIC_SURGE = "topic_surge", "Complaints about this topic have suddenly risen."
     MIXED_SIGNALS = "mixed_signals", "The stars and the words seem to disagree."
     UNFAMILIAR = "unfamiliar", "Your team has answered nothing much like it before."
     NO_HISTORY = "no_history", "This app has no past replies to learn from."
@@ -51,6 +53,7 @@ class Reason(StrEnum):
 
     # What happened on the way
     EDITED_AFTER_REPLY = "edited_after_reply", "The reviewer changed the review after our reply."
+    WAS_SYNTHETIC = "was_synthetic", "It first came marked as synthetic. Check that it is real."
     PAUSED = "paused", "Automatic posting was paused."
     DRAFT_FAILED = "draft_failed", "Drafting failed for this review."
     DELIVERY_FAILED = "delivery_failed", "The reply could not be delivered."

@@ -5,12 +5,13 @@ from datetime import UTC, datetime
 from enum import StrEnum
 from typing import Annotated, NamedTuple
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationInfo
 from pydantic import StringConstraints as Length
 
 from rejoinder.reasons import Reason
 
 MAX_TEXT_LENGTH = 20_000
+SYNTHETIC_PREFIX = "synthetic:"
 
 
 class Store(StrEnum):
@@ -50,6 +51,11 @@ def _in_utc(moment: datetime) -> datetime:
     return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
 
 
+def _or_by_its_id(marked: bool, info: ValidationInfo) -> bool:
+    """A tool on the way may drop a field that it doesn't know, but it keeps the id."""
+    return marked or str(info.data.get("review_id")).startswith(SYNTHETIC_PREFIX)
+
+
 _Id = Annotated[str, Length(min_length=1, max_length=255), BeforeValidator(_storable)]
 _Line = Annotated[str, Length(max_length=1_000), BeforeValidator(_blank_if_none)]
 _Text = Annotated[str, Length(max_length=MAX_TEXT_LENGTH)]
@@ -73,7 +79,7 @@ class Review(BaseModel):
     updated_at: _Moment | None = None
     reply: Annotated[_Text | None, BeforeValidator(_none_if_blank)] = None
     replied_at: _Moment | None = None
-    synthetic: bool = False
+    synthetic: Annotated[bool, AfterValidator(_or_by_its_id)] = Field(False, validate_default=True)
 
     @property
     def key(self) -> ReviewKey:
@@ -93,6 +99,7 @@ class App(BaseModel):
     app_id: _Id
     name: _Line = ""
     category: _Line = ""
+    developer: _Line = ""
     description: Annotated[_Text, BeforeValidator(_blank_if_none)] = ""
 
 
@@ -135,6 +142,7 @@ class Decision:
     precedents: tuple[Precedent, ...] = ()
     model_id: str | None = None
     is_praise: bool = False  # The review only praises. The ledger doesn't keep this.
+    topics: tuple[int, ...] = ()  # The review's, the strongest first.
 
     @property
     def route(self) -> Route:

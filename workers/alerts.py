@@ -20,6 +20,7 @@ def tend_alerts(settings: Settings, ledger: Ledger) -> None:
     """Raise and clear alerts, and send those that are due. Not for a thread that drafts."""
     chosen = settings.alerts
     tend_trust(settings, ledger)
+    ledger.surges.clear_alerts()
     watch_backlog(
         ledger,
         held_for=timedelta(hours=chosen.backlog_hours),

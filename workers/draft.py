@@ -34,6 +34,8 @@ def draft_batch(
         return 0
     try:
         with renewing(lambda: ledger.drafting.renew(claim), ledger.settings.lease_seconds):
+            if drafter.surge_watch:
+                drafter.surge_watch.see(claim.reviews, claim.queued_at)
             decisions = draft_isolating(drafter, claim.reviews)
     except BaseException:
         ledger.drafting.release(claim)
@@ -45,8 +47,11 @@ def draft_batch(
     for review, queued_at in zip(claim.reviews, claim.queued_at, strict=True):
         named = review.key._asdict()
         if decision := decided.get(review.key):
-            metrics.DECISIONS.labels(decision.route).inc()
-            metrics.record_latency("routed", queued_at.timestamp())
+            if review.synthetic:
+                metrics.REHEARSED.labels(decision.route).inc()
+            else:
+                metrics.DECISIONS.labels(decision.route).inc()
+                metrics.record_latency("routed", queued_at.timestamp())
             log.log(log_level, "decided", **named, route=decision.route, reasons=decision.reasons)
         else:
             log.log(log_level, "lease_lost", **named)

@@ -21,9 +21,11 @@ from rejoinder.settings import Settings
 from workers.models import Models
 from workers.refit import judged_drafts, voiced_policies
 from workers.schedule import TRAIN, manifest_in_use
+from workers.topics import apps_due, learn_topics
 
 _log = structlog.get_logger()
 _MOST_TIME_TRYING = 0.25
+_MOST_TIME_ON_TOPICS = 0.1
 
 
 @dataclass(frozen=True)
@@ -69,6 +71,8 @@ def _learn(
         raise UserError("There are no replies to learn from. Run `rejoinder import FILE` first.")
     rival = None if force else manifest_in_use(settings, ledger)
     seconds = settings.training.minutes * 60
+    on_progress("Learning topics", 0)
+    learn_topics(ledger, apps_due(ledger, force=force), seconds=_MOST_TIME_ON_TOPICS * seconds)
     trying = min(len(pairs) / 8, MOST_COMPARED) / 60
     if rival:
         trying += 2 + 2 * trying + len(pairs) / 3_000

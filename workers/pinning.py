@@ -14,6 +14,7 @@ from rejoinder.ledger import Entry, Ledger
 from rejoinder.ledger.queue import tidied
 from rejoinder.records import Decision, ReviewKey
 from rejoinder.settings import Settings
+from rejoinder.topics import Tagger, resolve
 from rejoinder.voice import Pin
 from workers.voicing import Voicing
 
@@ -41,21 +42,23 @@ def make_pin(
     lasts: str,
     praise_too: bool,
     actor: str,
+    topic: str = "",
 ) -> Pin:
     """Checks what a person gave, and stores nothing."""
     text = Voicing(settings, ledger, app_id, actor).checked(text)
     phrases = list(dict.fromkeys(filter(None, map(tidied, phrases))))
     keys = [ReviewKey(app_id, id_) for id_ in dict.fromkeys(map(tidied, example_ids)) if id_]
-    if not 0 < len(phrases) + len(keys) <= _MOST_CUES:
-        raise UserError(f"Give from 1 to {_MOST_CUES} phrases or example reviews.")
+    about = resolve(ledger.topics.all(app_id), topic) if topic else None
+    if not (phrases or keys or about) or len(phrases) + len(keys) > _MOST_CUES:
+        raise UserError(f"Give a topic, or from 1 to {_MOST_CUES} phrases or example reviews.")
     if any(len(phrase) > _LONGEST_PHRASE for phrase in phrases):
         raise UserError(f"A phrase may have at most {_LONGEST_PHRASE} characters.")
     found = ledger.reviews.get_many(keys)
     for key in keys:
-        if key not in found or not found[key].review.full_text:
+        if key not in found or found[key].review.synthetic or not found[key].review.full_text:
             raise UserError(f"There is no review {key.review_id} of {app_id} with words to match.")
     examples = tuple(found[key].review for key in keys)
-    return Pin(app_id, text, _end(lasts), tuple(phrases), examples, praise_too, actor)
+    return Pin(app_id, text, _end(lasts), tuple(phrases), examples, praise_too, actor, topic=about)
 
 
 def preview(settings: Settings, ledger: Ledger, pin: Pin) -> list[Matched]:
@@ -65,9 +68,11 @@ def preview(settings: Settings, ledger: Ledger, pin: Pin) -> list[Matched]:
         return []
     voice, policy = ledger.voices.of(pin.app_id), settings.policy(pin.app_id)
     readings = read([entry.review for entry in entries], WordStats.blank())
+    decisions = [scripted(pin.text, reading, voice, policy) for reading in readings]
+    tagger, now = Tagger(ledger.topics.all(pin.app_id)), datetime.now(UTC)
     return [
-        Matched(entry, scripted(pin.text, reading, voice, policy))
-        for entry, reading in zip(entries, readings, strict=True)
+        Matched(entry, tagger.applied_to(decision, entry.review.full_text, now))
+        for entry, decision in zip(entries, decisions, strict=True)
     ]
 
 

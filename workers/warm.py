@@ -3,6 +3,7 @@
 import gc
 import time
 from collections.abc import Callable, Collection, Mapping, Sequence
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import Protocol
 
@@ -14,8 +15,10 @@ from rejoinder.policy import AppPolicy
 from rejoinder.records import Decision, Review, ReviewKey
 from rejoinder.settings import Settings
 from rejoinder.settings.model import DraftingSettings
+from rejoinder.topics import Tagger
 from rejoinder.voice import Voice
 from workers.models import Models
+from workers.surges import SurgeWatch
 from workers.tuning import Tuning
 
 _log = structlog.get_logger()
@@ -72,9 +75,11 @@ class WarmDrafter:
         self._refresh_seconds = refresh_seconds
         self._models = Models(settings, ledger)
         self._tuning = Tuning(settings, ledger)
+        self.surge_watch = SurgeWatch(ledger) if settings.alerts.topic_surges else None
         self._drafter: Drafter | None = None
         self._loaded: str | None = None
         self._cursor = 0
+        self._taggers: Mapping[str, Tagger] = {}
         self._next_refresh = 0.0
         self._broken_until: dict[str | None, float] = {}
 
@@ -86,7 +91,14 @@ class WarmDrafter:
         drafter = self._drafter or self.refresh()
         # For every batch, so that none which starts after an edit or a pin's end can miss it.
         drafter.speak_in(self._ledger.voices.all(), self._ledger.voices.pairs)
-        return drafter.draft(reviews, self._tuning.policy)
+        decisions, now = drafter.draft(reviews, self._tuning.policy), datetime.now(UTC)
+        # The ledger does this again as it records a decision, so these may be a little stale.
+        return [
+            tagger.applied_to(decision, review.full_text, now)
+            if (tagger := self._taggers.get(review.app_id))
+            else decision
+            for review, decision in zip(reviews, decisions, strict=True)
+        ]
 
     def refresh(self) -> Drafter:
         """Call between batches. A broken model is an error only if there is no other to keep."""
@@ -98,6 +110,7 @@ class WarmDrafter:
             self._cursor = self._catch_up(self._drafter, self._cursor)
         else:
             return self._drafter
+        self._taggers = self._ledger.topics.taggers()
         self._next_refresh = now + self._refresh_seconds
         return self._drafter
 

@@ -46,13 +46,15 @@ class Aspects:
             for order, is_own in zip(ranked, own, strict=True)
         ]
 
+    def counts(self, sentences: Sequence[Sentence]) -> sparse.csr_array:
+        """[sentence, word]"""
+        ids, starts = _encoded(sentences, self._ids)
+        shape = (len(sentences), len(self.words))
+        return sparse.csr_array((np.ones(len(ids)), ids, starts), shape=shape)
+
     def posteriors(self, sentences: Sequence[Sentence]) -> Floats:
         """[sentence, aspect]. Unknown words are ignored, so a sentence of them gets `shares`."""
-        ids, starts = _encoded(sentences, self._ids)
-        counts = sparse.csr_array(
-            (np.ones(len(ids)), ids, starts), shape=(len(sentences), len(self.words))
-        )
-        scores = counts @ self._log_in_sentence + np.log(self.shares)
+        scores = self.counts(sentences) @ self._log_in_sentence + np.log(self.shares)
         return np.asarray(special.softmax(scores, axis=1))
 
     def tag(self, sentences: Sequence[Sentence]) -> NDArray[np.intp]:

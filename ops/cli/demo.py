@@ -37,6 +37,7 @@ def demo(home: Home = None) -> None:
     On a terminal it ends at the desk.
     """
     from workers.models import Models
+    from workers.topics import apps_due, learn_topics
 
     home = home or Path(os.environ.get("REJOINDER_HOME") or "demo-home")
     apps = read_apps(_SAMPLE / "apps.jsonl")
@@ -57,6 +58,7 @@ def demo(home: Home = None) -> None:
         if not Models(settings, ledger).current():
             quiet = settings.overridden("training", minutes=_MINUTES)
             train_showing_progress(quiet, ledger, time.monotonic())
+        learn_topics(ledger, apps_due(ledger))
 
         arriving = read_reviews(_SAMPLE / "new-reviews.jsonl").reviews
         say(f"3. Answering {counted(len(arriving), 'new review')}\n", "bold")

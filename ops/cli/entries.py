@@ -18,6 +18,7 @@ def entry_fields(entry: "Entry") -> dict[str, object]:
         "revision": entry.revision,
         "state": entry.state,
         "reasons": entry.reasons,
+        "topics": entry.topics,
         "draft": entry.proposal,
         "confidence": round(decision.confidence, 4),
         "source": decision.draft and decision.draft.source,
@@ -35,6 +36,8 @@ def print_entry(ledger: "Ledger", entry: "Entry", policy: AppPolicy) -> None:
     about = [review.author, f"{written:%Y-%m-%d}" if written else "", f"revision {entry.revision}"]
     say(one_line(", ".join([*filter(None, about), entry.state])), "dim")
     _section("Review", review.full_text.splitlines())
+    topics = filter(None, map(ledger.topics.get, entry.topics))
+    _section("Topics", [one_line(f"{topic.id}  {topic.name}") for topic in topics])
     earlier = ledger.reviews.earlier_revisions(review.key).values()
     _section(
         "Before it was edited", [f"{stars(r.rating)}  {one_line(r.full_text)}" for r in earlier]

@@ -48,12 +48,14 @@ def train(
 ) -> None:
     """Build a model from the history, and use it unless it is worse. Resumes a killed run."""
     from workers.schedule import refit_is_due, training_is_due
+    from workers.topics import apps_due, learn_topics
 
     started = time.monotonic()
     with open_ledger(home) as (settings, ledger):
         settings = settings.overridden("training", minutes=minutes, glove_file=glove)
         settings = settings.overridden("drafting", device=device)
         if if_due and not training_is_due(settings, ledger):
+            learn_topics(ledger, apps_due(ledger), seconds=settings.training.minutes * 60)
             done = _refit(settings, ledger) if refit_is_due(settings, ledger) else "Nothing is due."
             if as_json:
                 print_json({"trained": False, "published": False})

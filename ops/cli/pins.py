@@ -24,6 +24,9 @@ _Examples = Annotated[
     list[str] | None,
     typer.Option("--like", metavar="REVIEW_ID", help="For reviews like this one. Repeatable."),
 ]
+_Topic = Annotated[
+    str, typer.Option("--topic", metavar="TOPIC", help="For reviews about this and little else.")
+]
 _Lasts = Annotated[str, typer.Option("--for", metavar="TIME", help="Such as 90m, 12h or 3d.")]
 _PraiseToo = Annotated[bool, typer.Option("--praise-too", help="Also for contented reviews.")]
 _Preview = Annotated[bool, typer.Option("--preview", help="Show what it matches; store nothing.")]
@@ -35,6 +38,7 @@ def add(
     text: Template,
     phrases: _Phrases = None,
     examples: _Examples = None,
+    topic: _Topic = "",
     lasts: _Lasts = "24h",
     praise_too: _PraiseToo = False,
     preview: _Preview = False,
@@ -55,6 +59,7 @@ def add(
             lasts=lasts,
             praise_too=praise_too,
             actor=actor(),
+            topic=topic,
         )
         if preview:
             matched = pinning.preview(settings, ledger, pin)
@@ -82,10 +87,12 @@ def list_pins(as_json: AsJson = False, home: Home = None) -> None:
         like = [example.review_id for example in pin.examples]
         if as_json:
             fields = {"examples": like, "until": pin.until.isoformat(), "in_force": in_force}
-            print_json(vars(pin) | fields)
+            print_json(vars(pin) | fields | {"topic": pin.topic and pin.topic.id})
             continue
         when = f"{'until' if in_force else 'ended'} {pin.until:%Y-%m-%d %H:%M} UTC"
         cues = [*(f'"{phrase}"' for phrase in pin.phrases), *(f"like {id_}" for id_ in like)]
+        if pin.topic:
+            cues.append(f"topic {pin.topic.id} ({pin.topic.name})")
         say(one_line(f"{pin.id}  {pin.app_id}  {when}  {', '.join(cues)}"), "bold")
         say(f"  {one_line(pin.text)}\n")
 

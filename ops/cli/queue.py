@@ -13,7 +13,6 @@ from ops.cli.options import AsJson, Home
 from ops.cli.output import counted, one_line, print_json, say, stars
 from rejoinder.errors import UserError
 from rejoinder.reasons import Reason
-from rejoinder.records import ReviewKey
 
 if TYPE_CHECKING:
     from rejoinder.ledger import Entry, Ledger
@@ -26,6 +25,9 @@ _SHOWN = 20
 _ReviewId = Annotated[str, typer.Argument(metavar="REVIEW_ID")]
 _OfApp = Annotated[str | None, typer.Option("--app", metavar="ID", help="Only this app's reviews.")]
 _Reason = Annotated[Reason | None, typer.Option(metavar="CODE", help="Only those held for this.")]
+_Topic = Annotated[
+    str | None, typer.Option("--topic", metavar="TOPIC", help="Only those about this topic.")
+]
 _Limit = Annotated[
     int | None,
     typer.Option(min=1, max=10**9, metavar="N", help=f"Default: {_SHOWN}; all with --json."),
@@ -40,14 +42,15 @@ def queue(
     context: typer.Context,
     app: _OfApp = None,
     reason: _Reason = None,
+    topic: _Topic = None,
     limit: _Limit = None,
     as_json: AsJson = False,
     home: Home = None,
 ) -> None:
     """List the held reviews, or show, approve, edit or dismiss one."""
     if not context.invoked_subcommand:
-        list_held(app, reason, limit, as_json, home)
-    elif app or reason or limit or as_json:
+        list_held(app, reason, topic, limit, as_json, home)
+    elif app or reason or topic or limit or as_json:
         raise UserError(f"Put the options after `queue {context.invoked_subcommand}`.")
 
 
@@ -55,16 +58,20 @@ def queue(
 def list_held(
     app: _OfApp = None,
     reason: _Reason = None,
+    topic: _Topic = None,
     limit: _Limit = None,
     as_json: AsJson = False,
     home: Home = None,
 ) -> None:
     """List the held reviews: sensitive first, then low stars, then oldest."""
+    from rejoinder.ledger import Filter
+    from rejoinder.topics import resolve
+
     with open_ledger(home) as (_, ledger):
-        total = ledger.queue.count(app_id=app, reason=reason)
-        entries = ledger.queue.page(
-            limit or (total if as_json else _SHOWN), app_id=app, reason=reason
-        )
+        about = resolve(ledger.topics.all(app), topic).id if topic else None
+        among = Filter(app_id=app, reason=reason, topic=about)
+        total = ledger.browse.count(among)
+        entries = ledger.browse.page(among, limit or (total if as_json else _SHOWN))
     if as_json:
         for entry in entries:
             print_json(entry_fields(entry))
@@ -75,7 +82,7 @@ def list_held(
         say(f"  {one_line(review.full_text, 160)}")
         say(f"  {', '.join(entry.reasons)}\n", "yellow")
     if not entries:
-        say("No held review matches." if app or reason else "The queue is empty.")
+        say("No held review matches." if app or reason or topic else "The queue is empty.")
         return
     part = f"The {len(entries):,} most urgent of " if len(entries) < total else ""
     say(f"{part}{counted(total, 'held review')}. Next: `rejoinder queue show REVIEW_ID`.")
@@ -148,7 +155,7 @@ def _post(
 
 
 def _find(ledger: "Ledger", review_id: str, app: str | None) -> "Entry":
-    keys = [ReviewKey(app, review_id)] if app else ledger.reviews.keys_named(review_id)
+    keys = [key for key in ledger.reviews.keys_named(review_id) if app in (None, key.app_id)]
     if len(keys) > 1:
         apps = ", ".join(key.app_id for key in keys)
         raise UserError(f"Several apps have a review {review_id} ({apps}). Add --app ID.")

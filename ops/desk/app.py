@@ -12,7 +12,18 @@ from starlette.exceptions import HTTPException
 
 from ops.desk import api, erasing, overview
 from ops.desk.access import install
-from ops.desk.pages import answering, groups, lists, pause, pins, review, saved, trust, voice
+from ops.desk.pages import (
+    answering,
+    groups,
+    lists,
+    pause,
+    pins,
+    review,
+    saved,
+    topics,
+    trust,
+    voice,
+)
 from ops.desk.rendering import render, status_of
 from rejoinder.errors import UserError
 from rejoinder.ledger import Ledger, LedgerUnavailableError
@@ -40,6 +51,7 @@ def create_app(settings: Settings, ledger: Ledger, health: Health | None = None)
         saved,
         voice,
         pins,
+        topics,
         trust,
         pause,
         overview,

@@ -24,7 +24,7 @@ def form(request: Request, _: Admin) -> Response:
 @router.post("/find")
 def find(request: Request, ledger: TheLedger, _: Admin, wanted: Annotated[str, Form()]) -> Response:
     """A POST, so that the name lands in no access log or browser history."""
-    found = ledger.erasure.find(wanted)
+    found = [review for review in ledger.erasure.find(wanted) if not review.synthetic]
     values = {"wanted": wanted, "found": found[:_SHOWN], "total": len(found)}
     return render(request, "access/erase.html", 200, **values)
 

@@ -1,4 +1,4 @@
-"""Refitting and training beside `serve`, in a process that gives way to drafting."""
+"""Refitting, training and topics beside `serve`, in a process that gives way to drafting."""
 
 import os
 import subprocess
@@ -10,9 +10,11 @@ from typing import Self
 from rejoinder.ledger import Ledger
 from rejoinder.settings import Settings
 from workers.schedule import refit_is_due, training_is_due
+from workers.topics import apps_due
 
 _LOWEST_PRIORITY = 19
 _SECONDS_AFTER_A_FAILURE = 3_600
+_SECONDS_BETWEEN_TOPICS = 600  # Looking counts every review.
 _REJOINDER = (sys.executable, "-P", "-c", "from ops.cli.main import run; run()")
 
 
@@ -24,6 +26,7 @@ class Learner:
         self._ledger = ledger
         self._child: subprocess.Popen[bytes] | None = None
         self._not_before = 0.0
+        self._look_at_topics_at = time.monotonic() + _SECONDS_BETWEEN_TOPICS
 
     def __enter__(self) -> Self:
         return self
@@ -46,6 +49,10 @@ class Learner:
             self._start("train", "--if-due")
         elif refit_is_due(settings, ledger):
             self._start("refit")
+        elif time.monotonic() >= self._look_at_topics_at:
+            self._look_at_topics_at = time.monotonic() + _SECONDS_BETWEEN_TOPICS
+            if apps_due(ledger):
+                self._start("topics", "learn", "--if-due")
 
     def _start(self, *command: str) -> None:
         self._child = subprocess.Popen(

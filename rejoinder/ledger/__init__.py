@@ -7,6 +7,7 @@ from rejoinder.ledger.accounts import Accounts
 from rejoinder.ledger.alerts import Alerts
 from rejoinder.ledger.apps import Apps
 from rejoinder.ledger.browse import Browse, Filter
+from rejoinder.ledger.catalogue import Catalogue
 from rejoinder.ledger.claims import Claims
 from rejoinder.ledger.connections import Connections
 from rejoinder.ledger.credentials import Credentials
@@ -28,12 +29,16 @@ from rejoinder.ledger.pins import Pins
 from rejoinder.ledger.posted import Posted
 from rejoinder.ledger.queue import Queue, StaleActionError
 from rejoinder.ledger.quotas import Quotas
+from rejoinder.ledger.rehearsals import Rehearsals
 from rejoinder.ledger.rejects import Reject, Rejects
 from rejoinder.ledger.routing import Routing, routing_for
 from rejoinder.ledger.saved import SavedReplies
 from rejoinder.ledger.standing import Arrival
 from rejoinder.ledger.states import DeliveryKind, Origin, State
 from rejoinder.ledger.store_replies import StoreReplies
+from rejoinder.ledger.surges import Surges
+from rejoinder.ledger.tags import Tags
+from rejoinder.ledger.topics import Topics
 from rejoinder.ledger.trust import Trust
 from rejoinder.ledger.undo import Undo
 from rejoinder.ledger.verdicts import Verdicts
@@ -73,13 +78,14 @@ class Ledger:
             database.engine.dispose()
             raise
         routing = routing or routing_for(settings)
+        catalogue = Catalogue()
 
         self.settings = settings.ledger
         self.database = database
         self.holder = secrets.token_hex(6)  # Names this process in the leases that it takes.
         self.intake = Intake(database)
         self.drafting = Drafting(
-            database, settings.ledger, routing, self.holder, settings.trust.audit_share
+            database, settings.ledger, routing, self.holder, settings.trust.audit_share, catalogue
         )
         self.deliveries = Deliveries(database, settings.ledger, routing, self.holder)
         self.queue = Queue(database, routing, settings.policy)
@@ -94,6 +100,9 @@ class Ledger:
         self.saved = SavedReplies(database)
         self.voices = Voices(database)
         self.pins = Pins(database)
+        self.topics = Topics(database, routing, catalogue)
+        self.tags = Tags(database, catalogue)
+        self.surges = Surges(database, routing)
         self.waiting = Waiting(database)
         self.browse = Browse(database)
         self.reviews = Lookup(database)
@@ -109,6 +118,7 @@ class Ledger:
         self.credentials = Credentials(database)
         self.alerts = Alerts(database)
         self.erasure = Erasure(database)
+        self.rehearsals = Rehearsals(database)
 
     def close(self) -> None:
         self.database.engine.dispose()

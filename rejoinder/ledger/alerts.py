@@ -43,13 +43,7 @@ class Alerts:
         `kind` heads the message, so make it words: `stalled_sync` reads "Stalled sync".
         """
         with self._database.write() as transaction:
-            row = {"kind": kind, "key": key, "text": text, "raised_at": transaction.now}
-            raising = transaction.insertion(alerts).values(row)
-            transaction.execute(
-                raising.on_conflict_do_update(
-                    index_elements=alerts.primary_key, set_={"text": text}
-                )
-            )
+            raise_alert(transaction, kind, key, text)
 
     def clear(self, kind: str, key: str) -> None:
         """Close it, if it is open. One that hasn't been sent never will be."""
@@ -96,6 +90,14 @@ class Alerts:
         seconds = min(_FIRST_RETRY_SECONDS << turn.failures, _LONGEST_RETRY_SECONDS)
         with self._database.write() as transaction:
             _schedule(transaction, turn.kind, timedelta(seconds=seconds), turn.failures + 1)
+
+
+def raise_alert(transaction: Transaction, kind: str, key: str, text: str) -> None:
+    row = {"kind": kind, "key": key, "text": text, "raised_at": transaction.now}
+    raising = transaction.insertion(alerts).values(row)
+    transaction.execute(
+        raising.on_conflict_do_update(index_elements=alerts.primary_key, set_={"text": text})
+    )
 
 
 def _read(row: Row) -> Alert:

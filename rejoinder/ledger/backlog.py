@@ -9,7 +9,8 @@ from prometheus_client.registry import Collector
 from rejoinder.ledger import Ledger, LedgerUnavailableError, State
 from rejoinder.ledger.tables import IN_QUEUE, TO_DELIVER, TO_DRAFT, deliveries, reviews
 
-_UNFINISHED = (State.RECEIVED, State.DRAFTING, State.HELD, State.APPROVED)
+_SYNTHETIC = "synthetic"  # Those that wait for a draft. They are in no other state's figures.
+_UNFINISHED = (State.RECEIVED, State.DRAFTING, State.HELD, State.APPROVED, _SYNTHETIC)
 _APPROVED = sa.and_(
     reviews.c.id.in_(sa.select(deliveries.c.review_pk).where(TO_DELIVER)),
     reviews.c.state == State.APPROVED,
@@ -45,12 +46,13 @@ class BacklogCollector(Collector):
 
     def _waiting(self) -> dict[str, tuple[int, float]]:
         """Each condition has a partial index, so finished reviews cost nothing."""
-        summary = sa.select(reviews.c.state, sa.func.count(), sa.func.min(reviews.c.queued_at))
+        kind = sa.case((reviews.c.synthetic, _SYNTHETIC), else_=reviews.c.state).label("kind")
+        summary = sa.select(kind, sa.func.count(), sa.func.min(reviews.c.queued_at))
         with self._ledger.database.read() as transaction:
             return {
                 state: (count, (transaction.now - oldest).total_seconds())
                 for condition in (TO_DRAFT, IN_QUEUE, _APPROVED)
                 for state, count, oldest in transaction.execute(
-                    summary.where(condition).group_by(reviews.c.state)
+                    summary.where(condition).group_by(kind)
                 )
             }

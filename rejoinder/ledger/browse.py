@@ -29,6 +29,7 @@ class Filter:
     search: str | None = None
     origin: Origin | None = None
     flagged: bool = False
+    topic: int | None = None
 
     def condition(self) -> sa.ColumnElement[bool]:
         conditions: list[Any] = [IN_QUEUE if self.state is State.HELD else ~reviews.c.synthetic]
@@ -41,6 +42,8 @@ class Filter:
         if self.reason:
             spaced = " " + reviews.c.reasons + " "
             conditions.append(spaced.contains(f" {self.reason} ", autoescape=True))
+        if self.topic:
+            conditions.append((" " + reviews.c.topics + " ").contains(f" {self.topic} "))
         if self.origin:
             conditions.append(_has_reply(replies.c.origin == self.origin))
         if self.flagged:

@@ -9,17 +9,20 @@ import sqlalchemy as sa
 
 from rejoinder.ledger import moves
 from rejoinder.ledger.audits import through_gates
+from rejoinder.ledger.catalogue import Catalogue
 from rejoinder.ledger.database import Database, Row, Transaction, Values
 from rejoinder.ledger.entries import REVIEW_COLUMNS, read_review, stored_reasons
 from rejoinder.ledger.pause import is_paused
 from rejoinder.ledger.routing import Routing
 from rejoinder.ledger.states import Origin, State
 from rejoinder.ledger.tables import TO_DRAFT, drafts, reviews
+from rejoinder.ledger.tags import tag_decided
 from rejoinder.reasons import Reason
 from rejoinder.records import Decision, Review, ReviewKey, Route
 from rejoinder.settings.ledger import LedgerSettings
 
 _SHRINK = 8
+_IN_TURN = (reviews.c.synthetic, reviews.c.queued_at, reviews.c.id)
 
 
 @dataclass(frozen=True)
@@ -38,27 +41,28 @@ class Drafting:
         routing: Routing,
         holder: str,
         audit_share: float,
+        catalogue: Catalogue,
     ) -> None:
         self._database = database
         self._settings = settings
         self._routing = routing
         self._holder = holder
         self._audit_share = audit_share
+        self._catalogue = catalogue
         self._lease = timedelta(seconds=settings.lease_seconds)
 
-    def backlog(self) -> int:
+    def backlog(self, *, real_only: bool = False) -> int:
         """How many reviews wait for a decision, leased or not."""
         with self._database.read() as transaction:
             query = sa.select(sa.func.count()).select_from(reviews).where(TO_DRAFT)
+            if real_only:
+                query = query.where(~reviews.c.synthetic)
             return transaction.execute(query).scalar_one()
 
     def has_work(self) -> bool:
         with self._database.read() as transaction:
             query = sa.select(reviews.c.id).where(TO_DRAFT, _unleased(transaction))
-            return (
-                transaction.execute(query.order_by(reviews.c.queued_at).limit(1)).first()
-                is not None
-            )
+            return transaction.execute(query.order_by(*_IN_TURN).limit(1)).first() is not None
 
     def claim(self, limit: int | None = None) -> DraftClaim | None:
         """Lease the reviews that have waited longest, those with an expired lease among them."""
@@ -67,13 +71,14 @@ class Drafting:
                 sa.select(*REVIEW_COLUMNS, reviews.c.id, reviews.c.attempts, reviews.c.queued_at)
                 .where(TO_DRAFT, _unleased(transaction))
                 .where(reviews.c.attempts < self._settings.draft_attempts)
-                .order_by(reviews.c.queued_at, reviews.c.id)
+                .order_by(*_IN_TURN)
                 .limit(limit or self._settings.batch_size)
                 .with_for_update(key_share=True, skip_locked=True)
             ).all()
             if not waiting:
                 return None
-            rows = self._safe_batch(waiting)
+            # Real reviews go first and by themselves, so a load test delays them by one batch.
+            rows = self._safe_batch([r for r in waiting if r.synthetic == waiting[0].synthetic])
             ids = [row.id for row in rows]
             token = f"{self._holder}:{secrets.token_hex(8)}"
             moves.move(
@@ -109,10 +114,9 @@ class Drafting:
         by_id = dict(zip(claim.ids, decisions, strict=True))
         with self._database.write() as transaction:
             paused = is_paused(transaction)
-            decided = [
-                (row, _with_ledger_reasons(by_id[row.id], row, paused))
-                for row in _still_leased(transaction, claim)
-            ]
+            decided = [(row, by_id[row.id]) for row in _still_leased(transaction, claim)]
+            decided = tag_decided(transaction, self._catalogue.taggers(transaction), decided)
+            decided = [(row, _with_ledger_reasons(done, row, paused)) for row, done in decided]
             decided = through_gates(transaction, decided, self._audit_share)
             transaction.upsert(drafts, [_draft_row(transaction, *pair) for pair in decided])
             holds, approvals = [], []
@@ -174,6 +178,8 @@ def _with_ledger_reasons(decision: Decision, review: Row, paused: bool) -> Decis
         reasons = (Reason.DRAFT_FAILED,)
     if review.replied_revision is not None:
         reasons = (Reason.EDITED_AFTER_REPLY, *reasons)
+    if review.was_synthetic:
+        reasons = (Reason.WAS_SYNTHETIC, *reasons)
     if paused and not reasons:
         reasons = (Reason.PAUSED,)
     return decision if reasons == decision.reasons else replace(decision, reasons=reasons)

@@ -23,7 +23,7 @@ REVIEW_FIELDS = (
     "synthetic",
 )
 REVIEW_COLUMNS = tuple(reviews.c[name] for name in REVIEW_FIELDS)
-_STOPPED = {Reason.PAUSED, Reason.SHADOW, Reason.SUSPENDED}
+_STOPPED = {Reason.PAUSED, Reason.SHADOW, Reason.SUSPENDED, Reason.HELD_TOPIC, Reason.TOPIC_SURGE}
 
 
 @dataclass(frozen=True)
@@ -46,6 +46,7 @@ class Entry:
     queued_at: datetime
     decision: Decision | None
     reply: Reply | None
+    topics: tuple[int, ...] = ()
 
     @property
     def undelivered(self) -> Reply | None:
@@ -87,6 +88,14 @@ def read_review(row: Row, **changes: object) -> Review:
 
 def read_reasons(stored: str) -> tuple[Reason, ...]:
     return tuple(map(Reason, stored.split()))
+
+
+def read_tags(stored: str | None) -> tuple[int, ...]:
+    return tuple(map(int, stored.split())) if stored else ()
+
+
+def stored_tags(ids: Iterable[int]) -> str:
+    return " ".join(map(str, ids))
 
 
 def stored_reasons(reasons: Iterable[Reason]) -> str:

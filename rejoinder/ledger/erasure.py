@@ -55,6 +55,11 @@ class Erasure:
         with self._database.read() as transaction:
             return transaction.execute(query).scalar() is not None
 
+    def count(self) -> int:
+        """It only ever grows, so it tells whether a review was erased since it was last read."""
+        with self._database.read() as transaction:
+            return transaction.execute(sa.select(sa.func.count(reviews.c.erased_at))).scalar_one()
+
     def erase(self, keys: Sequence[ReviewKey], *, actor: str) -> Erased:
         erased = unreadable = 0
         for chunk in map(set, chunks(keys)):
@@ -103,7 +108,7 @@ def _empty(transaction: Transaction, ids: Sequence[int], actor: str) -> None:
         written_at=transaction.now,
         queued_at=transaction.now,
         **dict.fromkeys(("title", "text", "author"), ""),
-        **dict.fromkeys(("rating", "urgency", "likeness", "created_at", "updated_at")),
+        **dict.fromkeys(("rating", "urgency", "likeness", "topics", "created_at", "updated_at")),
     )
     record_changes(transaction, dict.fromkeys(ids))
 

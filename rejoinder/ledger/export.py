@@ -4,12 +4,14 @@ import codecs
 import csv
 import io
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from datetime import datetime
 
 import sqlalchemy as sa
 
+from rejoinder.ledger.catalogue import read_topics
 from rejoinder.ledger.database import Database
+from rejoinder.ledger.entries import read_tags
 from rejoinder.ledger.figures import start_of_period
 from rejoinder.ledger.lookup import select_entries
 from rejoinder.ledger.tables import reviews
@@ -24,6 +26,7 @@ _COLUMNS = {
     "reply_origin": "reply_origin",
     "replied_by": "reply_actor",
     "replied_at": "reply_replied_at",
+    "topics": "topics",
 }
 _AT_ONCE = 1_000
 _FORMULA = re.compile(r"\s*[=+\-@＝＋－＠]|[\t\r\n]")
@@ -38,6 +41,8 @@ def export_csv(database: Database, app_id: str | None, days: int | None) -> Iter
         query = query.where(reviews.c.app_id == app_id)
     if days:
         query = query.where(reviews.c.queued_at >= start_of_period(days))
+    with database.read() as transaction:
+        names = {topic.id: topic.name for topic in read_topics(transaction, sa.true())}
     yield codecs.BOM_UTF8 + _lines([_COLUMNS])  # Excel reads UTF-8 only after this mark.
     after: sa.ColumnElement[bool] = sa.true()
     while True:
@@ -46,7 +51,8 @@ def export_csv(database: Database, app_id: str | None, days: int | None) -> Iter
             rows = transaction.execute(piece).mappings().all()
         if not rows:
             return
-        yield _lines([_cell(row[column]) for column in _COLUMNS.values()] for row in rows)
+        named = ({**row, "topics": _named(row["topics"], names)} for row in rows)
+        yield _lines([_cell(row[column]) for column in _COLUMNS.values()] for row in named)
         after = reviews.c.id > rows[-1]["id"]
 
 
@@ -54,6 +60,10 @@ def as_text(text: str) -> str:
     """An apostrophe goes before whatever a spreadsheet would run, or read as a number or date."""
     converted = _FIGURES.fullmatch(text) and not _SHOWN_AS_WRITTEN.fullmatch(text)
     return f"'{text}" if converted or _FORMULA.match(text) else text
+
+
+def _named(tags: str | None, names: Mapping[int, str]) -> str:
+    return "; ".join(names[id_] for id_ in read_tags(tags) if id_ in names)
 
 
 def _cell(value: object) -> object:

@@ -23,8 +23,9 @@ class Intake:
         return self._store(copies, to_answer=True)
 
     def import_history(self, copies: Sequence[Review]) -> list[Arrival]:
-        """Store past reviews and their replies. Nothing new is queued."""
-        return self._store(copies, to_answer=False)
+        """Store past reviews and their replies. Nothing is queued, and nothing synthetic kept."""
+        stored = iter(self._store([c for c in copies if not c.synthetic], to_answer=False))
+        return [Arrival.DUPLICATE if copy.synthetic else next(stored) for copy in copies]
 
     def _store(self, copies: Sequence[Review], *, to_answer: bool) -> list[Arrival]:
         arrivals = []
@@ -43,14 +44,15 @@ def _store_chunk(
     for key, copy in zip(keys, copies, strict=True):
         if key not in firsts:
             firsts[key] = Standing.first(copy, now, to_answer=to_answer)
-    standings = _insert_new(transaction, firsts)
-    just_inserted = set(standings)
-    standings |= _lock_stored(transaction, firsts.keys() - just_inserted)
+        elif firsts[key].row["synthetic"] and not copy.synthetic:
+            firsts[key] = Standing.first(copy, now, to_answer=to_answer)
+            firsts[key].row["was_synthetic"] = True
+    standings, just_inserted = _insert_or_lock(transaction, firsts)
     before = {key: dict(standing.row) for key, standing in standings.items()}
 
     arrivals = []
     for key, copy in zip(keys, copies, strict=True):
-        if key in just_inserted:
+        if key in just_inserted and copy.synthetic == firsts[key].row["synthetic"]:
             just_inserted.remove(key)
             arrivals.append(Arrival.PAIR if copy.reply else Arrival.UNANSWERED)
         else:
@@ -68,6 +70,33 @@ def _store_chunk(
     _withdraw_deliveries(transaction, moved)
     _write_pasts(transaction, standings.values())
     return arrivals
+
+
+def _insert_or_lock(
+    transaction: Transaction, firsts: dict[ReviewKey, Standing]
+) -> tuple[dict[ReviewKey, Standing], set[ReviewKey]]:
+    """Each key's standing, and which are new.
+
+    A synthetic review is deleted whole to make way for an unmarked one with its id, so none of
+    its words, drafts or events pass to it. That, or its expiry just now, takes a second round.
+    """
+    standings: dict[ReviewKey, Standing] = {}
+    new: set[ReviewKey] = set()
+    while missing := firsts.keys() - standings.keys():
+        inserted = _insert_new(transaction, {key: firsts[key] for key in missing})
+        standings |= inserted
+        new.update(inserted)
+        in_the_way = []
+        for key, stored in _lock_stored(transaction, missing - new).items():
+            row, first = stored.row, firsts[key].row
+            if row["synthetic"] and not (row["erased_at"] or first["synthetic"]):
+                in_the_way.append(row["id"])
+                first["was_synthetic"] = True
+            else:
+                standings[key] = stored
+        if in_the_way:
+            transaction.execute(reviews.delete().where(transaction.among(reviews.c.id, in_the_way)))
+    return standings, new
 
 
 def _insert_new(

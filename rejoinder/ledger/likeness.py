@@ -13,6 +13,7 @@ from rejoinder.text.tokens import words
 _NEVER_GROUPED = {
     Reason.SENSITIVE,
     Reason.HOLD_WORD,
+    Reason.HELD_TOPIC,
     Reason.AUDIT,
     Reason.DRAFT_FAILED,  # No guard has read it.
 }

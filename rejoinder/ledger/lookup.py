@@ -13,6 +13,7 @@ from rejoinder.ledger.entries import (
     Reply,
     read_reasons,
     read_review,
+    read_tags,
 )
 from rejoinder.ledger.states import DeliveryState, Origin, State
 from rejoinder.ledger.tables import deliveries, drafts, events, replies, reviews, revisions
@@ -56,8 +57,9 @@ class Lookup:
             return not set(keys).isdisjoint(map(tuple, transaction.execute(query).all()))
 
     def keys_named(self, review_id: str) -> list[ReviewKey]:
-        """Two apps may each have a review with this id."""
-        query = sa.select(reviews.c.app_id).where(reviews.c.review_id == review_id)
+        """Two apps may each have a review with this id. Erased ones count, synthetic ones don't."""
+        is_real = ~reviews.c.synthetic | reviews.c.erased_at.is_not(None)
+        query = sa.select(reviews.c.app_id).where(reviews.c.review_id == review_id, is_real)
         with self._database.read() as transaction:
             return sorted(ReviewKey(a, review_id) for a in transaction.connection.scalars(query))
 
@@ -103,7 +105,7 @@ def select_entries() -> sa.Select[*tuple[Any, ...]]:
     reply = (replies.c.review_pk == reviews.c.id) & (replies.c.number == reviews.c.last_reply)
     return sa.select(
         *REVIEW_COLUMNS,
-        *(reviews.c[name] for name in ("revision", "state", "reasons", "queued_at")),
+        *(reviews.c[name] for name in ("revision", "state", "reasons", "queued_at", "topics")),
         *(column.label(f"draft_{column.name}") for column in drafts.c),
         *(column.label(f"reply_{column.name}") for column in replies.c),
     ).select_from(reviews.outerjoin(drafts, draft).outerjoin(replies, reply))
@@ -118,6 +120,7 @@ def read_entry(row: Row) -> Entry:
         queued_at=row.queued_at,
         decision=_read_decision(row) if row.draft_revision else None,
         reply=_read_reply(row) if row.reply_number else None,
+        topics=read_tags(row.topics),
     )
 
 

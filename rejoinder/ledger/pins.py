@@ -7,9 +7,11 @@ from datetime import timedelta
 import sqlalchemy as sa
 
 from rejoinder.errors import UserError
+from rejoinder.ledger.catalogue import read_topics, require_unchanged
 from rejoinder.ledger.database import Database, Transaction
 from rejoinder.ledger.entries import REVIEW_COLUMNS, read_review
 from rejoinder.ledger.tables import replies, reviews
+from rejoinder.ledger.topic_tables import topics
 from rejoinder.ledger.voice_tables import pin_examples, pins
 from rejoinder.voice import Pin
 
@@ -25,10 +27,13 @@ class Pins:
     def add(self, pin: Pin) -> int:
         """Gives its id. Its examples are stored as pointers, so erasing one takes it out."""
         with self._database.write() as transaction:
+            if pin.topic:
+                require_unchanged(transaction, pin.topic)
             added = pins.insert().values(
                 app_id=pin.app_id,
                 text=pin.text,
                 phrases=list(pin.phrases),
+                topic_id=pin.topic and pin.topic.id,
                 praise_too=pin.praise_too,
                 until=pin.until,
                 clear_at=pin.until,
@@ -77,6 +82,8 @@ def read_pins(transaction: Transaction, condition: sa.ColumnElement[bool]) -> li
         )
         for row in transaction.execute(query.where(condition).order_by(reviews.c.id)):
             examples[row.pin_id].append(read_review(row))
+    ids = {row.topic_id for row in rows} - {None}
+    about = {t.id: t for t in read_topics(transaction, topics.c.id.in_(ids))} if ids else {}
     return [
         Pin(
             app_id=row.app_id,
@@ -87,6 +94,7 @@ def read_pins(transaction: Transaction, condition: sa.ColumnElement[bool]) -> li
             praise_too=row.praise_too,
             actor=row.actor,
             id=row.id,
+            topic=about.get(row.topic_id),
         )
         for row in rows
     ]

@@ -47,6 +47,8 @@ class Standing:
         row = {name: getattr(copy, name) for name in REVIEW_FIELDS}
         row |= {"revision": 1, "last_reply": 0, "replied_revision": None, "queued_at": now}
         row["written_at"] = copy.updated_at or copy.created_at or now
+        row["was_synthetic"] = None
+        row["topics"] = None
         standing = cls(row)
         standing._enter(State.RECEIVED if to_answer else State.IMPORTED)
         if copy.reply:
@@ -57,14 +59,11 @@ class Standing:
         row = self.row
         if row.get("erased_at"):
             return Arrival.DUPLICATE  # No later copy brings an erased review back.
-        if copy.synthetic and not row["synthetic"]:
-            return Arrival.DUPLICATE  # A probe never touches a real review.
+        if copy.synthetic != row["synthetic"]:
+            return Arrival.DUPLICATE  # No copy gives a row the mark, or takes it away.
         content = Content(copy.title, copy.text, copy.rating)
-        replaces_probe = row["synthetic"] and not copy.synthetic
-        if replaces_probe:
-            self.replies, row["replied_revision"] = [], None
         differs = content != self._content
-        edited = replaces_probe or (differs and not self._is_older(copy, content))
+        edited = differs and not self._is_older(copy, content)
         is_current = edited or not differs
         if edited:
             self._revise(copy, now)
@@ -117,10 +116,11 @@ class Standing:
         kept = ("revision", "updated_at", *Content._fields)
         self.superseded.append({name: row[name] for name in kept})
         self.earlier[self._content] = row["revision"]
-        row |= {name: getattr(copy, name) for name in (*Content._fields, "synthetic")}
+        row |= {name: getattr(copy, name) for name in Content._fields}
         for name in ("author", "store", "created_at", "updated_at"):
             row[name] = getattr(copy, name) or row[name]
         row["revision"] += 1
+        row["topics"] = None
         row["written_at"], row["queued_at"] = copy.updated_at or now, now
         if row["state"] in _UNDER_WAY:
             self._enter(State.RECEIVED)  # A draft or an approval counts for one revision only.

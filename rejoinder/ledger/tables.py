@@ -15,6 +15,7 @@ from rejoinder.ledger.states import DeliveryKind, DeliveryState, Origin, State
 # A query uses a partial index only if it repeats the index's condition literally.
 TO_DRAFT = sa.text("state IN ('received', 'drafting')")
 IN_QUEUE = sa.text("state = 'held' AND NOT synthetic")
+SYNTHETIC = sa.text("synthetic AND erased_at IS NULL")  # An erased review carries the mark too.
 TO_DELIVER = sa.text("progress IN ('pending', 'sending')")
 TO_ANNOUNCE = sa.text("announce_at IS NOT NULL")
 
@@ -58,11 +59,13 @@ class ReviewRow(SQLModel, table=True):
         sa.CheckConstraint(
             "state NOT IN ('approved', 'posted', 'answered') OR last_reply > 0", name="has_a_reply"
         ),
-        _partial_index("review_to_draft", "queued_at", "id", where=TO_DRAFT),
+        _partial_index("review_to_draft", "synthetic", "queued_at", "id", where=TO_DRAFT),
+        _partial_index("review_synthetic", "queued_at", where=SYNTHETIC),
         _partial_index(
             "review_in_queue", "urgency", "written_at", "id", *_FILTERED, *_COVERED, where=IN_QUEUE
         ),
         _partial_index("review_alike", "likeness", *_COVERED, where=IN_QUEUE),
+        sa.Index("review_of_app", "app_id", "written_at", "id", "rating"),
     )
 
     id: int = _serial()
@@ -77,11 +80,13 @@ class ReviewRow(SQLModel, table=True):
     created_at: datetime | None
     updated_at: datetime | None
     synthetic: bool
+    was_synthetic: bool | None = Field(description="True if it took a synthetic review's place.")
 
     state: str
     reasons: str = Field(description="Why it is held: codes with spaces between.")
     urgency: int | None = Field(description="Lowest first. Set when it is held.")
     likeness: str | None = Field(description="Shared by near-identical reviews. Set when held.")
+    topics: str | None = Field(description="Ids with spaces between. None until it is tagged.")
     written_at: datetime = Field(description="By the store if it says; else when we first saw it.")
     queued_at: datetime = Field(description="When this revision arrived, or was asked for.")
     last_reply: int = Field(description="The number of its latest reply; 0 if none.")
@@ -202,6 +207,7 @@ class AppRow(SQLModel, table=True):
     app_id: str = Field(primary_key=True)
     name: str
     category: str
+    developer: str
     description: str
 
 

@@ -42,6 +42,9 @@ class PinRow(SQLModel, table=True):
     app_id: str
     text: str
     phrases: list[str] = Field(sa_type=sa.JSON)
+    topic_id: int | None = Field(
+        sa_type=sa.BigInteger, description="Outlives an ended pin's topic."
+    )
     praise_too: bool
     until: datetime
     clear_at: datetime | None = Field(description="When to take its drafts out of the queue.")

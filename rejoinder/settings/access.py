@@ -20,4 +20,5 @@ class AlertSettings(Section):
     webhook_url: Secret[HttpUrl] | None = None
     group_minutes: float = Field(default=5, ge=0, le=24 * 60)
     backlog_hours: PositiveFloat = Field(default=24, le=24 * 365)
+    topic_surges: bool = True
     undrafted_minutes: PositiveFloat = Field(default=15, le=24 * 60 * 365)

@@ -5,6 +5,7 @@ from datetime import datetime
 
 from rejoinder.records import Review
 from rejoinder.text.tokens import SLOT, sentences, without_contacts, words
+from rejoinder.topics import Topic
 
 _SHARED_WORDS = 0.7
 
@@ -19,6 +20,7 @@ class Pin:
     praise_too: bool = False
     actor: str = ""
     id: int = 0  # Until it is stored.
+    topic: Topic | None = None
 
     def is_echoed_by(self, reply: str) -> bool:
         """Whether the reply has most of its words, however it was filled in or touched up."""

@@ -6,7 +6,7 @@ from fastapi import APIRouter, Depends, Request
 from fastapi.security import HTTPBearer
 
 from ops.desk.access import Viewer
-from ops.desk.api import queue, reviews
+from ops.desk.api import queue, reviews, topics
 from ops.desk.api.shapes import Problem
 
 # This only describes the token in the OpenAPI document; the gate has already checked it.
@@ -26,6 +26,7 @@ router = APIRouter(
 )
 router.include_router(queue.router)
 router.include_router(reviews.router)
+router.include_router(topics.router)
 
 
 @router.get("/openapi.json", include_in_schema=False)

@@ -35,8 +35,9 @@ async def _held(
     rating: Annotated[int | None, Query(ge=1, le=5)] = None,
     reason: Reason | None = None,
     search: Annotated[str | None, Query(max_length=200)] = None,
+    topic: Annotated[int | None, Query(ge=1)] = None,
 ) -> Filter:
-    return Filter(app_id=app_id, rating=rating, reason=reason, search=search)
+    return Filter(app_id=app_id, rating=rating, reason=reason, search=search, topic=topic)
 
 
 Key = Annotated[ReviewKey, Depends(_stored_key)]

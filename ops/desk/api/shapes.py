@@ -8,6 +8,7 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 from rejoinder.ledger import Arrival, Entry, Origin, State
 from rejoinder.reasons import Reason
 from rejoinder.records import Candidate, Decision, Precedent, Review, Source, Store
+from workers.topic_report import TopicReport
 
 _MOST_AT_ONCE = 1_000
 
@@ -55,6 +56,7 @@ class StoredReview(BaseModel):
     revision: int
     state: State
     reasons: tuple[Reason, ...] = Field(description="Why it is held.")
+    topics: tuple[int, ...] = Field(description="Their ids, the strongest first.")
     draft: str | None = Field(description="What approving it with no text would post.")
     confidence: float
     source: Source | None
@@ -73,6 +75,7 @@ class StoredReview(BaseModel):
             revision=entry.revision,
             state=entry.state,
             reasons=entry.reasons,
+            topics=entry.topics,
             draft=entry.proposal,
             confidence=round(decision.confidence, 4),
             source=decision.draft.source if decision.draft else None,
@@ -115,3 +118,12 @@ class Claimed(BaseModel):
 
 class Posting(_Request):
     paused: bool
+
+
+class Topics(BaseModel):
+    topics: list[TopicReport]
+
+
+class TopicChange(_Request):
+    name: str | None = Field(None, description="An empty one gives it back its keywords.")
+    held: bool | None = Field(None, description="Whether its reviews always wait for a person.")

@@ -14,6 +14,7 @@ class Chosen(BaseModel):
     app: str | None = None
     stars: int | None = Field(default=None, ge=1, le=5)
     reason: Reason | None = None
+    topic: int | None = Field(default=None, ge=1)
     state: State = State.HELD
     origin: Origin | None = None
     flagged: bool = False
@@ -26,7 +27,14 @@ class Chosen(BaseModel):
     @property
     def filter(self) -> Filter:
         return Filter(
-            self.app, self.stars, self.reason, self.state, self.q, self.origin, self.flagged
+            self.app,
+            self.stars,
+            self.reason,
+            self.state,
+            self.q,
+            self.origin,
+            self.flagged,
+            self.topic,
         )
 
 

@@ -61,7 +61,7 @@ def rows(
 def _listing(ledger: Ledger, chosen: Chosen, page: int, path: str) -> dict[str, Any]:
     offset = (page - 1) * _PAGE_SIZE
     entries = ledger.browse.page(chosen.filter, _PAGE_SIZE + 1, offset)
-    is_indexed = chosen.state is State.HELD and not chosen.q
+    is_indexed = chosen.state is State.HELD and not (chosen.q or chosen.topic)
     cap = offset + (_COUNTED_IN_QUEUE if is_indexed else _COUNTED_ELSEWHERE)
     is_last = len(entries) <= _PAGE_SIZE and (entries or not offset)
     total = offset + len(entries) if is_last else ledger.browse.count(chosen.filter, cap)
@@ -75,4 +75,5 @@ def _listing(ledger: Ledger, chosen: Chosen, page: int, path: str) -> dict[str, 
         "is_capped": total == cap,
         "holders": ledger.claims.holders(),
         "apps": app_names(ledger),
+        "topics": {topic.id: topic for topic in ledger.topics.all()},
     }

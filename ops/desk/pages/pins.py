@@ -23,6 +23,7 @@ class _Typed(BaseModel):
     text: str = ""
     phrases: str = ""
     examples: str = ""
+    topic: str = ""
     lasts: str = "24h"
     praise_too: bool = False
     apply: bool = False
@@ -36,8 +37,9 @@ def pins(
     ledger: TheLedger,
     app: str = "",
     like: str = "",
+    topic: str = "",
 ) -> Response:
-    return _show(request, settings, ledger, _Typed(app=app, examples=like))
+    return _show(request, settings, ledger, _Typed(app=app, examples=like, topic=topic))
 
 
 @router.post("/pins")
@@ -59,6 +61,7 @@ def add(
             lasts=typed.lasts,
             praise_too=typed.praise_too,
             actor=account.name,
+            topic=typed.topic,
         )
     except UserError as error:
         return _show(request, settings, ledger, typed, error=error)
@@ -94,6 +97,7 @@ def _show(
         problem=error,
         apps=apps,
         typed=typed,
+        topics=[(str(t.id), t.name) for t in ledger.topics.all(typed.app or next(iter(apps)))],
         matched=matched,
         pins=ledger.pins.recent(),
         now=datetime.now(UTC),

@@ -67,6 +67,7 @@ class _Screen:
             chosen=self.chosen,
             typed=typed,
             apps=app_names(ledger),
+            topics=list(filter(None, map(ledger.topics.get, entry.topics))),
             limit=self._settings.policy(key.app_id).reply_limit(entry.review),
             claim_seconds=self._settings.desk.claim_seconds,
             holder=claim.actor if claim and claim.actor != account.name else None,

@@ -13,6 +13,7 @@ from rejoinder.ledger.surges import Written
 from rejoinder.records import Review
 from rejoinder.topics import Surge, Tagger, Topic
 from rejoinder.topics.rises import (
+    FEWEST_REVIEWS,
     LOW_STARS,
     Rise,
     Seen,

@@ -1,0 +1,1 @@
+"""Greedy decoding on a CPU, compiled by Numba."""

@@ -1,0 +1,30 @@
+"""Compiling functions over arrays to machine code, which runs without the interpreter's lock.
+
+The code is kept on disk until the file of the `compiled` function changes. After editing another
+file that it draws on, touch that one too.
+"""
+
+from collections.abc import Callable
+from typing import ParamSpec, TypeVar, cast
+
+import numba
+
+_P = ParamSpec("_P")
+_R = TypeVar("_R")
+
+# Sums may be reordered, and nothing checks for division by zero: both let loops use vector units.
+_OPTIONS = {
+    "error_model": "numpy",
+    "fastmath": {"reassoc", "contract", "arcp", "nsz"},
+    "no_cfunc_wrapper": True,
+}
+
+
+def compiled(function: Callable[_P, _R]) -> Callable[_P, _R]:
+    """For Python to call."""
+    return cast(Callable[_P, _R], numba.njit(cache=True, nogil=True, **_OPTIONS)(function))
+
+
+def part(function: Callable[_P, _R]) -> Callable[_P, _R]:
+    """For compiled functions to call. It compiles sooner, and runs as plain Python otherwise."""
+    return cast(Callable[_P, _R], numba.extending.register_jitable(**_OPTIONS)(function))

@@ -16,7 +16,7 @@ from typing import NamedTuple
 
 from benchmarks import public_data
 from nn.curation import oldest_first
-from nn.signals import likeness
+from nn.sketches import likeness
 from rejoinder.ledger import Ledger
 from rejoinder.logs import configure_logging
 from rejoinder.records import App, Review, Route

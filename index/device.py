@@ -5,6 +5,10 @@ from typing import Any
 
 import faiss
 
+# FAISS scans the index once for each query until they hold this many numbers in all. One matrix
+# product is quicker from about four of our queries, far sooner than its default supposes.
+faiss.cvar.distance_compute_blas_threshold = 2_000
+
 
 def faiss_gpus() -> int:
     return int(faiss.get_num_gpus())

@@ -6,6 +6,7 @@ The shortlist is then ranked by exact cosine.
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -42,7 +43,7 @@ class Ranking:
 
 @dataclass(frozen=True)
 class Neighbours:
-    """Rows of the index, best first."""
+    """Rows of the index, best first. For many reviews at once, each array is [review, rank]."""
 
     rows: NDArray[np.int64]
     cosines: Floats
@@ -71,6 +72,11 @@ class ReviewIndex:
 
     def search(self, documents: Sequence[Terms], stars: Sequence[int]) -> list[Neighbours]:
         """A neighbour shares a word with the review, so one with no known word has none."""
+        found = self.shortlist(documents, stars)
+        return [_related(*row) for row in zip(found.rows, found.cosines, found.scores, strict=True)]
+
+    def shortlist(self, documents: Sequence[Terms], stars: Sequence[int]) -> Neighbours:
+        """As many rows for each review. Those with a cosine of zero are no neighbours."""
         queries = self.tfidf.transform(documents)
         wishes = self._wishes(stars)
         width = min(SHORTLIST, self._faiss.ntotal)
@@ -81,13 +87,13 @@ class ReviewIndex:
         pairs = queries[np.repeat(np.arange(len(documents)), width)]
         cosines = pairs.multiply(self.tfidf.vectors[rows.ravel()]).sum(axis=1).reshape(rows.shape)
         scores = cosines + np.einsum("qt,qrt->qr", wishes, self._traits[rows])
-        return [_ranked(*found) for found in zip(rows, cosines, scores, strict=True)]
+        return Neighbours(*_ranked(rows, cosines, scores))
 
     def search_exactly(self, document: Terms, stars: int) -> Neighbours:
         """The slow oracle for `search`: every row, by exact cosine."""
         cosines = self.tfidf.vectors @ self.tfidf.transform([document]).toarray()[0]
         scores = cosines + self._traits @ self._wishes([stars])[0]
-        return _ranked(np.arange(len(cosines)), cosines, scores)
+        return _related(*_ranked(np.arange(len(cosines)), cosines, scores))
 
     def _wishes(self, stars: Sequence[int]) -> Floats:
         """[query, trait]: what each trait of a past review is worth to each query."""
@@ -96,7 +102,11 @@ class ReviewIndex:
         return np.column_stack([likeness, recency]).astype(np.float32)
 
 
-def _ranked(rows: NDArray[np.int64], cosines: Floats, scores: Floats) -> Neighbours:
+def _ranked(rows: NDArray[np.int64], cosines: Floats, scores: Floats) -> list[NDArray[Any]]:
     order = np.lexsort((-rows, -scores))
-    order = order[cosines[order] > 0]
-    return Neighbours(rows[order], cosines[order], scores[order])
+    return [np.take_along_axis(values, order, -1) for values in (rows, cosines, scores)]
+
+
+def _related(rows: NDArray[np.int64], cosines: Floats, scores: Floats) -> Neighbours:
+    related = cosines > 0
+    return Neighbours(rows[related], cosines[related], scores[related])

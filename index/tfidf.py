@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
-from index.terms import Terms
+from index.terms import Terms, joined
 
 Floats = NDArray[np.float32]
 
@@ -19,7 +19,7 @@ class TfIdf:
     """Weights fitted to `documents`, whose own unit-length vectors are `vectors`."""
 
     def __init__(self, documents: Sequence[Terms]) -> None:
-        self.terms = np.unique(_joined(documents))
+        self.terms = np.unique(joined(documents)[1])
         counts = self._counts(documents)
         self.frequency = np.bincount(counts.indices, minlength=counts.shape[1])[: len(self.terms)]
         self.idf = (np.log((1 + len(documents)) / (1 + self.frequency)) + 1).astype(np.float32)
@@ -45,11 +45,10 @@ class TfIdf:
 
     def _counts(self, documents: Sequence[Terms]) -> csr_array:
         """Unseen terms take columns after the known ones."""
-        terms = _joined(documents)
+        rows, terms = joined(documents)
         columns = self.columns(terms)
         unseen, positions = np.unique(terms[columns < 0], return_inverse=True)
         columns[columns < 0] = len(self.terms) + positions
-        rows = np.repeat(np.arange(len(documents)), [len(document) for document in documents])
         shape = len(documents), len(self.terms) + len(unseen)
         return csr_array((np.ones(len(terms), np.float32), (rows, columns)), shape=shape)
 
@@ -59,10 +58,6 @@ class TfIdf:
         lengths = np.sqrt(counts.power(2).sum(axis=1))
         counts.data /= np.repeat(lengths, np.diff(counts.indptr))
         return counts[:, : len(self.terms)]
-
-
-def _joined(documents: Sequence[Terms]) -> Terms:
-    return np.concatenate([np.empty(0, np.uint32), *documents])
 
 
 def _projection(terms: Terms) -> csr_array:

@@ -5,6 +5,8 @@ wrong for a review outside it.
 """
 
 from collections.abc import Sequence
+from functools import lru_cache
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -19,8 +21,9 @@ from rejoinder.text.tokens import sentences
 
 
 class Audience(NamedTuple):
-    """One entry for each sentence of a reply."""
+    """One entry for each sentence of some replies."""
 
+    counts: NDArray[np.intp]  # [reply]: how many of the entries are its own
     rows: NDArray[np.intp]
     sizes: Floats  # How many reviews got the sentence.
     moods: Floats
@@ -31,14 +34,18 @@ class Audience(NamedTuple):
 class Audiences:
     def __init__(self, examples: Sequence[Example], tfidf: TfIdf, moods: Floats) -> None:
         self._rows: dict[str, int] = {}  # From 1: row 0 is for a sentence never written.
-        cells = [
-            (self._rows.setdefault(said, len(self._rows) + 1), column)
-            for column, example in enumerate(examples)
-            for said in _sentence_gists(example.template)
-        ]
-        rows, columns = np.reshape(cells, (-1, 2)).astype(int).T
+        written = {
+            template: [
+                self._rows.setdefault(said, len(self._rows) + 1)
+                for said in _sentence_gists(template)
+            ]
+            for template in dict.fromkeys(example.template for example in examples)
+        }
+        sent = [written[example.template] for example in examples]
+        rows = np.fromiter(chain.from_iterable(sent), np.intp)
+        columns = np.repeat(np.arange(len(sent)), list(map(len, sent)))
         shape = len(self._rows) + 1, len(examples)
-        got = csr_array((np.ones(len(cells), np.float32), (rows, columns)), shape=shape)
+        got = csr_array((np.ones(len(rows), np.float32), (rows, columns)), shape=shape)
         self._sizes = sizes = got.sum(axis=1)
         sums = got @ tfidf.vectors
         self._centres = csr_array(sums.multiply(1 / sizes.clip(min=1)[:, None]))
@@ -48,11 +55,11 @@ class Audiences:
         likeness = (sums.power(2).sum(axis=1) - sizes) / (sizes * (sizes - 1) + 2)
         self._narrowness = likeness - self._everybody @ self._everybody
 
-    def of(self, template: str) -> Audience:
-        rows = np.array([self._rows.get(said, 0) for said in _sentence_gists(template)] or [0])
-        return Audience(
-            rows, self._sizes[rows], self._moods[rows], self._stars[rows], self._narrowness[rows]
-        )
+    def of(self, templates: Sequence[str]) -> Audience:
+        each = [[self._rows.get(said, 0) for said in _sentence_gists(t)] or [0] for t in templates]
+        rows = np.fromiter(chain.from_iterable(each), np.intp)
+        traits = self._sizes, self._moods, self._stars, self._narrowness
+        return Audience(np.array(list(map(len, each))), rows, *(trait[rows] for trait in traits))
 
     def belonging(self, reviews: csr_array, rows: NDArray[np.intp]) -> Floats:
         """[review, row]: how much closer each review is to an audience than to everybody."""
@@ -61,5 +68,6 @@ class Audiences:
         return belonging
 
 
-def _sentence_gists(template: str) -> list[str]:
-    return list(dict.fromkeys(filter(None, map(gist, sentences(template)))))
+@lru_cache(maxsize=100_000)
+def _sentence_gists(template: str) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(filter(None, map(gist, sentences(template)))))

@@ -1,7 +1,8 @@
 """A review with all that was found and written for it: the material for a decision."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from operator import attrgetter
 
 from nn.core.decoding import Decoded
 from nn.history import AppHistory
@@ -11,6 +12,7 @@ from nn.retrieval import Match, gist
 _MOST_VOTED = 14
 _MOST_VOTED_FOR_PRAISE = 7
 _CLOSEST = 4
+_COSINE: Callable[[Match], float] = attrgetter("cosine")
 
 
 @dataclass(frozen=True, slots=True)
@@ -23,11 +25,11 @@ class Case:
 
     @property
     def closest(self) -> float:
-        return max((match.cosine for match in self.matches), default=0.0)
+        return max(map(_COSINE, self.matches), default=0.0)
 
     def retrieved(self) -> list[str]:
         """The likeliest replies, those to the closest reviews or on topic, and the stock ones."""
-        closest = sorted(self.matches, key=lambda match: -match.cosine)[:_CLOSEST]
+        closest = sorted(self.matches, key=_COSINE, reverse=True)[:_CLOSEST]
         voted = self.matches[
             : _MOST_VOTED_FOR_PRAISE if self.reading.is_plain_praise else _MOST_VOTED
         ]

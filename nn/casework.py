@@ -1,19 +1,20 @@
 """Retrieving and decoding for reviews, from a model's history and what was laid over it."""
 
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from nn.cases import Case
-from nn.core.batch import Prompt
 from nn.core.decoding import Decoded
+from nn.core.engine import Job
 from nn.core.vocabulary import AppVocabulary
+from nn.core.writer import Writer
 from nn.curation import curate
-from nn.examples import Example, Query
+from nn.examples import Example
 from nn.folder import Model
+from nn.groups import SearchedGroup, in_waves, rows_by_app
 from nn.history import AppHistory
 from nn.reading import Reading, read
-from nn.retrieval import Match
 from rejoinder.policy import AppPolicy
 from rejoinder.records import App, Review, ReviewKey
 from rejoinder.text.tokens import contact_key, contacts
@@ -22,7 +23,6 @@ from rejoinder.voice import Voice
 Policies = Callable[[str], AppPolicy]
 PairsOf = Callable[[str], Sequence[Review]]
 
-_REVIEWS_AT_A_TIME = 512
 _MOST_RECALLED = 500
 
 
@@ -78,20 +78,28 @@ class Casework:
             self._histories[app_id] = history
         return self._histories[app_id]
 
-    def cases(self, readings: Sequence[Reading], history: AppHistory) -> list[Case]:
-        """Reviews with the same words and stars share their search and their decoding."""
-        queries = {_identity(reading.query): reading.query for reading in readings}
-        matches = history.retriever.search(list(queries.values()))
-        decoded = self._decode(list(queries.values()), matches, history)
-        on_topic = history.replies_about([query.terms for query in queries.values()])
-        found = dict(zip(queries, zip(matches, decoded, on_topic, strict=True), strict=True))
-        return [Case(reading, history, *found[_identity(reading.query)]) for reading in readings]
+    def cases(self, groups: Iterable[tuple[Sequence[Reading], AppHistory]]) -> Iterator[list[Case]]:
+        """Each group's cases, in order. CoRe decodes on its own thread: first while the later
+        groups are searched, and then while the caller works on the earlier ones."""
+        searched = (SearchedGroup(*group) for group in groups)
+        if (writer := self._model.writer) is None:
+            yield from (group.cases([None] * len(group.queries)) for group in searched)
+            return
+        started = [
+            (wave, writer.start([self._job(group, writer) for group in wave], self._beam_size))
+            for wave in in_waves(searched, writer.engine.appetite)
+        ]
+        for wave, decoding in started:
+            for group, decoded in zip(wave, decoding.result(), strict=True):
+                yield group.cases(self._voiced(decoded, group.history.app.app_id))
 
     def cases_by_app(self, reviews: Sequence[Review], policies: Policies) -> Iterator[list[Case]]:
         """Leaves out the reviews of apps with no history."""
-        for app_id, rows in rows_by_app(reviews):
-            if history := self.history(app_id, policies(app_id)):
-                yield self.cases(read([reviews[row] for row in rows], self._model.stats), history)
+        return self.cases(
+            (read([reviews[row] for row in rows], self._model.stats), history)
+            for app_id, rows in rows_by_app(reviews)
+            if (history := self.history(app_id, policies(app_id)))
+        )
 
     def _forget(self, app_id: str) -> None:
         self._histories.pop(app_id, None)
@@ -111,22 +119,18 @@ class Casework:
             and not wanted.isdisjoint(map(contact_key, contacts(pair.reply or "")))
         ][-_MOST_RECALLED:]
 
-    def _decode(
-        self, queries: Sequence[Query], matches: Sequence[Sequence[Match]], history: AppHistory
-    ) -> Sequence[Decoded | None]:
-        writer, app = self._model.writer, history.app
-        if writer is None:
-            return [None] * len(queries)
+    def _job(self, group: SearchedGroup, writer: Writer) -> Job:
+        app = group.history.app
         if app.app_id not in self._vocabularies:
-            templates = (example.template for example in history.examples)
+            templates = (example.template for example in group.history.examples)
             self._vocabularies[app.app_id] = AppVocabulary(
                 writer.vocabulary, templates, app.description
             )
-        count = writer.settings.retrieved_replies
-        prompts = [Prompt.of(q, found[:count]) for q, found in zip(queries, matches, strict=True)]
-        decoded = writer.write(prompts, self._vocabularies[app.app_id], self._beam_size)
-        # CoRe may also write from memory, or copy from the store description.
-        voice, policy = self.voice(app.app_id), self._policies[app.app_id]
+        return Job(group.prompts(writer.settings.retrieved_replies), self._vocabularies[app.app_id])
+
+    def _voiced(self, decoded: Sequence[Decoded], app_id: str) -> list[Decoded | None]:
+        """CoRe may also write from memory, or copy from the store description."""
+        voice, policy = self.voice(app_id), self._policies[app_id]
         return [
             replace(written, template=template)
             if (template := voice.revised(written.template, policy)) is not None
@@ -140,17 +144,3 @@ def _revised(examples: list[Example], voice: Voice, policy: AppPolicy) -> list[E
         return examples
     revised = {old: voice.revised(old, policy) for old in {e.template for e in examples}}
     return [replace(e, template=new) for e in examples if (new := revised[e.template])]
-
-
-def rows_by_app(reviews: Sequence[Review]) -> Iterator[tuple[str, list[int]]]:
-    """The reviews' positions, in groups of one app that are small enough to work on at once."""
-    rows = defaultdict(list)
-    for row, review in enumerate(reviews):
-        rows[review.app_id].append(row)
-    for app_id, of_app in rows.items():
-        for start in range(0, len(of_app), _REVIEWS_AT_A_TIME):
-            yield app_id, of_app[start : start + _REVIEWS_AT_A_TIME]
-
-
-def _identity(query: Query) -> tuple[bytes, int, bool]:
-    return query.terms.tobytes(), query.stars, query.named

@@ -9,7 +9,8 @@ from index.terms import terms_of
 from nn.cases import Case
 from nn.filter import Grade, Labels
 from nn.guards.statements import Statement, statements_in
-from nn.signals import SIGNALS, likeness, signals_for
+from nn.signals import SIGNALS, signals_for
+from nn.sketches import likeness
 from nn.word_stats import WordStats
 from rejoinder.text.templates import to_template
 

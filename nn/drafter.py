@@ -1,25 +1,29 @@
 """From reviews to decisions: the options compete, the guards veto, and the filter judges."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
+from functools import cache
 from pathlib import Path
 from typing import Self
 
 import numpy as np
+from threadpoolctl import ThreadpoolController
 
 from index.tfidf import Floats
 from nn.cases import Case
-from nn.casework import Casework, PairsOf, Policies, rows_by_app
+from nn.casework import Casework, PairsOf, Policies
 from nn.device import pick_device
 from nn.filter import DEFAULT_MIN_CONFIDENCE
 from nn.folder import Model
+from nn.groups import rows_by_app
 from nn.guards.draft import draft_reasons
 from nn.guards.review import review_reasons
-from nn.reading import read
+from nn.precompile import precompile
+from nn.reading import Reading, read
 from nn.refitting import Tightened
 from nn.retrieval import gist
 from nn.scripted import with_script
-from nn.signals import likeness, signals_for
+from nn.signals import Pairs
 from rejoinder.models import Manifest, verify
 from rejoinder.policy import AppPolicy
 from rejoinder.reasons import Reason
@@ -34,6 +38,8 @@ _PRECEDENTS = 4
 _UNTRAINED_HISTORY = 20
 _STOCK_USES = 3
 _MUCH_THE_SAME = 0.5
+
+_thread_pools = cache(ThreadpoolController)
 
 
 class Drafter:
@@ -50,6 +56,7 @@ class Drafter:
         if folder is None:
             return cls(Model.untrained())
         manifest = verify(folder)
+        precompile(device)
         return cls(Model.load(folder, device), manifest, settings.beam_size)
 
     def lay_over(self, added: Sequence[Review], retired: Collection[ReviewKey]) -> None:
@@ -69,30 +76,45 @@ class Drafter:
         self, reviews: Sequence[Review], policies: Policies
     ) -> list[tuple[Case | None, Decision]]:
         """Each review's decision, in order, with the case behind it if its app has history."""
-        studied: dict[int, tuple[Case | None, Decision]] = {}
+        groups = []
         for app_id, rows in rows_by_app(reviews):
-            voice = self._casework.voice(app_id)
-            policy = voice.over(policies(app_id))
-            readings = read([reviews[row] for row in rows], self.model.stats)
-            cases: Sequence[Case | None] = [None] * len(rows)
-            learned = [Decision(None, model_id=self.model_id)] * len(rows)
-            if history := self._casework.history(app_id, policy):
-                cases = found = self._casework.cases(readings, history)
-                learned = self.decide(found, [case.options() for case in found], policy)
-            for row, reading, case, decision in zip(rows, readings, cases, learned, strict=True):
-                final = with_script(reading, case, decision, voice, policy)
-                studied[row] = case, replace(final, is_praise=reading.is_plain_praise)
+            policy = self._casework.voice(app_id).over(policies(app_id))
+            groups.append((app_id, rows, policy, self._casework.history(app_id, policy)))
+
+        def readings_of(rows: Sequence[int]) -> list[Reading]:
+            return read([reviews[row] for row in rows], self.model.stats)
+
+        found = self._casework.cases((readings_of(rows), h) for _, rows, _, h in groups if h)
+        studied: dict[int, tuple[Case | None, Decision]] = {}
+        # The libraries' own threads would only take the second core from CoRe.
+        with _thread_pools().limit(limits=1):
+            for app_id, rows, policy, history in groups:
+                learned: Iterable[tuple[Reading, Case | None, Decision]]
+                if history:
+                    cases = next(found)
+                    decisions = self.decide(cases, [case.options() for case in cases], policy)
+                    learned = ((c.reading, c, d) for c, d in zip(cases, decisions, strict=True))
+                else:
+                    nothing = Decision(None, model_id=self.model_id)
+                    learned = ((reading, None, nothing) for reading in readings_of(rows))
+                voice = self._casework.voice(app_id)
+                for row, (reading, case, decision) in zip(rows, learned, strict=True):
+                    final = with_script(reading, case, decision, voice, policy)
+                    studied[row] = case, replace(final, is_praise=reading.is_plain_praise)
         return [studied[row] for row in range(len(reviews))]
 
     def decide(
         self, cases: Sequence[Case], options: Sequence[Sequence[str]], policy: AppPolicy
     ) -> list[Decision]:
         """The best of each case's options. The cases are one app's."""
-        signals = signals_for(cases, options, self.model.stats)
+        pairs = Pairs(cases, options, self.model.stats)
         ends = np.cumsum([len(of_case) for of_case in options])[:-1]
-        confidence, merit = self.model.filter.judge(np.concatenate(signals))
+        confidence, merit = self.model.filter.judge(np.concatenate(pairs.signals()))
         judged = zip(cases, options, np.split(confidence, ends), np.split(merit, ends), strict=True)
-        return [self._choose(*of_case, policy) for of_case in judged]
+        return [
+            self._choose(*of_case, pairs.likenesses(number), policy)
+            for number, of_case in enumerate(judged)
+        ]
 
     def _choose(
         self,
@@ -100,18 +122,21 @@ class Drafter:
         options: Sequence[str],
         confidence: Floats,
         merit: Floats,
+        likenesses: Floats,
         policy: AppPolicy,
     ) -> Decision:
-        def candidate(option: int) -> Candidate:
-            by_core = case.decoded is not None and options[option] == case.decoded.template
-            text = fill(options[option], case.reading.review.author, signature=policy.signature)
-            return Candidate(text, Source.CORE if by_core else Source.RETRIEVED)
-
+        author, by_core = case.reading.review.author, case.decoded and case.decoded.template
+        texts: dict[int, str] = {}
         faults: dict[int, list[Reason]] = {}
 
         def is_sound(option: int) -> bool:
-            faults[option] = draft_reasons(options[option], candidate(option).text, case, policy)
+            texts[option] = fill(options[option], author, signature=policy.signature)
+            faults[option] = draft_reasons(options[option], texts[option], case, policy)
             return not faults[option]
+
+        def candidate(option: int) -> Candidate:
+            source = Source.CORE if options[option] == by_core else Source.RETRIEVED
+            return Candidate(texts[option], source)
 
         threshold = (
             DEFAULT_MIN_CONFIDENCE if policy.min_confidence is None else policy.min_confidence
@@ -121,10 +146,12 @@ class Drafter:
         safe = (confidence >= threshold) & (not reasons)
         ranked: list[int] = np.lexsort((-merit, ~safe)).tolist()
         sound: list[int] = []
+        rewordings: list[list[bool]] = (likenesses >= _REWORDING).tolist()
         for option in ranked:
-            is_new = all(likeness(options[option], options[s]) < _REWORDING for s in sound)
-            if len(sound) <= _ALTERNATIVES and is_new and is_sound(option):
+            if not any(map(rewordings[option].__getitem__, sound)) and is_sound(option):
                 sound.append(option)
+            if len(sound) > _ALTERNATIVES:
+                break
         best, *others = sound or [min(ranked, key=lambda option: _gravity(faults[option]))]
         reasons += faults[best]
         if confidence[best] < threshold:

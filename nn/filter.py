@@ -106,16 +106,13 @@ class Filter:
         fit, specific = expit(self.nearness(signals) @ self.weights + self.bias).T
         return fit, specific
 
-    def nearness(self, signals: Floats) -> Floats:
+    def nearness(self, signals: Floats) -> NDArray[np.float64]:
         """The kernel: [row, landmark]."""
         points = (signals - self.mean) / self.scale
-        distances = (
-            (points**2).sum(axis=1)[:, None]
-            - 2 * points @ self.landmarks.T
-            + (self.landmarks**2).sum(axis=1)
-        )
-        nearness: Floats = np.exp(-distances)
-        return nearness
+        nearness: NDArray[np.float64] = 2 * points @ self.landmarks.T
+        nearness -= (points**2).sum(axis=1)[:, None]
+        nearness -= (self.landmarks**2).sum(axis=1)
+        return np.exp(nearness, out=nearness)
 
 
 def _kernel_widths(graded: Labels) -> Floats:

@@ -3,20 +3,23 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from functools import cached_property
+from itertools import chain
 
 import numpy as np
+from scipy.sparse import csr_array
 
-from index.terms import Terms, terms_of
+from index.terms import Terms
 from index.tfidf import TfIdf
 from nn.audiences import Audiences
 from nn.core.vocabulary import source_tokens
 from nn.examples import Example
 from nn.retrieval import Retriever, gist
+from nn.sketches import reply_terms
 from nn.word_stats import WordStats
 from rejoinder.records import App
 from rejoinder.text.language import language_of
 from rejoinder.text.templates import possible_names
-from rejoinder.text.tokens import contact_key, contacts, sentences
+from rejoinder.text.tokens import contact_key, contacts, is_contact, sentences
 
 _RECENT = 200
 _STOCK_REPLIES = 3
@@ -33,49 +36,62 @@ class AppHistory:
         self.app = app
         self.examples = examples
         self.retriever = Retriever(examples, gpu)
-        self.uses = Counter(gist(example.template) for example in examples)
-        self.stars = Counter(example.query.stars for example in examples)
-        self._templates = list(dict.fromkeys(example.template for example in examples))
+        self._gists = [gist(example.template) for example in examples]
+        self.uses = Counter(self._gists)
+        self._stars = np.array([example.query.stars for example in examples])
+        self.stars = Counter(self._stars.tolist())
+        self._templates = dict.fromkeys(example.template for example in examples)
         self._moods = stats.moods([example.query.terms for example in examples])
         self.audiences = Audiences(examples, self.retriever.index.tfidf, self._moods)
         self._stats = stats
         self._stock: dict[tuple[int, bool], list[str]] = {}
+        self._names: dict[str, bool] = {}
 
     def stock_replies(self, stars: int, happy: bool) -> list[str]:
         """What the team has lately said most to reviews of this mood, at about these stars."""
         if (stars, happy) not in self._stock:
-            alike = [e for e, m in zip(self.examples, self._moods, strict=True) if (m > 0) == happy]
-            alike = alike or list(self.examples)
-            gap = min(abs(example.query.stars - stars) for example in alike)
-            recent = [e.template for e in alike if abs(e.query.stars - stars) == gap][-_RECENT:]
-            newest = {gist(template): template for template in recent}
-            commonest = Counter(map(gist, reversed(recent))).most_common(_STOCK_REPLIES)
-            self._stock[stars, happy] = [newest[key] for key, _ in commonest]
+            alike = np.flatnonzero((self._moods > 0) == happy)
+            alike = alike if len(alike) else np.arange(len(self.examples))
+            gaps = abs(self._stars[alike] - stars)
+            recent = alike[gaps == gaps.min()][-_RECENT:].tolist()
+            newest = {self._gists[row]: self.examples[row].template for row in recent}
+            counts = Counter(self._gists[row] for row in reversed(recent))
+            self._stock[stars, happy] = [newest[k] for k, _ in counts.most_common(_STOCK_REPLIES)]
         return self._stock[stars, happy]
 
     def replies_about(self, documents: Sequence[Terms]) -> list[list[str]]:
         """For each review, the replies that name its topics, whatever review they were sent to."""
-        templates, tfidf = self._distinct_replies
-        asked = tfidf.transform(documents).multiply(self._stats.topics(tfidf.terms))
-        return [
-            [templates[row] for row in np.argsort(-scores)[:_ON_TOPIC] if scores[row] > 0]
-            for scores in (tfidf.vectors @ asked.T).toarray().T
-        ]
+        templates, tfidf, by_term = self._distinct_replies
+        scores = (tfidf.transform(documents) @ by_term).toarray()
+        rows = np.arange(len(documents))
+        found: list[list[str]] = [[] for _ in documents]
+        for _ in range(_ON_TOPIC):
+            best = scores.argmax(axis=1)
+            for row in np.flatnonzero(scores[rows, best] > 0).tolist():
+                found[row].append(templates[best[row]])
+            scores[rows, best] = 0
+        return found
+
+    def has_said(self, template: str) -> bool:
+        """Whether the team has written this very reply, and so vouches for all that is in it."""
+        return template in self._templates
 
     def is_fluent(self, template: str) -> bool:
         """Whether the team has written every run of four tokens, its start and end included."""
-        return self._phrases.issuperset(_phrases(template))
+        return self.has_said(template) or self._phrases.issuperset(_phrases(template))
+
+    def mentions(self, name: str) -> bool:
+        """Whether the team's replies use a word, given in lower case, as they might a name."""
+        if name not in self._names:
+            said = (s for t in self._templates if name in t.casefold() for s in sentences(t))
+            self._names[name] = any(name in possible_names(s) for s in said if name in s.casefold())
+        return self._names[name]
 
     @cached_property
     def contacts(self) -> frozenset[str]:
-        texts = [*self._templates, self.app.description]
-        return frozenset(contact_key(contact) for text in texts for contact in contacts(text))
-
-    @cached_property
-    def names(self) -> frozenset[str]:
-        """Names that the team's replies routinely mention."""
-        said = {sentence for template in self._templates for sentence in sentences(template)}
-        return frozenset().union(*map(possible_names, said))
+        tokens = set().union(*map(source_tokens, self._templates))
+        given = [*filter(is_contact, tokens), *contacts(self.app.description)]
+        return frozenset(map(contact_key, given))
 
     @cached_property
     def languages(self) -> frozenset[str]:
@@ -84,13 +100,17 @@ class AppHistory:
         return frozenset(code for code, count in counts.items() if count >= len(sample) / 30)
 
     @cached_property
-    def _distinct_replies(self) -> tuple[list[str], TfIdf]:
+    def _distinct_replies(self) -> tuple[list[str], TfIdf, csr_array]:
+        """The last is [term, reply], weighed by how much of a topic each term is."""
         templates = list({gist(template): template for template in self._templates}.values())
-        return templates, TfIdf([terms_of(template) for template in templates])
+        tfidf = TfIdf([reply_terms(template) for template in templates])
+        by_term = csr_array(tfidf.vectors.multiply(self._stats.topics(tfidf.terms)).T)
+        by_term.eliminate_zeros()
+        return templates, tfidf, by_term
 
     @cached_property
     def _phrases(self) -> frozenset[int]:
-        return frozenset(phrase for template in self._templates for phrase in _phrases(template))
+        return frozenset(chain.from_iterable(map(_phrases, self._templates)))
 
 
 def _phrases(template: str) -> Iterator[int]:

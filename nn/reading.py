@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import islice
 
 from scipy.special import expit
 
@@ -10,6 +11,7 @@ from nn.examples import Query
 from nn.guards.concerns import COMPLAINT, PRAISE, REASSURANCE, WISH
 from nn.word_stats import WordStats
 from rejoinder.records import Review
+from rejoinder.text.language import language_of
 from rejoinder.text.tokens import sentences
 
 
@@ -22,6 +24,7 @@ class Reading:
     wishes: int
     mood: float  # From 0, a complaint, to 1, praise.
     lowest_mood: float  # Of any one sentence.
+    languages: frozenset[str]  # Those that it may be in.
 
     @property
     def is_plain_praise(self) -> bool:
@@ -32,19 +35,30 @@ class Reading:
 
 def read(reviews: Sequence[Review], stats: WordStats) -> list[Reading]:
     queries = [Query.of(review) for review in reviews]
-    moods = stats.moods([query.terms for query in queries])
-    parts = [sentences(review.full_text) for review in reviews]
-    part_moods = iter(stats.moods([terms_of(part) for of_review in parts for part in of_review]))
+    texts = [review.full_text for review in reviews]
+    parts = [sentences(text) for text in texts]
+    moods = stats.moods([query.terms for query in queries]).tolist()
+    several = [terms_of(part) for of_text in parts if len(of_text) > 1 for part in of_text]
+    part_moods = iter(stats.moods(several).tolist())
     readings = []
-    for review, query, learned, of_review in zip(reviews, queries, moods, parts, strict=True):
-        text = review.full_text
+    for review, query, text, learned, of_text in zip(
+        reviews, queries, texts, moods, parts, strict=True
+    ):
         complaints = COMPLAINT.count_in(REASSURANCE.removed_from(text))
         praises = PRAISE.count_in(text)
         # The word lists carry a short history, from which little mood can be learned.
         listed = 0.8 * min(praises, 2) - min(complaints, 3)
-        lowest = min((next(part_moods) for _ in of_review), default=0.0)
-        mood, lowest_mood = float(expit(learned + listed)), float(expit(lowest))
+        lowest = min(islice(part_moods, len(of_text))) if len(of_text) > 1 else learned
         readings.append(
-            Reading(review, query, complaints, praises, WISH.count_in(text), mood, lowest_mood)
+            Reading(
+                review,
+                query,
+                complaints,
+                praises,
+                WISH.count_in(text),
+                mood=float(expit(learned + listed)),
+                lowest_mood=float(expit(lowest)),
+                languages=language_of(text).possible,
+            )
         )
     return readings

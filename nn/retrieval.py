@@ -3,10 +3,11 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import islice
 
 import numpy as np
 
-from index.search import Neighbours, Ranking, ReviewIndex
+from index.search import Ranking, ReviewIndex
 from nn.examples import Example, Query
 from rejoinder.text.tokens import words
 
@@ -30,31 +31,33 @@ class Retriever:
         """`examples` are one app's, oldest first."""
         self.examples = examples
         self.index = ReviewIndex(*_unzipped([example.query for example in examples]), ranking, gpu)
-        self._gists = [gist(example.template) for example in examples]
+        numbers: dict[str, int] = {}
+        self._gists = np.array(
+            [numbers.setdefault(gist(example.template), len(numbers)) for example in examples], int
+        )
 
     def search(self, queries: Sequence[Query]) -> list[list[Match]]:
         """For each query, the distinct replies, best first."""
-        return [self._distinct(found) for found in self.index.search(*_unzipped(queries))]
-
-    def _distinct(self, found: Neighbours) -> list[Match]:
-        weights = np.exp(found.scores / _VOTE_TEMPERATURE)
-        votes = weights / weights.sum()
-        matches: dict[str, Match] = {}
-        for row, cosine, vote in zip(
-            found.rows.tolist(), found.cosines.tolist(), votes.tolist(), strict=True
-        ):
-            if match := matches.get(self._gists[row]):
-                match.votes += vote
-                match.cosine = max(match.cosine, cosine)
-            else:
-                matches[self._gists[row]] = Match(self.examples[row], cosine, vote)
-        return sorted(matches.values(), key=lambda match: -match.votes)
+        found = self.index.shortlist(*_unzipped(queries))
+        related = found.cosines > 0
+        asking, rows = related.nonzero()[0], found.rows[related]
+        weights = np.exp(found.scores[related] / _VOTE_TEMPERATURE)
+        ballots = asking * len(self.examples) + self._gists[rows]
+        _, first, choices = np.unique(ballots, return_index=True, return_inverse=True)
+        votes = np.bincount(choices, weights) / np.bincount(asking, weights)[asking[first]]
+        cosines = np.zeros(len(first), np.float32)
+        np.maximum.at(cosines, choices, found.cosines[related])
+        order = np.lexsort((first, -votes, asking[first]))
+        examples = map(self.examples.__getitem__, rows[first[order]].tolist())
+        matches = map(Match, examples, cosines[order].tolist(), votes[order].tolist())
+        counts = np.bincount(asking[first], minlength=len(queries))
+        return [list(islice(matches, count)) for count in counts.tolist()]
 
 
 @lru_cache(maxsize=200_000)
 def gist(template: str) -> str:
     """The same for replies that differ only in salutation, case or punctuation."""
-    return " ".join(word for word in words(template) if word not in _SALUTATION)
+    return " ".join([word for word in words(template) if word not in _SALUTATION])
 
 
 def _unzipped(queries: Sequence[Query]) -> tuple[list[np.ndarray], list[int]]:

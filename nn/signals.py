@@ -1,37 +1,42 @@
 """The numbers by which the filter judges a reply to a review. None of them holds any text."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import lru_cache
-from weakref import WeakKeyDictionary
+from itertools import accumulate, pairwise
+from math import exp
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import NDArray
+from scipy.sparse import csr_array
 
-from index.terms import Terms, terms_of
-from index.tfidf import DIMENSIONS, Floats
+from index.terms import Terms, joined, terms_of
+from index.tfidf import Floats
+from nn.audiences import Audience
 from nn.cases import Case
 from nn.guards.statements import Statement, statements_in
-from nn.history import AppHistory
-from nn.retrieval import gist
+from nn.retrieval import Match, gist
+from nn.sketches import reply_terms, sketches_of
 from nn.themes import SMALL_TALK, themes_of
 from nn.word_stats import WordStats
 from rejoinder.text.tokens import without_contacts
 
-_STATEMENTS = (
-    Statement.APOLOGY,
-    Statement.DELIGHT,
-    Statement.PROBLEM,
-    Statement.ADVICE,
-    Statement.INVITATION,
-    Statement.SUGGESTION,
-)
+Rows = NDArray[np.intp]
+Columns = dict[str, np.ndarray]
+
+_STATEMENTS = {
+    "apology": Statement.APOLOGY,
+    "delight": Statement.DELIGHT,
+    "problem": Statement.PROBLEM,
+    "advice": Statement.ADVICE,
+    "invitation": Statement.INVITATION,
+    "suggestion": Statement.SUGGESTION,
+}
 _OF_THE_REVIEW = (
     *("stars", "review_length", "mood", "lowest_mood", "complaints", "praises", "wishes"),
     *("plain_praise", "closest", "core_likelihood", "themes", "substance"),
 )
 _OF_THE_REPLY = (
-    *("apology", "delight", "problem", "advice", "invitation", "suggestion"),
+    *_STATEMENTS,
     *("reply_length", "uses"),
     *("rarest_sentence", "narrowness", "happiest_audience", "saddest_audience", "audience_stars"),
 )
@@ -47,155 +52,195 @@ SIGNALS = _OF_THE_REVIEW + _OF_THE_REPLY + _OF_THE_PAIR
 _NEIGHBOURS_ASKED = 16
 
 
-@dataclass(frozen=True, slots=True)
-class _Reply:
-    signals: Floats
-    terms: Terms
-    topics: Floats
-    themes: frozenset[str]
-    sentence_rows: np.ndarray
-
-
-# Stock replies come up again and again. What is known of them goes when their history does.
-_REPLIES: WeakKeyDictionary[AppHistory, dict[str, _Reply]] = WeakKeyDictionary()
-_REPLIES_KEPT = 2_000
-
-
 def signals_for(
     cases: Sequence[Case], options: Sequence[Sequence[str]], stats: WordStats
 ) -> list[Floats]:
     """For each of one app's cases, [option, signal] in the order of `SIGNALS`."""
-    history = cases[0].history
-    replies = _REPLIES.setdefault(history, {})
-    offered_to_any = {template for of_case in options for template in of_case}
-    if len(replies) > _REPLIES_KEPT:
-        replies.clear()
-    replies.update({t: _reply(t, history, stats) for t in offered_to_any if t not in replies})
-    rows = np.unique(np.concatenate([replies[t].sentence_rows for t in offered_to_any]))
-    vectors = history.retriever.index.tfidf.transform([c.reading.query.terms for c in cases])
-    belonging = history.audiences.belonging(vectors, rows)
-    all_signals = []
-    for case, templates, belongs in zip(cases, options, belonging, strict=True):
-        offered = [replies[template] for template in templates]
-        sentence_rows = np.concatenate([reply.sentence_rows for reply in offered])
-        starts = np.cumsum([0, *(len(reply.sentence_rows) for reply in offered[:-1])])
-        by_sentence = belongs[np.searchsorted(rows, sentence_rows)]
-        of_replies = np.array([reply.signals for reply in offered])
-        columns: list[ArrayLike] = [
-            np.tile(_of_the_review(case, stats), (len(offered), 1)),
-            of_replies,
-            *_support(case, templates),
-            *_echoes(case, offered),
-            *_themes(case, offered),
-            np.maximum.reduceat(by_sentence, starts),
-            np.minimum.reduceat(by_sentence, starts),
-            *_clashes(case, dict(zip(_OF_THE_REPLY, of_replies.T, strict=True))),
-        ]
-        all_signals.append(np.column_stack(columns).astype(np.float32))
-    return all_signals
+    return Pairs(cases, options, stats).signals()
 
 
-def likeness(first: str, second: str) -> float:
-    """About the cosine of two replies' unigrams and bigrams."""
-    return float(_sketch(first) @ _sketch(second))
+class Pairs:
+    """Each of one app's cases with each of its options. A signal is worked out for all at once."""
+
+    def __init__(
+        self, cases: Sequence[Case], options: Sequence[Sequence[str]], stats: WordStats
+    ) -> None:
+        self._cases, self._options, self._stats = cases, options, stats
+        self._history = cases[0].history
+        self._tfidf = self._history.retriever.index.tfidf
+        numbers: dict[str, int] = {}
+        offered = [numbers.setdefault(t, len(numbers)) for of_case in options for t in of_case]
+        self._replies = list(numbers)
+        self._sketches = sketches_of(self._replies)
+        self._reply = np.array(offered, np.intp)  # [pair]
+        self._case = np.repeat(np.arange(len(cases)), list(map(len, options)))  # [pair]
+        self._bounds = list(pairwise([0, *accumulate(map(len, options))]))
+        self._asked = [case.reading.query.terms for case in cases]
+        self._raised = np.array([themes_of(terms) for terms in self._asked])
+
+    def signals(self) -> list[Floats]:
+        audience = self._history.audiences.of(self._replies)
+        columns = {name: values[self._case] for name, values in self._of_reviews().items()}
+        columns |= {name: v[self._reply] for name, v in self._of_replies(audience).items()}
+        columns |= self._support() | self._echoes() | self._themes() | self._belonging(audience)
+        columns |= _clashes(columns)
+        table = np.array([columns[name] for name in SIGNALS], np.float32).T
+        return [table[start:end] for start, end in self._bounds]
+
+    def likenesses(self, case: int) -> Floats:
+        """[option, option]"""
+        sketches = self._sketches[self._reply[slice(*self._bounds[case])]]
+        likenesses: Floats = sketches @ sketches.T
+        return likenesses
+
+    def _of_reviews(self) -> Columns:
+        readings = [case.reading for case in self._cases]
+        owners, terms = _distinct(self._asked)
+        return {
+            "stars": np.array([reading.query.stars or 3 for reading in readings]),
+            "review_length": np.log1p(list(map(len, self._asked))),
+            "mood": np.array([reading.mood for reading in readings]),
+            "lowest_mood": np.array([reading.lowest_mood for reading in readings]),
+            "complaints": np.log1p([reading.complaints for reading in readings]),
+            "praises": np.minimum([reading.praises for reading in readings], 2),
+            "wishes": np.minimum([reading.wishes for reading in readings], 1),
+            "plain_praise": np.array([reading.is_plain_praise for reading in readings]),
+            "closest": np.array([case.closest for case in self._cases]),
+            "core_likelihood": np.array(
+                [exp(case.decoded.log_probability) if case.decoded else 0.8 for case in self._cases]
+            ),
+            "themes": _up_to_two(self._raised),
+            "substance": np.sqrt(np.bincount(owners, self._stats.topics(terms), len(readings))),
+        }
+
+    def _of_replies(self, audience: Audience) -> Columns:
+        said = np.array([statements_in(reply).value for reply in self._replies])
+        uses = [self._history.uses[gist(reply)] for reply in self._replies]
+        starts = _starts(audience.counts)
+        return {name: said & statement.value > 0 for name, statement in _STATEMENTS.items()} | {
+            "reply_length": np.log1p([len(reply_terms(reply)) for reply in self._replies]),
+            "uses": np.log1p(uses).clip(max=4),
+            "rarest_sentence": np.log1p(np.minimum.reduceat(audience.sizes, starts)).clip(max=4),
+            "narrowness": np.maximum.reduceat(audience.narrowness, starts),
+            "happiest_audience": np.maximum.reduceat(audience.moods, starts),
+            "saddest_audience": np.minimum.reduceat(audience.moods, starts),
+            "audience_stars": np.add.reduceat(audience.stars, starts) / audience.counts,
+        }
+
+    def _support(self) -> Columns:
+        """How far the neighbours and CoRe bear each option out."""
+        matches: list[Match | None] = []
+        for case, templates in zip(self._cases, self._options, strict=True):
+            by_gist = {gist(match.example.template): match for match in case.matches}
+            matches += map(by_gist.get, map(gist, templates))
+        asked = [case.matches[:_NEIGHBOURS_ASKED] for case in self._cases]
+        consensus = self._blend([[(m.example.template, m.votes) for m in ms] for ms in asked])
+        core = self._blend([[(c.decoded.template, 1)] if c.decoded else [] for c in self._cases])
+        undecoded = [case.decoded is None for case in self._cases]
+        core[undecoded] = consensus[undecoded]
+        sketches = self._sketches[self._reply]
+        return {
+            "votes": np.sqrt([match.votes if match else 0 for match in matches]),
+            "cosine": np.array([match.cosine if match else 0 for match in matches]),
+            "agreement": np.einsum("pd,pd->p", sketches, consensus[self._case]),
+            "like_core": np.einsum("pd,pd->p", sketches, core[self._case]),
+        }
+
+    def _blend(self, weighed: Sequence[Sequence[tuple[str, float]]]) -> Floats:
+        """For each case, the weighted sum of some replies' sketches."""
+        numbers = {reply: number for number, reply in enumerate(self._replies)}
+        columns = [numbers.setdefault(t, len(numbers)) for of_case in weighed for t, _ in of_case]
+        weights = np.array([weight for of_case in weighed for _, weight in of_case], np.float32)
+        starts = [0, *accumulate(map(len, weighed))]
+        shares = csr_array((weights, columns, starts), shape=(len(weighed), len(numbers)))
+        unoffered = sketches_of(list(numbers)[len(self._replies) :])
+        blend: Floats = shares @ np.concatenate([self._sketches, unoffered])
+        return blend
+
+    def _echoes(self) -> Columns:
+        """The topics of each option that the review raised, and those that it didn't."""
+        owners, terms = _distinct([reply_terms(reply) for reply in self._replies])
+        topics = self._stats.topics(terms)
+        rarity = (np.append(self._tfidf.idf, 6)[self._tfidf.columns(terms)] - 3).clip(0, 3)
+        vocabulary, words = np.unique(terms, return_inverse=True)
+        askers, asked = joined(self._asked)
+        in_review = np.zeros((len(self._cases), len(vocabulary)), bool)
+        known = np.isin(asked, vocabulary)
+        in_review[askers[known], np.searchsorted(vocabulary, asked[known])] = True
+        pairs, entries = self._spread(np.bincount(owners, minlength=len(self._replies)))
+        raised = in_review[self._case[pairs], words[entries]]
+        topics, count = topics[entries], len(self._case)
+        most_unprompted = np.zeros(count, np.float32)
+        np.maximum.at(most_unprompted, pairs, topics * ~raised)
+        return {
+            "echoed": np.sqrt(np.bincount(pairs, topics * raised, count)),
+            "echoed_rare": np.sqrt(np.bincount(pairs, rarity[entries] * raised, count)),
+            "unprompted": np.sqrt(np.bincount(pairs, topics * ~raised, count)),
+            "most_unprompted": most_unprompted,
+        }
+
+    def _themes(self) -> Columns:
+        in_name = themes_of(terms_of(self._history.app.name))
+        answered = np.array([_reply_themes(reply) for reply in self._replies])[self._reply]
+        answered &= ~in_name
+        raised = self._raised[self._case]
+        return {
+            "themes_shared": _up_to_two(answered & raised),
+            "themes_unraised": _up_to_two(answered & ~raised & ~SMALL_TALK),
+        }
+
+    def _belonging(self, audience: Audience) -> Columns:
+        rows, columns = np.unique(audience.rows, return_inverse=True)
+        belonging = self._history.audiences.belonging(self._tfidf.transform(self._asked), rows)
+        pairs, entries = self._spread(audience.counts)
+        by_sentence = belonging[self._case[pairs], columns[entries]]
+        starts = _starts(audience.counts[self._reply])
+        return {
+            "best_belonging": np.maximum.reduceat(by_sentence, starts),
+            "worst_belonging": np.minimum.reduceat(by_sentence, starts),
+        }
+
+    def _spread(self, counts: Rows) -> tuple[Rows, Rows]:
+        """Each pair once for every entry of its reply, where replies have `counts` of them."""
+        lengths = counts[self._reply]
+        pairs = np.repeat(np.arange(len(lengths)), lengths)
+        shifts = _starts(counts)[self._reply] - _starts(lengths)
+        return pairs, np.arange(len(pairs)) + shifts[pairs]
 
 
-def _of_the_review(case: Case, stats: WordStats) -> list[float]:
-    reading = case.reading
-    return [
-        reading.query.stars or 3,
-        np.log1p(len(reading.query.terms)),
-        reading.mood,
-        reading.lowest_mood,
-        np.log1p(reading.complaints),
-        min(reading.praises, 2),
-        min(reading.wishes, 1),
-        reading.is_plain_praise,
-        case.closest,
-        np.exp(case.decoded.log_probability) if case.decoded else 0.8,
-        min(len(themes_of(reading.query.terms)), 2),
-        np.sqrt(stats.topics(np.unique(reading.query.terms)).sum()),
-    ]
+def _clashes(signals: Columns) -> Columns:
+    mood, delight, apology = signals["mood"], signals["delight"], signals["apology"]
+    audience_mood = (signals["happiest_audience"] + signals["saddest_audience"]) / 2
+    return {
+        "mood_gap": abs(audience_mood - mood),
+        "stars_gap": abs(signals["audience_stars"] - signals["stars"]),
+        "sorry_for_praise": apology * mood,
+        "glad_of_complaint": delight * (1 - mood),
+        "problem_unraised": signals["problem"] & (signals["complaints"] == 0),
+        "suggestion_unmade": signals["suggestion"] & (signals["wishes"] == 0),
+        "glad_of_few_stars": delight & (signals["stars"] <= 2),
+        "glad_of_praise": delight * mood,
+        "sorry_for_complaint": (apology | signals["problem"]) * (1 - mood),
+    }
 
 
-def _reply(template: str, history: AppHistory, stats: WordStats) -> _Reply:
-    said, audience = statements_in(template), history.audiences.of(template)
-    terms = terms_of(template)
-    signals = [
-        *(statement in said for statement in _STATEMENTS),
-        np.log1p(len(terms)),
-        min(np.log1p(history.uses[gist(template)]), 4),
-        min(np.log1p(audience.sizes.min()), 4),
-        audience.narrowness.max(),
-        audience.moods.max(),
-        audience.moods.min(),
-        audience.stars.mean(),
-    ]
-    terms = np.unique(terms)
-    themes = themes_of(terms_of(without_contacts(template))) - themes_of(terms_of(history.app.name))
-    return _Reply(np.array(signals, np.float32), terms, stats.topics(terms), themes, audience.rows)
+@lru_cache(maxsize=100_000)
+def _reply_themes(template: str) -> int:
+    return themes_of(reply_terms(without_contacts(template)))
 
 
-def _support(case: Case, templates: Sequence[str]) -> list[Floats]:
-    """How far the neighbours and CoRe bear each option out."""
-    by_gist = {gist(match.example.template): match for match in case.matches}
-    matches = [by_gist.get(gist(template)) for template in templates]
-    sketches = np.array([_sketch(template) for template in templates])
-    consensus = np.zeros(DIMENSIONS, np.float32)
-    for match in case.matches[:_NEIGHBOURS_ASKED]:
-        consensus += match.votes * _sketch(match.example.template)
-    return [
-        np.sqrt([match.votes if match else 0 for match in matches]),
-        np.array([match.cosine if match else 0 for match in matches]),
-        sketches @ consensus,
-        sketches @ (_sketch(case.decoded.template) if case.decoded else consensus),
-    ]
+def _distinct(documents: Sequence[Terms]) -> tuple[Rows, Terms]:
+    """As `joined`, with each term once in a document."""
+    owners, terms = joined(documents)
+    both = np.sort(owners << 32 | terms)
+    both = both[np.diff(both, prepend=-1) > 0]
+    return both >> 32, both.astype(np.uint32)
 
 
-def _echoes(case: Case, replies: Sequence[_Reply]) -> list[Floats]:
-    """The topics of each option that the review raised, and those that it didn't."""
-    terms = np.concatenate([reply.terms for reply in replies])
-    topics = np.concatenate([reply.topics for reply in replies])
-    owners = np.repeat(np.arange(len(replies)), [len(reply.terms) for reply in replies])
-    raised = (terms[:, None] == case.reading.query.terms).any(axis=1)
-    tfidf = case.history.retriever.index.tfidf
-    rarity = np.zeros(len(terms))
-    rarity[raised] = (np.append(tfidf.idf, 6)[tfidf.columns(terms[raised])] - 3).clip(0, 3)
-    most_unprompted = np.zeros(len(replies), np.float32)
-    np.maximum.at(most_unprompted, owners, topics * ~raised)
-    totals = (
-        np.bincount(owners, w, len(replies)) for w in (topics * raised, rarity, topics * ~raised)
-    )
-    return [*(np.sqrt(total, dtype=np.float32) for total in totals), most_unprompted]
+def _starts(counts: Rows) -> Rows:
+    starts: Rows = counts.cumsum() - counts
+    return starts
 
 
-def _themes(case: Case, replies: Sequence[_Reply]) -> list[list[int]]:
-    raised = themes_of(case.reading.query.terms)
-    return [
-        [min(len(reply.themes & raised), 2) for reply in replies],
-        [min(len(reply.themes - raised - SMALL_TALK), 2) for reply in replies],
-    ]
-
-
-def _clashes(case: Case, replies: dict[str, Floats]) -> list[Floats]:
-    reading = case.reading
-    audience_mood = (replies["happiest_audience"] + replies["saddest_audience"]) / 2
-    return [
-        abs(audience_mood - reading.mood),
-        abs(replies["audience_stars"] - (reading.query.stars or 3)),
-        replies["apology"] * reading.mood,
-        replies["delight"] * (1 - reading.mood),
-        replies["problem"] * (not reading.complaints),
-        replies["suggestion"] * (not reading.wishes),
-        replies["delight"] * (reading.query.stars in (1, 2)),
-        replies["delight"] * reading.mood,
-        np.maximum(replies["apology"], replies["problem"]) * (1 - reading.mood),
-    ]
-
-
-@lru_cache(maxsize=20_000)
-def _sketch(template: str) -> Floats:
-    terms = terms_of(template)
-    grams = np.concatenate([terms, terms[:-1] * 31 + terms[1:]])
-    sketch = np.bincount(grams % DIMENSIONS, np.where(grams >> 20 & 1, 1, -1), DIMENSIONS)
-    return (sketch / (np.linalg.norm(sketch) or 1)).astype(np.float32)
+def _up_to_two(themes: Rows) -> np.ndarray:
+    return np.bitwise_count(themes).clip(max=2)

@@ -28,11 +28,13 @@ THEMES = {
     "credit": "loan credit limit interest",
     "media": "video audio sound music photo camera",
 }
+_BITS = {theme: 1 << place for place, theme in enumerate(THEMES)}
+_BIT_OF = {term: _BITS[theme] for theme in THEMES for term in terms_of(THEMES[theme]).tolist()}
+
 # Replies bring these up out of courtesy ("welcome to the family"), with no review raising them.
-SMALL_TALK = frozenset({"ease", "family", "payment", "use"})
-
-_THEME_OF = {term: theme for theme, words in THEMES.items() for term in terms_of(words).tolist()}
+SMALL_TALK = sum(_BITS[theme] for theme in ("ease", "family", "payment", "use"))
 
 
-def themes_of(terms: Terms) -> frozenset[str]:
-    return frozenset(_THEME_OF[term] for term in terms.tolist() if term in _THEME_OF)
+def themes_of(terms: Terms) -> int:
+    """A bit for each theme."""
+    return sum({_BIT_OF[term] for term in _BIT_OF.keys() & terms.tolist()})

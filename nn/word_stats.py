@@ -8,7 +8,7 @@ from typing import Self
 import numpy as np
 from scipy.sparse import csr_array
 
-from index.terms import Terms, terms_of
+from index.terms import Terms, grams_of, terms_of
 from index.tfidf import Floats
 from nn.examples import Example, Query
 
@@ -39,12 +39,10 @@ class WordStats:
 
 
 def _mood_features(documents: Sequence[Terms]) -> csr_array:
-    rows = [np.concatenate([terms, terms[:-1] * 31 + terms[1:]]) % _BUCKETS for terms in documents]
-    lengths = np.array([len(row) for row in rows], np.int32)
-    values = np.repeat(lengths.clip(min=1) ** -0.5, lengths).astype(np.float32)
-    columns = np.concatenate([np.empty(0, np.uint32), *rows]).astype(np.int32)
-    starts = np.append(0, lengths.cumsum()).astype(np.int32)
-    return csr_array((values, columns, starts), shape=(len(rows), _BUCKETS))
+    owners, grams = grams_of(documents)
+    values = (np.bincount(owners).clip(min=1) ** -0.5).astype(np.float32)[owners]
+    cells = owners.astype(np.int32), (grams % _BUCKETS).astype(np.int32)
+    return csr_array((values, cells), shape=(len(documents), _BUCKETS))
 
 
 def _mood_weights(queries: Iterable[Query]) -> Floats:

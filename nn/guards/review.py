@@ -10,7 +10,6 @@ from nn.guards.phrases import mentions_any
 from nn.reading import Reading
 from rejoinder.policy import AppPolicy
 from rejoinder.reasons import Reason
-from rejoinder.text.language import language_of
 
 # How close the nearest past review must be, by length in words: a story needs a closer one.
 _WORDS, _FAMILIAR_COSINES = (6, 30), (0.22, 0.4)
@@ -34,9 +33,7 @@ def reasons_in_words(reading: Reading, policy: AppPolicy) -> list[Reason]:
 def review_reasons(case: Case, policy: AppPolicy) -> list[Reason]:
     spoken = case.history.languages.union(policy.languages)
     checks = {
-        Reason.FOREIGN_LANGUAGE: spoken.isdisjoint(
-            language_of(case.reading.review.full_text).possible
-        ),
+        Reason.FOREIGN_LANGUAGE: spoken.isdisjoint(case.reading.languages),
         Reason.UNFAMILIAR: not _is_routine(case),
     }
     failed = [

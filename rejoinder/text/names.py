@@ -21,6 +21,7 @@ _UNCOMMON = 3.7
 _EVERYDAY = 5.5
 
 
+@lru_cache(maxsize=20_000)
 def first_name(author: str) -> str | None:
     """The name to greet this author by. In doubt there is none: no greeting beats a wrong one."""
     parts = [part.strip(".,") for part in author.split()]

@@ -1,5 +1,7 @@
 """Filling a template's slots, so that it reads well with or without the reviewer's name."""
 
+from functools import lru_cache
+
 import regex
 
 from rejoinder.text.names import first_name
@@ -18,27 +20,31 @@ _WITHOUT_NAME = [
     )
 ]
 _CLOSING = regex.compile(
-    r"(?<=[.!?\p{So}]|\S(?=\n))\s+(?i:(?:best |kind |warm )?regards|best|sincerely|warmly),?$"
+    r"(?<=[.!?\p{So}]|\S(?=\n))\s+(?i:(?:best |kind |warm )?regards|best|sincerely|warmly),?",
+    regex.REVERSE,  # So `match` looks only at the end.
 )
 
 
 def fill(template: str, author: str, *, signature: str = "", **slots: str) -> str:
     """The reply to post. `slots` fills others such as `{app}`; an unknown or empty one is left."""
-    if name := first_name(author):
-        text = template.replace(NAME, name)
-    else:
-        text = template
-        for pattern, replacement in _WITHOUT_NAME:
-            text = pattern.sub(replacement, text)
+    name = first_name(author)
+    text = template.replace(NAME, name) if name else _nameless(template)
     for slot, value in slots.items():
         if value:
             text = text.replace(f"{{{slot}}}", value)
     return _signed(text.strip(), signature)
 
 
+@lru_cache(maxsize=20_000)
+def _nameless(template: str) -> str:
+    for pattern, replacement in _WITHOUT_NAME:
+        template = pattern.sub(replacement, template) if NAME in template else template
+    return template
+
+
 def _signed(text: str, signature: str) -> str:
     """A closing such as "Regards" leads up to a signature, and dangles without one."""
-    closing = _CLOSING.search(text)
+    closing = _CLOSING.match(text)
     if not signature.strip():
         return text[: closing.start()] if closing else text
     if text.endswith(signature.strip()):

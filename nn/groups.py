@@ -1,0 +1,63 @@
+"""The pieces in which reviews go through drafting: a few dozen of one app at a time."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+
+from nn.cases import Case
+from nn.core.batch import Prompt
+from nn.core.decoding import Decoded
+from nn.examples import Query
+from nn.history import AppHistory
+from nn.reading import Reading
+from rejoinder.records import Review
+
+# Larger groups share more work. Smaller ones leave CoRe's thread and the caller's less idle.
+_REVIEWS_AT_A_TIME = 96
+
+
+class SearchedGroup:
+    """A group that awaits CoRe. Reviews with the same words and stars share all the work."""
+
+    def __init__(self, readings: Sequence[Reading], history: AppHistory) -> None:
+        self.history = history
+        self._readings = readings
+        self.queries = {_identity(reading.query): reading.query for reading in readings}
+        self._matches = history.retriever.search(list(self.queries.values()))
+
+    def prompts(self, replies: int) -> list[Prompt]:
+        found = zip(self.queries.values(), self._matches, strict=True)
+        return [Prompt.of(query, matches[:replies]) for query, matches in found]
+
+    def cases(self, decoded: Sequence[Decoded | None]) -> list[Case]:
+        on_topic = self.history.replies_about([query.terms for query in self.queries.values()])
+        found = zip(self._matches, decoded, on_topic, strict=True)
+        shared = dict(zip(self.queries, found, strict=True))
+        return [Case(r, self.history, *shared[_identity(r.query)]) for r in self._readings]
+
+
+def in_waves(groups: Iterable[SearchedGroup], appetite: int) -> Iterator[list[SearchedGroup]]:
+    """As many groups at a time as hold `appetite` distinct reviews."""
+    wave: list[SearchedGroup] = []
+    for group in groups:
+        wave.append(group)
+        if sum(len(searched.queries) for searched in wave) >= appetite:
+            yield wave
+            wave = []
+    if wave:
+        yield wave
+
+
+def rows_by_app(reviews: Sequence[Review]) -> Iterator[tuple[str, list[int]]]:
+    """The reviews' positions, in groups of one app that are small enough to work on at once."""
+    rows = defaultdict(list)
+    for row, review in enumerate(reviews):
+        rows[review.app_id].append(row)
+    for app_id, of_app in rows.items():
+        # Twins lie side by side, so that they come into one group.
+        of_app.sort(key=lambda row: (len(reviews[row].text), reviews[row].text.casefold()))
+        for start in range(0, len(of_app), _REVIEWS_AT_A_TIME):
+            yield app_id, of_app[start : start + _REVIEWS_AT_A_TIME]
+
+
+def _identity(query: Query) -> tuple[bytes, int, bool]:
+    return query.terms.tobytes(), query.stars, query.named

@@ -73,10 +73,11 @@ class Consumer:
         self._kafka.close(autocommit=False, timeout_ms=self._settings.timeout_seconds * 1000)
 
     def _pause_or_resume(self) -> None:
+        """Only real reviews count, or a load test would keep them waiting in Kafka."""
         limit = self._settings.max_backlog * (_RESUME_AT_SHARE if self._paused else 1)
         if self._backlog >= limit or time.monotonic() >= self._next_backlog_check:
             try:
-                self._backlog = self._ledger.drafting.backlog()
+                self._backlog = self._ledger.drafting.backlog(real_only=True)
             except LedgerUnavailableError as error:
                 self._lose_ledger(error)
             else:
@@ -108,7 +109,7 @@ class Consumer:
                 self._kafka.seek(partition, polled[partition][0].offset)
             return 0
         self._has_uncommitted = True
-        self._backlog += queued
+        self._backlog += queued  # At most: reaching the limit has it counted again.
         return queued
 
     def _store(self, records: Sequence[ConsumerRecord]) -> int:
@@ -132,13 +133,15 @@ class Consumer:
             outcomes["dead_letter"] += 1
             _log.warning("dead_letter", **describe(letter))
         for (record, review), arrival in zip(valid, arrivals, strict=True):
-            outcomes[_OUTCOMES[arrival]] += 1
-            metrics.record_latency("stored", record.timestamp / 1000)
-            _log.info("consumed", **review.key._asdict(), outcome=_OUTCOMES[arrival])
+            outcome = "synthetic" if review.synthetic else _OUTCOMES[arrival]
+            outcomes[outcome] += 1
+            if not review.synthetic:
+                metrics.record_latency("stored", record.timestamp / 1000)
+            _log.info("consumed", **review.key._asdict(), outcome=outcome)
         for outcome, count in outcomes.items():
             metrics.MESSAGES.labels(outcome).inc(count)
         metrics.record_batch("consume", len(records), time.monotonic() - started)
-        return outcomes["new"]
+        return arrivals.count(Arrival.UNANSWERED)
 
     def _commit(self) -> None:
         if not self._has_uncommitted:

@@ -1,14 +1,20 @@
 """Messages that weren't reviews. The ledger keeps each, and the dead-letter topic gets a copy."""
 
+import re
+
 from ingest.messages import InvalidMessageError, decode_review
 from rejoinder.kafka import Message, Publisher
 from rejoinder.ledger import DeadLetter, Ledger
-from rejoinder.records import Review
+from rejoinder.records import SYNTHETIC_PREFIX, Review
 from rejoinder.settings.streaming import KafkaSettings
 
 # Together well under the megabyte that a broker takes by default.
 _VALUE_BYTES = 512 * 1024
 _KEY_BYTES = 2 * 1024
+# A dead letter may not parse, so its mark is looked for in its bytes.
+_MARK = re.compile(
+    rf'"synthetic"\s*:\s*"?(?i:true|1)|"review_id"\s*:\s*"{SYNTHETIC_PREFIX}'.encode()
+)
 
 
 def describe(letter: DeadLetter) -> dict[str, object]:
@@ -37,6 +43,8 @@ def replay(ledger: Ledger, letter: DeadLetter, value: bytes, settings: KafkaSett
     """Take `value` in as a review in the letter's place, or raise `InvalidMessageError`."""
     assert letter.stored_at
     review = decode_review(value, settings.max_message_bytes)
+    if _MARK.search(letter.value):  # Correcting a message doesn't make it real.
+        review = review.model_copy(update={"synthetic": True})
     # It is out of its order now, and without dates the ledger would take it for a later edit.
     stored = ledger.reviews.get(review.key)
     if (

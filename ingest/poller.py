@@ -123,8 +123,10 @@ class _Reading:
         past: list[Review] = []
         for review in page.reviews:
             entry = known.get(review.key)
-            if entry and entry.review.synthetic and self.ledger.erasure.is_erased(review.key):
-                continue  # Or each poll would copy it to Kafka again.
+            if entry and entry.review.synthetic:
+                if self.ledger.erasure.is_erased(review.key):
+                    continue  # Or each poll would copy it to Kafka again.
+                entry = None  # The store's review is news, even if a marked copy had its words.
             imported = entry is None or entry.state is State.IMPORTED
             is_history = imported and _is_before(review, self.connection.answer_from)
             if _is_news(review, entry) or (imported and not is_history):

@@ -83,6 +83,10 @@ class Publisher:
     def __exit__(self, *_: object) -> None:
         self.close()
 
+    def connect(self) -> None:
+        """For a caller that would rather fail now than after long preparation."""
+        self._connected()
+
     def send(self, messages: Sequence[Message]) -> list[str | None]:
         """For each message, None once every in-sync replica has it, or else what went wrong."""
         problems: list[str | None] = []

@@ -11,6 +11,7 @@ LAG = Gauge("rejoinder_kafka_lag_messages", "Messages that the group has not rea
 PAUSED = Gauge("rejoinder_consumer_paused", "1 while this consumer has paused its partitions.")
 
 DECISIONS = Counter("rejoinder_decisions", "Reviews routed.", ["route"])
+REHEARSED = Counter("rejoinder_synthetic_decisions", "Synthetic reviews routed.", ["route"])
 DELIVERIES = Counter("rejoinder_deliveries", "Attempts to deliver.", ["destination", "outcome"])
 MODEL = Info("rejoinder_model", "The model that this process drafts with.")
 

@@ -1,7 +1,8 @@
-"""Erasing reviews from everything that this machine keeps: the ledger and the outbox."""
+"""Erasing reviews from everything that this machine keeps: ledger, outbox and generators."""
 
 import json
 import os
+import shutil
 from collections.abc import Collection, Sequence
 from pathlib import Path
 
@@ -22,6 +23,10 @@ def erase(settings: Settings, ledger: Ledger, keys: Sequence[ReviewKey], *, acto
     # The ledger first: a sender checks its lease under the outbox's lock, and so writes no more.
     erased = ledger.erasure.erase(keys, actor=actor)
     _blank_replies(settings.outbox_file, set(keys))
+    # Any of them may have borrowed the review. One on another machine is retrained before use.
+    with FileLock(f"{settings.generators_folder}.lock"):
+        if settings.generators_folder.exists():
+            shutil.rmtree(settings.generators_folder)
     _log.info("erased", reviews=erased.reviews, unreadable=erased.unreadable, by=actor)
     if not ledger.erasure.scrub():
         raise UserError(

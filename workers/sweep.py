@@ -1,6 +1,7 @@
 """The sweep: what has used up its attempts goes to a person, and ended pins leave the queue.
 
-Other expired leases and due deliveries need no sweeping, because any claim takes them.
+Old synthetic reviews are deleted. Other expired leases and due deliveries need no sweeping,
+because any claim takes them.
 """
 
 import structlog
@@ -17,6 +18,7 @@ def sweep(ledger: Ledger) -> int:
     deliveries = ledger.deliveries.give_up_on_exhausted()
     if reviews or deliveries:
         _log.warning("attempts_used_up", reviews=reviews, deliveries=deliveries)
+    ledger.rehearsals.expire()
     return reviews + deliveries + clear_ended_pins(ledger)
 
 

@@ -21,7 +21,7 @@ class Voicing:
 
     def __init__(self, settings: Settings, ledger: Ledger, app_id: str, actor: str) -> None:
         self._ledger = ledger
-        self._app = _known_app(settings, ledger, app_id)
+        self._app = known_app(settings, ledger, app_id)
         self._policy = settings.policy(app_id)
         self._actor = actor
 
@@ -149,7 +149,7 @@ def _says(text: str, template: str, author: str, voice: Voice, policy: AppPolicy
     return key(text) == key(voice.reply(template, author, policy))
 
 
-def _known_app(settings: Settings, ledger: Ledger, app_id: str) -> App:
+def known_app(settings: Settings, ledger: Ledger, app_id: str) -> App:
     """A misspelt id would take edits that reach no review."""
     if app := next((app for app in ledger.apps.all() if app.app_id == app_id), None):
         return app

@@ -32,7 +32,7 @@ def _build(row: Row) -> App:
         raise ValueError("has no app_id")
     details = {
         field: read_text(field, row.cells[field])
-        for field in ("name", "category", "description")
+        for field in ("name", "category", "developer", "description")
         if not is_missing(row.cells.get(field))
     }
     return App(app_id=app_id, **details)

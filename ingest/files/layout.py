@@ -41,6 +41,7 @@ _APP_HEADERS = {
     "app_id": ("Package Name",),
     "name": ("App Name", "title"),
     "category": ("genre",),
+    "developer": ("Developer Name", "publisher"),
     "description": (),
 }
 _STORE_MARKS = {

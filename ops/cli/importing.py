@@ -112,7 +112,7 @@ def list_apps(context: typer.Context, as_json: AsJson = False, home: Home = None
 
 @_apps.command("import")
 def import_apps(
-    file: Annotated[Path, typer.Argument(help="With app_id, name, category and description.")],
+    file: Annotated[Path, typer.Argument(help="With app_id, name, description and more.")],
     as_json: AsJson = False,
     home: Home = None,
 ) -> None:

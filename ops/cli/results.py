@@ -40,7 +40,7 @@ def result_of(entry: "Entry") -> Result:
 def print_results(results: Sequence[Result], *, as_json: bool, stored: bool) -> None:
     if as_json:
         for result in results:
-            print_json(_fields(result))
+            print_json(result_fields(result))
         return
     distinct = list({result.review.key: result for result in results}.values())
     for result in distinct[:_SHOWN]:
@@ -67,11 +67,13 @@ def _print_summary(results: Sequence[Result], stored: bool) -> None:
     if routes[Route.ANSWERED]:
         parts.append(f"{routes[Route.ANSWERED]:,} already answered")
     say(f"{counted(len(results), 'review')}: {', '.join(parts)}.", "bold")
+    if stored and (marked := sum(result.review.synthetic for result in results)):
+        say(f"Nothing was sent or queued for the {counted(marked, 'synthetic one')}.")
     if reasons := Counter(reason for result in results for reason in result.decision.reasons):
         say(f"Held for: {', '.join(f'{why} ({n:,})' for why, n in reasons.most_common())}.")
 
 
-def _fields(result: Result) -> dict[str, object]:
+def result_fields(result: Result) -> dict[str, object]:
     review, route, decision = result
     return {
         "app_id": review.app_id,

@@ -15,15 +15,12 @@ from ops.cli.home import open_home, open_ledger
 from ops.cli.options import AppId, AsJson, Columns, Dates, Files, Home
 from ops.cli.output import counted, print_json, progress, say
 from ops.cli.reading import read_files
-from rejoinder.errors import UserError
 
 if TYPE_CHECKING:
     from rejoinder.ledger import Ledger
     from rejoinder.monitor import Health
 
 commands = typer.Typer()
-
-_PUBLISHED_AT_ONCE = 2_000
 
 
 class Queue(StrEnum):
@@ -97,20 +94,14 @@ def publish(
     home: Home = None,
 ) -> None:
     """Send reviews to Kafka, for `consume` to take in. Safe to run twice."""
-    from ingest.messages import encode_review
+    from ingest.publishing import publish_reviews
     from rejoinder.kafka import Publisher
 
     settings = open_home(home).kafka
     read = read_files(files, app, column, date_order)
     total = len(read.reviews)
     with Publisher(settings) as publisher, progress("Publishing", total) as advance:
-        for start in range(0, total, _PUBLISHED_AT_ONCE):
-            batch = read.reviews[start : start + _PUBLISHED_AT_ONCE]
-            problems = publisher.send([encode_review(r, settings.reviews_topic) for r in batch])
-            if problem := next(filter(None, problems), None):
-                sent = start + problems.count(None)
-                raise UserError(f"Published only {sent:,} of {total:,}: {problem}")
-            advance(len(batch))
+        publish_reviews(publisher, settings.reviews_topic, read.reviews, advance)
     if as_json:
         skipped = {"rejected": len(read.rejected), "without_text": read.without_text}
         print_json({"published": total, **skipped})

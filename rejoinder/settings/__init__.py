@@ -63,6 +63,10 @@ class Settings(BaseSettings):
         return self.home / "models"
 
     @property
+    def generators_folder(self) -> Path:
+        return self.home / "generators"
+
+    @property
     def outbox_file(self) -> Path:
         return self.home / "outbox.jsonl"
 

@@ -125,8 +125,8 @@ def test_synthetic_reviews_leave_no_trace(ledger, decide, deliver):
     assert (deliver(), ledger.queue.page(), ledger.history.pairs()) == ([], [], ([], 0))
     assert not any(ledger.reviews.counts().values())
 
-    decide(review("a"), post())
-    assert ledger.intake.receive([review("a", "probe", synthetic=True)]) == [DUPLICATE]
+    decide(review("d"), post())
+    assert ledger.intake.receive([review("d", "probe", synthetic=True)]) == [DUPLICATE]
     assert len(deliver()) == 1
 
 

@@ -64,10 +64,12 @@ def test_from_a_file_through_kafka_to_every_destination(
         eventually(lambda p=process, e=event: "good" in {n["review_id"] for n in p.events(e)})
     eventually(lambda: scrape(consumer).get(("kafka_lag_messages", "0")) == 0)
     eventually(lambda: scrape(drafter)["decisions_total", "hold"] == 1)
+    eventually(lambda: scrape(drafter).get(("synthetic_decisions_total", "post")) == 1)
     measured = scrape(consumer) | scrape(drafter) | scrape(deliverer)
     assert measured["backlog_reviews", "held"] == 1
     assert measured["oldest_review_seconds", "held"] > 0
-    assert measured["batch_size_sum", "draft"] == measured["latency_seconds_count", "stored"] == 3
+    assert measured["batch_size_sum", "draft"] == 3
+    assert measured["latency_seconds_count", "stored"] == measured["messages_total", "new"] == 2
 
     for process in cluster.processes:
         process.child.terminate()

@@ -1,14 +1,18 @@
-"""The public data set, which is kept beside the checkout and read in place."""
+"""The public data set, which is kept beside the checkout and read in place.
+
+The variable PUBLIC_DATA names another folder.
+"""
 
 import gzip
 import json
+import os
 from pathlib import Path
 from typing import Any
 
 from ingest.files import read_apps, read_reviews
 from rejoinder.records import App, Review
 
-FOLDER = Path(__file__).parents[2] / "shared" / "data"
+FOLDER = Path(os.environ.get("PUBLIC_DATA") or Path(__file__).parents[2] / "shared" / "data")
 
 
 def path_of(name: str) -> Path:

@@ -60,7 +60,7 @@ class Course:
             _log.info("GloVe read", vectors=load_glove(self.settings.glove_file, model, vocabulary))
         reachable = self.settings.minutes * 60 * _CPU_PAIRS_A_SECOND
         share = min(1.0, reachable / len(learned)) if device.type == "cpu" else 1.0
-        batches, validation = self._batches(vocabulary, share)
+        batches, validation = self.batches(vocabulary, share)
         progress = train(
             model.to(device),
             batches,
@@ -75,9 +75,10 @@ class Course:
     def prompt(self, app_id: str, query: Query, matches: Sequence[Match]) -> Prompt:
         return Prompt.of(query, matches[: self.settings.retrieved_replies])
 
-    def _batches(
-        self, vocabulary: Vocabulary, share: float
+    def batches(
+        self, vocabulary: Vocabulary, share: float = 1.0
     ) -> tuple[list[LessonBatch], list[LessonBatch]]:
+        """Those to learn from and those to validate on, for the newest `share` of each app."""
         batches: list[LessonBatch] = []
         validation: list[LessonBatch] = []
         for app_id, examples in self.examples.items():

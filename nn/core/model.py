@@ -8,7 +8,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from nn.core.batch import ATTRIBUTES, EVIDENCE, Batch
-from nn.core.layers import MASKED, BiGRU, attend, choose
+from nn.core.layers import MASKED, BiGRU, Dropout, attend, unroll, weigh
 from nn.core.vocabulary import END, PAD, RESERVED, START, UNKNOWN, Vocabulary
 from rejoinder.settings.model import TrainingSettings
 
@@ -55,11 +55,11 @@ class Trail:
     """The state after each of several steps."""
 
     hidden: Tensor  # [batch, step, hidden]
-    runs: Tensor  # [batch, reply, step, token]
+    runs: Tensor  # [batch, step, reply, token]
 
     def after(self, steps: Tensor | int) -> State:
         rows = torch.arange(len(self.hidden), device=self.hidden.device)
-        return State(self.hidden[rows, steps], self.runs.transpose(1, 2)[rows, steps])
+        return State(self.hidden[rows, steps], self.runs[rows, steps])
 
 
 @dataclass(frozen=True)
@@ -105,7 +105,7 @@ class CoRe(nn.Module):
         self.attributes = nn.Embedding(ATTRIBUTES, hidden)
         for table in (self.tokens, self.terms, self.attributes):
             nn.init.normal_(table.weight, std=0.3)
-        self.dropout = nn.Dropout(sizes.dropout)
+        self.dropout = Dropout(sizes.dropout)
         self.review_encoder = BiGRU(embedding, hidden)
         self.description_encoder = BiGRU(embedding, hidden)
         self.reply_encoder = BiGRU(embedding, hidden)
@@ -173,38 +173,33 @@ class CoRe(nn.Module):
     def decode(self, written: Tensor, memory: Memory, state: State) -> tuple[Mixture, Trail]:
         """What follows each of `written` [batch, step]: a whole reply, a guess or one token."""
         embedded = self._embed(written, memory.embeddings)
-        hidden, _ = self.decoder(embedded, state.hidden.unsqueeze(0))
-        queries = self.queries(hidden) * hidden.shape[-1] ** -0.5
-        to_review, to_description, to_tokens, to_replies, to_sources = queries.chunk(5, -1)
+        hidden = unroll(self.decoder, embedded, state.hidden)
+        queries = self._queries(hidden)
+        to_review, to_description, to_tokens, to_replies, to_sources = queries
         runs = runs_after(written, memory.reply_ids, state.runs)
-        following = runs.log1p()
 
         _, review = attend(to_review, memory.review, memory.review_mask)  # (1)
         described = memory.description_ids != PAD
         in_description, description = attend(to_description, memory.description, described)  # (9)
-        retrieved = memory.reply_ids != PAD
-        bonus = following * self.run_bonus(hidden).unsqueeze(1)
-        in_reply, each_reply = attend(
-            to_tokens.unsqueeze(1), memory.replies, retrieved, bonus
-        )  # (11)
-        followed = following.amax(-1, keepdim=True) * self.run_context
-        each_reply = each_reply + memory.evidence.unsqueeze(2) + followed
-        among_replies, replies = choose(to_replies, each_reply, retrieved[..., 0])  # (12)
+        pointer, replies = self._point(to_tokens, to_replies, hidden, runs.log1p(), memory)
 
-        sources = torch.stack([described[0].expand(len(written)), retrieved[:, 0, 0]], 1)
-        gamma, fused = choose(to_sources, torch.stack([description, replies], 1), sources)  # (14)
-        can_copy = sources.any(1)[:, None, None]
-        fused = fused * can_copy
+        retrieved = memory.reply_ids[:, :1, :1] != PAD
+        sources = torch.cat([described[0].expand_as(retrieved), retrieved], -1)
+        appeal = torch.stack(
+            [(to_sources * source).sum(-1) for source in (description, replies)], -1
+        )
+        can_copy = sources.any(-1, keepdim=True)
+        of_description, of_replies = (weigh(appeal, sources) * can_copy).chunk(2, -1)  # (14)
+        fused = (of_description * description).addcmul(of_replies, replies)
         copying = self.gate(torch.cat([fused, hidden, embedded], -1)).sigmoid() * can_copy  # (16)
 
         readout = self.readout(self.dropout(torch.cat([hidden, review, fused], -1)))  # (2)
         outputs = memory.embeddings[: len(memory.output_bias)]
-        pointer = (among_replies.unsqueeze(-1) * in_reply).transpose(1, 2).flatten(2)  # (13)
         mixture = Mixture(
             generated=functional.linear(readout, outputs, memory.output_bias).softmax(-1),
             generating=1 - copying,
-            from_description=copying * gamma[:, 0, :, None] * in_description,  # (10, 15)
-            from_replies=copying * gamma[:, 1, :, None] * pointer,
+            from_description=copying * of_description * in_description,  # (10, 15)
+            from_replies=copying * of_replies * pointer,
         )
         return mixture, Trail(hidden, runs)
 
@@ -214,7 +209,43 @@ class CoRe(nn.Module):
         written = functional.pad(targets[:, :-1], (1, 0), value=START)
         mixture, _ = self.decode(written, memory, state)
         counted = (targets != PAD) & (targets != UNKNOWN)
-        return -(mixture.probability_of(targets, memory)[counted] + 1e-7).log().mean()
+        likelihoods = (mixture.probability_of(targets, memory) + 1e-7).log()
+        return -(likelihoods * counted).sum() / counted.sum()
+
+    def _queries(self, hidden: Tensor) -> list[Tensor]:
+        """Five products, since one would be cut up and put together again for its gradient."""
+        scaled = hidden * hidden.shape[-1] ** -0.5
+        biases = (self.queries.bias * hidden.shape[-1] ** -0.5).chunk(5)
+        parts = zip(self.queries.weight.chunk(5), biases, strict=True)
+        return [functional.linear(scaled, weight, bias) for weight, bias in parts]
+
+    def _point(
+        self,
+        to_tokens: Tensor,
+        to_replies: Tensor,
+        hidden: Tensor,
+        following: Tensor,
+        memory: Memory,
+    ) -> tuple[Tensor, Tensor]:
+        """Equations 11 to 13: weights [batch, step, reply × token], and their context.
+
+        A reply's context is its attended states, its evidence, and how far it is being followed.
+        All that is done with it is linear, so [batch, step, reply, hidden] is never built.
+        """
+        states = memory.replies.flatten(1, 2)
+        retrieved = (memory.reply_ids != PAD).unsqueeze(1)
+        scores, appeals = ((q @ states.mT).view_as(following) for q in (to_tokens, to_replies))
+        in_reply = weigh(scores.addcmul(following, self.run_bonus(hidden)[..., None]), retrieved)
+        followed = following.amax(-1)
+        appeal = (
+            (in_reply * appeals).sum(-1)
+            + to_replies @ memory.evidence.mT
+            + followed * (to_replies @ self.run_context[:, None])
+        )
+        among = weigh(appeal, retrieved[..., 0])
+        pointer = (among.unsqueeze(-1) * in_reply).flatten(2)
+        context = (pointer @ states).baddbmm(among, memory.evidence)
+        return pointer, context.addcmul((among * followed).sum(-1, keepdim=True), self.run_context)
 
     def _embed(self, ids: Tensor, embeddings: Tensor) -> Tensor:
         embedded: Tensor = self.dropout(functional.embedding(ids, embeddings))
@@ -222,10 +253,10 @@ class CoRe(nn.Module):
 
 
 def runs_after(written: Tensor, reply_ids: Tensor, runs: Tensor) -> Tensor:
-    """[batch, reply, step, token]: `State.runs` after each step."""
+    """[batch, step, reply, token]: `State.runs` after each step."""
     before = functional.pad(reply_ids[..., :-1], (1, 0), value=START)
-    follows = (before.unsqueeze(2) == written[:, None, :, None]).to(runs.dtype)
-    for step in follows.unbind(2):
-        step[..., 1:].mul_(runs[..., :-1] + 1)
-        runs = step
+    follows = (before.unsqueeze(1) == written[..., None, None]).to(runs.dtype)
+    earlier = (runs[..., :-1], *follows[..., :-1].unbind(1))
+    for step, last in zip(follows[..., 1:].unbind(1), earlier, strict=False):
+        step.addcmul_(step, last)
     return follows

@@ -2,14 +2,14 @@
 
 import time
 from collections.abc import Callable, Sequence
+from contextlib import closing
 from itertools import islice
 
 import structlog
 import torch
-from torch import Tensor
 
-from nn.core.batch import Batch
 from nn.core.checkpoint import Checkpoint, Progress, Run
+from nn.core.lanes import in_turn, loss_on, side_by_side
 from nn.core.lessons import LessonBatch, drawn
 from nn.core.model import CoRe
 from rejoinder.settings.model import TrainingSettings
@@ -20,6 +20,8 @@ _WARM_UP_STEPS = 30
 _MAX_EPOCHS = 12
 _VALIDATIONS = 6
 _SECONDS_BETWEEN_SAVES = 15
+# A shorter history is learned in turn, so that the same seed gives the same weights.
+_BATCHES_FOR_LANES = 100
 
 
 def train(
@@ -44,23 +46,27 @@ def train(
     def share_done() -> float:
         return min(1.0, max(progress.seconds / max(seconds, 1e-3), progress.steps / max_steps))
 
-    for batch in islice(drawn(batches, settings.seed), progress.steps, None):
-        before = share_done()
-        warmth = min(1.0, (progress.steps + 1) / _WARM_UP_STEPS)
-        _learn(run, _loss(model.train(), batch), settings.learning_rate * warmth * (1.02 - before))
-        progress.steps += 1
-        progress.pairs += len(batch.lessons)
-        progress.seconds = time.monotonic() - started
-        done = share_done()
-        on_progress(done)
-        validating = done == 1 or int(done * _VALIDATIONS) > int(before * _VALIDATIONS)
-        if validating:
-            _keep_if_best(run, validation_loss(model, validation))
-        if validating or time.monotonic() - saved > _SECONDS_BETWEEN_SAVES:
-            checkpoint.save(run)
-            saved = time.monotonic()
-        if done == 1:
-            break
+    has_cores = model.device.type == "cpu" and torch.get_num_threads() > 1
+    work = side_by_side if has_cores and len(batches) >= _BATCHES_FOR_LANES else in_turn
+    to_come = islice(drawn(batches, settings.seed), progress.steps, None)
+    with closing(work(model, to_come)) as gradients:
+        for batch in gradients:
+            before = share_done()
+            warmth = min(1.0, (progress.steps + 1) / _WARM_UP_STEPS)
+            _learn(run, settings.learning_rate * warmth * (1.02 - before))
+            progress.steps += 1
+            progress.pairs += len(batch.lessons)
+            progress.seconds = time.monotonic() - started
+            done = share_done()
+            on_progress(done)
+            validating = done == 1 or int(done * _VALIDATIONS) > int(before * _VALIDATIONS)
+            if validating:
+                _keep_if_best(run, validation_loss(model, validation))
+            if validating or time.monotonic() - saved > _SECONDS_BETWEEN_SAVES:
+                checkpoint.save(run)
+                saved = time.monotonic()
+            if done == 1:
+                break
     model.load_state_dict(run.best_weights)
     model.eval()
     return progress
@@ -68,19 +74,12 @@ def train(
 
 @torch.no_grad()
 def validation_loss(model: CoRe, batches: Sequence[LessonBatch]) -> float:
-    total = sum(float(_loss(model.eval(), batch)) * len(batch.lessons) for batch in batches)
+    total = sum(float(loss_on(model.eval(), batch)) * len(batch.lessons) for batch in batches)
     return total / sum(len(batch.lessons) for batch in batches)
 
 
-def _loss(model: CoRe, lessons: LessonBatch) -> Tensor:
-    batch = Batch([lesson.prompt for lesson in lessons.lessons], lessons.app, model.device)
-    return model.loss(batch, batch.targets(lesson.template for lesson in lessons.lessons))
-
-
-def _learn(run: Run, loss: Tensor, learning_rate: float) -> None:
+def _learn(run: Run, learning_rate: float) -> None:
     run.optimizer.param_groups[0]["lr"] = learning_rate
-    run.optimizer.zero_grad()
-    torch.autograd.backward(loss)
     torch.nn.utils.clip_grad_norm_(run.model.parameters(), 1.0)
     run.optimizer.step()
 

@@ -1,19 +1,22 @@
-import random
+import threading
 import time
-from dataclasses import replace
+from functools import partial
 
 import pytest
 import torch
 
 from index.terms import term
-from nn.core.batch import Batch, Prompt
+from nn.core import training
+from nn.core.batch import Batch
 from nn.core.checkpoint import Checkpoint
 from nn.core.course import Course
 from nn.core.decoding import beam, greedy
 from nn.core.glove import load_glove
+from nn.core.lanes import loss_on
+from nn.core.layers import Dropout
 from nn.core.lessons import Lesson, LessonBatch, retrieved_at_the_time
 from nn.core.model import CoRe
-from nn.core.training import train, validation_loss
+from nn.core.training import validation_loss
 from nn.core.vocabulary import END, START, UNKNOWN, AppVocabulary, Vocabulary
 from nn.core.writer import Writer
 from nn.device import pick_device
@@ -21,80 +24,29 @@ from nn.examples import Example, Query
 from rejoinder.errors import UserError
 from rejoinder.records import Review
 from rejoinder.settings.model import TrainingSettings
-
-CPU = torch.device("cpu")
-SMALL = TrainingSettings(embedding_size=24, hidden_size=32, learning_rate=0.02, dropout=0)
-HELP, WISH = 1, 2
-KNOWN = ["Write to LINK today.", "Please try FEATURE.", "Our FEATURE is here."]
-VOCABULARY = Vocabulary(
-    [" Write", " to", " today", ".", " Please", " try", " Our", " is", " here"], [HELP, WISH]
+from tests.nn.toy import (
+    CPU,
+    HELP,
+    SMALL,
+    VOCABULARY,
+    WISH,
+    app_with,
+    copying_lessons,
+    fresh_model,
+    mixed_prompts,
+    prompt,
+    run,
+    trained_model,
 )
-
-
-def prompt(kind, *replies):
-    return Prompt([kind], [1], replies, [(1, 1 / len(replies), 1, 1) for _ in replies])
-
-
-def app_with(feature=None):
-    return AppVocabulary(VOCABULARY, KNOWN * 2, f"Our {feature} is here." if feature else "")
-
-
-def copying_lessons(count):
-    """Each has a link and a feature of its own, so only copying can get them right."""
-    for n in range(count):
-        reply = f"Write to https://example.com/{n} today."
-        yield LessonBatch(
-            [Lesson(prompt(HELP, reply), reply), Lesson(prompt(WISH, reply), f"Please try f{n}.")],
-            app_with(f"f{n}"),
-            weight=1,
-        )
-
-
-def run(
-    model, batches, folder, *, validation=None, seconds=600, on_progress=lambda share: None, key="a"
-):
-    checkpoint = Checkpoint(folder / "checkpoint.safetensors", key)
-    return train(
-        model,
-        batches,
-        validation or batches,
-        SMALL,
-        seconds=seconds,
-        checkpoint=checkpoint,
-        on_progress=on_progress,
-    )
 
 
 def write(model, prompts, app, beam_size=1):
     return Writer(model, VOCABULARY, SMALL).write(prompts, app, beam_size)
 
 
-def fresh_model():
-    torch.manual_seed(0)
-    return CoRe(VOCABULARY, SMALL).eval()
-
-
-@pytest.fixture(scope="module")
-def trained(tmp_path_factory):
-    model = fresh_model()
-    run(model, list(copying_lessons(12)), tmp_path_factory.mktemp("core"))
-    return model
-
-
-def mixed_prompts():
-    rng = random.Random(1)
-    replies = [
-        "Write to a@example.com today.",
-        "Please try again.",
-        "Our team is here to help you.",
-    ]
-    return [
-        replace(
-            prompt(HELP, *rng.sample(replies, rng.randint(0, 3))),
-            terms=rng.choices([HELP, WISH, 99], k=rng.randint(0, 6)),
-        )
-        for _ in range(12)
-    ]
+@pytest.fixture
+def trained():
+    return trained_model()
 
 
 @pytest.mark.parametrize("beam_size", [1, 3])
@@ -217,6 +169,46 @@ def test_an_interrupted_run_goes_on_from_its_checkpoint(tmp_path, key, resumes):
     run(unbroken, lessons, tmp_path, key="unbroken")
     assert (shares[0] > 0.5) == resumes
     torch.testing.assert_close(resumed.state_dict(), unbroken.state_dict())
+
+
+@pytest.mark.parametrize("feature", ["Zorbo", None])
+def test_the_written_out_gradient_is_that_of_torchs_gru(feature):
+    replies = ["Write to a@example.com today.", "Please try.", "Our Zorbo is here."]
+    lessons = [Lesson(one, replies[row % 3]) for row, one in enumerate(mixed_prompts())]
+    batch, model = LessonBatch(lessons, app_with(feature), 1), fresh_model().double()
+    model.weigh_evidence.register_forward_pre_hook(lambda _, given: given[0].double())
+    ours, torchs = loss_on(model.train(), batch), loss_on(model.eval(), batch)
+    assert ours.item() == pytest.approx(torchs.item())
+    weights = list(model.parameters())
+    torch.testing.assert_close(*(torch.autograd.grad(loss, weights) for loss in (ours, torchs)))
+
+
+def test_dropout_drops_its_share_of_every_column_and_keeps_the_mean():
+    torch.manual_seed(0)
+    dropped = Dropout(0.25)(torch.ones(20_001, 4))
+    assert dropped.unique().tolist() == pytest.approx([0, 4 / 3])
+    assert dropped.mean(0).tolist() == pytest.approx([1] * 4, abs=0.02)
+
+
+def test_two_lanes_learn_to_copy_through_an_interruption(tmp_path, monkeypatch, request):
+    def interrupt(share):
+        lanes.update(t.name for t in threading.enumerate() if t.name.startswith("lane"))
+        if share > 0.6:
+            raise KeyboardInterrupt
+
+    monkeypatch.setattr(training, "_BATCHES_FOR_LANES", 1)
+    monkeypatch.setattr(training, "validation_loss", lambda *_: -time.monotonic())
+    request.addfinalizer(partial(torch.set_num_threads, torch.get_num_threads()))
+    torch.set_num_threads(2)
+    lessons, lanes, model = list(copying_lessons(12)), set(), fresh_model()
+    with pytest.raises(KeyboardInterrupt):
+        run(fresh_model(), lessons, tmp_path, on_progress=interrupt)
+    assert len(lanes) == 2
+    assert not lanes & {thread.name for thread in threading.enumerate()}
+    assert torch.get_num_threads() == 2
+    run(model, lessons, tmp_path)
+    torch.set_num_threads(1)
+    assert validation_loss(model, lessons) < validation_loss(fresh_model(), lessons) / 10
 
 
 def test_training_stops_when_its_time_is_up(tmp_path):

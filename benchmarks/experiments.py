@@ -17,7 +17,6 @@ from scipy.stats import mannwhitneyu, wilcoxon
 from benchmarks import public_data
 from index.terms import terms_of
 from nn.building import curated
-from nn.casework import rows_by_app
 from nn.core.batch import FIRST_FREE_ATTRIBUTE, Prompt
 from nn.core.checkpoint import Checkpoint
 from nn.core.course import Course, hold_out
@@ -27,6 +26,7 @@ from nn.device import pick_device
 from nn.evaluation.baselines import baseline_drafts
 from nn.evaluation.metrics import score
 from nn.examples import Example, Query
+from nn.groups import rows_by_app
 from nn.retrieval import Match, Retriever
 from nn.word_stats import WordStats
 from rejoinder.logs import configure_logging

@@ -1,7 +1,7 @@
 """Retrieving and decoding for reviews, from a model's history and what was laid over it."""
 
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from nn.cases import Case
@@ -12,9 +12,9 @@ from nn.core.writer import Writer
 from nn.curation import curate
 from nn.examples import Example
 from nn.folder import Model
-from nn.groups import SearchedGroup, in_waves, rows_by_app
+from nn.groups import SearchedGroup, in_waves, rows_in_groups
 from nn.history import AppHistory
-from nn.reading import Reading, read
+from nn.reading import read
 from rejoinder.policy import AppPolicy
 from rejoinder.records import App, Review, ReviewKey
 from rejoinder.text.tokens import contact_key, contacts
@@ -78,10 +78,17 @@ class Casework:
             self._histories[app_id] = history
         return self._histories[app_id]
 
-    def cases(self, groups: Iterable[tuple[Sequence[Reading], AppHistory]]) -> Iterator[list[Case]]:
-        """Each group's cases, in order. CoRe decodes on its own thread: first while the later
-        groups are searched, and then while the caller works on the earlier ones."""
-        searched = (SearchedGroup(*group) for group in groups)
+    def cases_by_app(self, reviews: Sequence[Review], policies: Policies) -> Iterator[list[Case]]:
+        """The cases of each of `rows_in_groups`, but for apps with no history.
+
+        CoRe decodes on its own thread: first while the later groups are searched, and then while
+        the caller works on the earlier ones.
+        """
+        searched = (
+            SearchedGroup(read([reviews[row] for row in rows], self._model.stats), history)
+            for app_id, rows in rows_in_groups(reviews)
+            if (history := self.history(app_id, policies(app_id)))
+        )
         if (writer := self._model.writer) is None:
             yield from (group.cases([None] * len(group.queries)) for group in searched)
             return
@@ -92,14 +99,6 @@ class Casework:
         for wave, decoding in started:
             for group, decoded in zip(wave, decoding.result(), strict=True):
                 yield group.cases(self._voiced(decoded, group.history.app.app_id))
-
-    def cases_by_app(self, reviews: Sequence[Review], policies: Policies) -> Iterator[list[Case]]:
-        """Leaves out the reviews of apps with no history."""
-        return self.cases(
-            (read([reviews[row] for row in rows], self._model.stats), history)
-            for app_id, rows in rows_by_app(reviews)
-            if (history := self.history(app_id, policies(app_id)))
-        )
 
     def _forget(self, app_id: str) -> None:
         self._histories.pop(app_id, None)

@@ -1,6 +1,6 @@
 """From reviews to decisions: the options compete, the guards veto, and the filter judges."""
 
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
@@ -15,11 +15,11 @@ from nn.casework import Casework, PairsOf, Policies
 from nn.device import pick_device
 from nn.filter import DEFAULT_MIN_CONFIDENCE
 from nn.folder import Model
-from nn.groups import rows_by_app
+from nn.groups import rows_in_groups
 from nn.guards.draft import draft_reasons
 from nn.guards.review import review_reasons
 from nn.precompile import precompile
-from nn.reading import Reading, read
+from nn.reading import read
 from nn.refitting import Tightened
 from nn.retrieval import gist
 from nn.scripted import with_script
@@ -76,30 +76,28 @@ class Drafter:
         self, reviews: Sequence[Review], policies: Policies
     ) -> list[tuple[Case | None, Decision]]:
         """Each review's decision, in order, with the case behind it if its app has history."""
-        groups = []
-        for app_id, rows in rows_by_app(reviews):
-            policy = self._casework.voice(app_id).over(policies(app_id))
-            groups.append((app_id, rows, policy, self._casework.history(app_id, policy)))
-
-        def readings_of(rows: Sequence[int]) -> list[Reading]:
-            return read([reviews[row] for row in rows], self.model.stats)
-
-        found = self._casework.cases((readings_of(rows), h) for _, rows, _, h in groups if h)
+        groups = list(rows_in_groups(reviews))
+        voices = {app_id: self._casework.voice(app_id) for app_id, _ in groups}
+        policy_of = {app_id: voice.over(policies(app_id)) for app_id, voice in voices.items()}
+        found = self._casework.cases_by_app(reviews, policy_of.__getitem__)
         studied: dict[int, tuple[Case | None, Decision]] = {}
         # The libraries' own threads would only take the second core from CoRe.
         with _thread_pools().limit(limits=1):
-            for app_id, rows, policy, history in groups:
-                learned: Iterable[tuple[Reading, Case | None, Decision]]
-                if history:
-                    cases = next(found)
-                    decisions = self.decide(cases, [case.options() for case in cases], policy)
-                    learned = ((c.reading, c, d) for c, d in zip(cases, decisions, strict=True))
+            for app_id, rows in groups:
+                policy = policy_of[app_id]
+                cases: Sequence[Case | None]
+                if self._casework.history(app_id, policy):
+                    cases = known = next(found)
+                    readings = [case.reading for case in known]
+                    learned = self.decide(known, [case.options() for case in known], policy)
                 else:
-                    nothing = Decision(None, model_id=self.model_id)
-                    learned = ((reading, None, nothing) for reading in readings_of(rows))
-                voice = self._casework.voice(app_id)
-                for row, (reading, case, decision) in zip(rows, learned, strict=True):
-                    final = with_script(reading, case, decision, voice, policy)
+                    cases = [None] * len(rows)
+                    readings = read([reviews[row] for row in rows], self.model.stats)
+                    learned = [Decision(None, model_id=self.model_id)] * len(rows)
+                for row, reading, case, decision in zip(
+                    rows, readings, cases, learned, strict=True
+                ):
+                    final = with_script(reading, case, decision, voices[app_id], policy)
                     studied[row] = case, replace(final, is_praise=reading.is_plain_praise)
         return [studied[row] for row in range(len(reviews))]
 

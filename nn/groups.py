@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from math import ceil
 
 from nn.cases import Case
 from nn.core.batch import Prompt
@@ -48,15 +49,20 @@ def in_waves(groups: Iterable[SearchedGroup], appetite: int) -> Iterator[list[Se
 
 
 def rows_by_app(reviews: Sequence[Review]) -> Iterator[tuple[str, list[int]]]:
-    """The reviews' positions, in groups of one app that are small enough to work on at once."""
+    """Each app, with the positions of its reviews."""
     rows = defaultdict(list)
     for row, review in enumerate(reviews):
         rows[review.app_id].append(row)
-    for app_id, of_app in rows.items():
-        # Twins lie side by side, so that they come into one group.
-        of_app.sort(key=lambda row: (len(reviews[row].text), reviews[row].text.casefold()))
-        for start in range(0, len(of_app), _REVIEWS_AT_A_TIME):
-            yield app_id, of_app[start : start + _REVIEWS_AT_A_TIME]
+    return iter(rows.items())
+
+
+def rows_in_groups(reviews: Sequence[Review]) -> Iterator[tuple[str, list[int]]]:
+    """As `rows_by_app`, in groups of even size. Twins lie side by side, to share their work."""
+    for app_id, rows in rows_by_app(reviews):
+        rows.sort(key=lambda row: (len(reviews[row].text), reviews[row].text.casefold()))
+        size = ceil(len(rows) / ceil(len(rows) / _REVIEWS_AT_A_TIME))
+        for start in range(0, len(rows), size):
+            yield app_id, rows[start : start + size]
 
 
 def _identity(query: Query) -> tuple[bytes, int, bool]:

@@ -226,7 +226,7 @@ def _clashes(signals: Columns) -> Columns:
 
 @lru_cache(maxsize=100_000)
 def _reply_themes(template: str) -> int:
-    return themes_of(reply_terms(without_contacts(template)))
+    return themes_of(reply_terms(template)) and themes_of(terms_of(without_contacts(template)))
 
 
 def _distinct(documents: Sequence[Terms]) -> tuple[Rows, Terms]:

@@ -2,7 +2,7 @@
 
 import re
 from functools import lru_cache
-from itertools import pairwise
+from itertools import filterfalse, pairwise
 
 import regex
 
@@ -53,7 +53,8 @@ def is_contact(token: str) -> bool:
 def contacts(text: str) -> tuple[str, ...]:
     if not _CONTACT_HINT.search(text):
         return ()
-    return tuple(token.strip() for token in tokenize(text) if is_contact(token))
+    tokens = filterfalse(str.isalpha, map(str.strip, tokenize(text)))
+    return tuple(filter(is_contact, tokens))
 
 
 def without_contacts(text: str) -> str:

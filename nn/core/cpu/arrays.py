@@ -6,12 +6,18 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
+from torch.nn import functional
 
 from index.tfidf import Floats
 from nn.core.cpu.tile import COLUMNS
 from nn.core.model import CoRe
 
 Ints = NDArray[np.int64]
+
+# A GRU's state lies between -1 and 1, and attention waits on memory, so states are stored as
+# fractions of this. They keep four and a half digits in half the room.
+States = NDArray[np.int16]
+STATE_UNIT = 32_767
 
 
 def panels(weight: Floats, bias: Floats) -> Floats:
@@ -43,8 +49,9 @@ class Weights(NamedTuple):
     attributes: Floats
     evidence: Floats
     bridge: Floats
-    decoder: Gru
-    queries: Floats  # The five queries, then the bonus for a run.
+    from_tokens: Floats  # [token, 3 × hidden]: what each token brings to the decoder's gates
+    from_state: Floats
+    queries: Floats  # See `_queries`.
     run_context: Floats
     readout: Floats
     gate: Floats  # One row of weights, then the bias.
@@ -62,7 +69,7 @@ class Weights(NamedTuple):
         reviews, descriptions, replies = (
             Encoder(table, Gru.of(both.ahead), Gru.of(both.back)) for table, both in encoders
         )
-        scale = core.queries.in_features**-0.5
+        weight_ih, weight_hh, bias_ih, bias_hh = core.decoder.parameters()
         return cls(
             reviews=reviews,
             descriptions=descriptions,
@@ -70,11 +77,9 @@ class Weights(NamedTuple):
             attributes=_array(core.attributes.weight),
             evidence=_layer(core.weigh_evidence),
             bridge=_layer(core.bridge),
-            decoder=Gru.of(core.decoder),
-            queries=panels(
-                _array(torch.cat([core.queries.weight * scale, core.run_bonus.weight])),
-                _array(torch.cat([core.queries.bias * scale, core.run_bonus.bias])),
-            ),
+            from_tokens=_array(functional.linear(core.tokens.weight, weight_ih, bias_ih)),
+            from_state=panels(_array(weight_hh), _array(bias_hh)),
+            queries=panels(_queries(core, "weight"), _queries(core, "bias")),
             run_context=_array(core.run_context),
             readout=_layer(core.readout),
             gate=np.append(_array(core.gate.weight), _array(core.gate.bias)),
@@ -112,6 +117,14 @@ class Work(NamedTuple):
     embedding_ids: Ints  # [extended]
     outputs: int  # How many of them the app may generate.
     output_layer: Floats
+
+
+def _queries(core: CoRe, part: str) -> Floats:
+    """The bonus for a run comes first, and last come the two that only a description needs."""
+    scaled = getattr(core.queries, part) * core.queries.in_features**-0.5
+    review, description, tokens, replies, sources = scaled.chunk(5)
+    bonus = getattr(core.run_bonus, part)
+    return _array(torch.cat([bonus, review, tokens, replies, description, sources]))
 
 
 def _layer(linear: nn.Linear) -> Floats:

@@ -25,7 +25,7 @@ from nn.core.vocabulary import (
 )
 
 _ROWS_AT_A_TIME = 128
-_STATES_KEPT = 50_000  # 40 MB at the default sizes.
+_STATES_KEPT = 100_000  # 40 MB at the default sizes.
 
 # A reply is known by its text, and a description by its tokens.
 _Source = str | tuple[str, ...]
@@ -40,7 +40,7 @@ class CpuEngine:
         self._weights = Weights.of(core)
         self._vocabulary = vocabulary
         self._outputs: WeakKeyDictionary[AppVocabulary, Floats] = WeakKeyDictionary()
-        self._store = np.empty((_STATES_KEPT, len(self._weights.run_context)), np.float32)
+        self._store = np.empty((_STATES_KEPT, len(self._weights.run_context)), np.int16)
         self._places: dict[_Source, int] = {}
         self._filled = 0
 
@@ -117,7 +117,7 @@ class CpuEngine:
             self._places, self._filled = {}, 0
             size = max(len(self._store), sum(map(len, ids.values())))
             if size > len(self._store):
-                self._store = np.empty((size, self._store.shape[1]), np.float32)
+                self._store = np.empty((size, self._store.shape[1]), np.int16)
         new = {}
         for source in sorted(ids, key=lambda source: -len(ids[source])):
             if ids[source] and source not in self._places:

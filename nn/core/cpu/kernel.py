@@ -9,8 +9,9 @@ import math
 import numpy as np
 
 from index.tfidf import Floats
-from nn.core.cpu.arrays import Ints, Sources, Weights, Work
+from nn.core.cpu.arrays import Ints, Sources, States, Weights, Work
 from nn.core.cpu.layers import (
+    PER_UNIT,
     add,
     advance,
     apply,
@@ -26,6 +27,7 @@ from nn.core.cpu.layers import (
     softmax,
     tanh,
 )
+from nn.core.cpu.tile import COLUMNS
 from nn.core.vocabulary import END, MAX_TOKENS, PAD, START
 from rejoinder.compiled import compiled, part
 
@@ -34,10 +36,10 @@ _LOG1P = np.log1p(np.arange(_LONGEST + 1, dtype=f32))
 
 
 @compiled
-def write(weights: Weights, work: Work, store: Floats, written: Ints, scores: Floats) -> None:
+def write(weights: Weights, work: Work, store: States, written: Ints, scores: Floats) -> None:
     """Fill `written` [row, step] and add up `scores` [row]. New sources' states go into `store`."""
     (count, slots), width = work.sources.of_rows.shape, store.shape[1]
-    reviews = matrix(work.reviews.places[-1] + work.reviews.lengths[-1], width)
+    reviews = np.empty((work.reviews.places[-1] + work.reviews.lengths[-1], width), np.int16)
     encode(weights.reviews, work.reviews, reviews)
     encode(weights.descriptions, work.new_description, store)
     encode(weights.replies, work.new_replies, store)
@@ -47,29 +49,35 @@ def write(weights: Weights, work: Work, store: Floats, written: Ints, scores: Fl
         put(evidence[at], work.evidence[at])
     evidence = apply(weights.evidence, evidence, count * slots)
 
-    # The rows that are still going stay at the front of `rows`, `hidden` and `embedded`.
-    rows, embedded = np.arange(count), matrix(count, weights.tokens.shape[1])
+    asked = 5 if work.sources.lengths[0] else 3
+    query_layer = weights.queries[: asked * width // COLUMNS + 1]
+
+    # The rows that are still going stay at the front of `rows`, `tokens` and `hidden`.
+    rows, tokens = np.arange(count), np.zeros(count, np.int64)
     for row in rows:
-        put(embedded[row], weights.tokens[START])
+        tokens[row] = START
+    new = matrix(count, 3 * width)
     runs = np.zeros((count * slots, _LONGEST), np.int64)
     for step in range(MAX_TOKENS):
-        advance(weights.decoder, embedded, hidden, count)
-        queries, features = apply(weights.queries, hidden, count), matrix(count, 3 * width)
+        for front in range(count):
+            put(new[front], weights.from_tokens[work.embedding_ids[tokens[front]]])
+        advance(weights.from_state, new, hidden, count)
+        queries, features = apply(query_layer, hidden, count), matrix(count, 3 * width)
         pointers, copying = matrix(count * slots, _LONGEST), np.zeros(count, f32)
         for front in range(count):
             row, fused = rows[front], features[front, 2 * width :]
             put(features[front], hidden[front])
             review = reviews[work.reviews.places[row] :][: work.reviews.lengths[row]]
-            attend(queries[front], review, pointers[front * slots], features[front, width:])  # (1)
+            attend(queries[front, 1:], review, pointers[front * slots], features[front, width:])
             scale(pointers[front * slots], f32(0))
-            token = written[row, step - 1] if step else START
-            _extend_runs(work.sources, row, token, runs[row * slots :])
+            _extend_runs(work.sources, row, tokens[front], runs[row * slots :])
             if _point(
                 work.sources, row, store, queries[front], runs[row * slots :], weights.run_context,
                 evidence[row * slots :], pointers[front * slots :], fused,
             ):  # fmt: skip
                 gate = dot(fused, weights.gate) + dot(hidden[front], weights.gate[width:])
-                gate += dot(embedded[front], weights.gate[2 * width :]) + weights.gate[-1]
+                embedded = weights.tokens[work.embedding_ids[tokens[front]]]
+                gate += dot(embedded, weights.gate[2 * width :]) + weights.gate[-1]
                 copying[front] = sigmoid(gate)  # (16)
         logits = apply(work.output_layer, apply(weights.readout, features, count), count)  # (2)
 
@@ -83,9 +91,8 @@ def write(weights: Weights, work: Work, store: Floats, written: Ints, scores: Fl
             written[row, step] = token = likeliest(total)
             scores[row] += math.log(total[token])
             if token != END:
-                rows[going] = row
+                rows[going], tokens[going] = row, token
                 put(hidden[going], hidden[front])
-                put(embedded[going], weights.tokens[work.embedding_ids[token]])
                 going += 1
         count = going
         if not count:
@@ -93,7 +100,7 @@ def write(weights: Weights, work: Work, store: Floats, written: Ints, scores: Fl
 
 
 @part
-def _first_states(weights: Weights, work: Work, reviews: Floats, store: Floats) -> Floats:
+def _first_states(weights: Weights, work: Work, reviews: States, store: States) -> Floats:
     (count, slots), width = work.sources.of_rows.shape, store.shape[1]
     known, hidden = matrix(count, 3 * width), matrix(count, width)
     for row in range(count):
@@ -114,11 +121,11 @@ def _first_states(weights: Weights, work: Work, reviews: Floats, store: Floats) 
 
 
 @part
-def _add_gist(total: Floats, states: Floats, weight: np.float32) -> None:
+def _add_gist(total: Floats, states: States, weight: np.float32) -> None:
     """A text's gist is where each of the encoder's two ways ended."""
     half = states.shape[1] // 2
-    add(total, states[-1, :half], weight)
-    add(total[half:], states[0, half:], weight)
+    add(total, states[-1, :half], weight * PER_UNIT)
+    add(total[half:], states[0, half:], weight * PER_UNIT)
 
 
 @part
@@ -133,14 +140,14 @@ def _extend_runs(sources: Sources, row: int, token: int, runs: Ints) -> None:
 
 @part
 def _point(
-    sources: Sources, row: int, store: Floats, queries: Floats, runs: Ints, run_context: Floats,
+    sources: Sources, row: int, store: States, queries: Floats, runs: Ints, run_context: Floats,
     evidence: Floats, pointers: Floats, fused: Floats,
 ) -> bool:  # fmt: skip
     """Give `pointers` [slot, token] each token's share of the copying, and `fused` the sources'
     context. False if the row has no source."""
     slots, width = sources.of_rows.shape[1], len(fused)
-    to_description, to_tokens = queries[width:], queries[2 * width :]
-    to_replies, to_sources, bonus = queries[3 * width :], queries[4 * width :], queries[5 * width]
+    bonus, to_tokens, to_replies = queries[0], queries[1 + width :], queries[1 + 2 * width :]
+    to_description, to_sources = queries[1 + 3 * width :], queries[1 + 4 * width :]
     contexts, shares = matrix(slots, width), np.zeros(slots, f32)
     filled = 1
     while filled < slots and sources.of_rows[row, filled]:

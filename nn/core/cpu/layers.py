@@ -3,11 +3,12 @@
 import numpy as np
 
 from index.tfidf import Floats
-from nn.core.cpu.arrays import Encoder, Gru, Texts
+from nn.core.cpu.arrays import STATE_UNIT, Encoder, States, Texts
 from nn.core.cpu.tile import COLUMNS, ROWS, tile
 from rejoinder.compiled import part
 
 f32 = np.float32  # A bare number would turn a whole loop to double precision.
+PER_UNIT = f32(1 / STATE_UNIT)
 
 
 @part
@@ -27,10 +28,9 @@ def apply(layer: Floats, inputs: Floats, count: int) -> Floats:
 
 
 @part
-def advance(gru: Gru, inputs: Floats, hidden: Floats, count: int) -> None:
-    """One step of a GRU, in place."""
-    new, old = apply(gru.from_input, inputs, count), apply(gru.from_state, hidden, count)
-    width = hidden.shape[1]
+def advance(from_state: Floats, new: Floats, hidden: Floats, count: int) -> None:
+    """One step of a GRU, in place. `new` is what the inputs bring to its gates, and is used up."""
+    old, width = apply(from_state, hidden, count), hidden.shape[1]
     for row in range(count):
         gates, fresh, kept = new[row], new[row, 2 * width :], old[row, 2 * width :]
         for unit in range(2 * width):
@@ -43,7 +43,7 @@ def advance(gru: Gru, inputs: Floats, hidden: Floats, count: int) -> None:
 
 
 @part
-def encode(encoder: Encoder, texts: Texts, store: Floats) -> None:
+def encode(encoder: Encoder, texts: Texts, store: States) -> None:
     """Equations 6 to 8."""
     half = store.shape[1] // 2
     for backwards, gru in enumerate((encoder.ahead, encoder.back)):
@@ -55,31 +55,35 @@ def encode(encoder: Encoder, texts: Texts, store: Floats) -> None:
             for row in range(count):
                 at = texts.lengths[row] - 1 - step if backwards else step
                 put(embedded[row], encoder.embeddings[texts.ids[row, at]])
-            advance(gru, embedded, hidden, count)
+            advance(gru.from_state, apply(gru.from_input, embedded, count), hidden, count)
             for row in range(count):
                 at = texts.lengths[row] - 1 - step if backwards else step
-                put(store[texts.places[row] + at, backwards * half :], hidden[row])
+                state = store[texts.places[row] + at, backwards * half :]
+                for unit in range(half):
+                    state[unit] = np.int32(np.rint(hidden[row, unit] * f32(STATE_UNIT)))
 
 
 @part
-def attend(query: Floats, states: Floats, weights: Floats, context: Floats) -> None:
+def attend(query: Floats, states: States, weights: Floats, context: Floats) -> None:
     """`weights` comes with each token's bonus. The weighted states are added to `context`."""
     last = len(states) - 1
     for a in range(0, len(states), 4):  # Four sums at once keep the vector units busy.
         b, c, d = min(a + 1, last), min(a + 2, last), min(a + 3, last)
-        for_a, for_b, for_c, for_d = weights[a], weights[b], weights[c], weights[d]
+        for_a = for_b = for_c = for_d = f32(0)
         for unit in range(states.shape[1]):
-            for_a += query[unit] * states[a, unit]
-            for_b += query[unit] * states[b, unit]
-            for_c += query[unit] * states[c, unit]
-            for_d += query[unit] * states[d, unit]
-        weights[a], weights[b], weights[c], weights[d] = for_a, for_b, for_c, for_d
+            for_a += query[unit] * f32(states[a, unit])
+            for_b += query[unit] * f32(states[b, unit])
+            for_c += query[unit] * f32(states[c, unit])
+            for_d += query[unit] * f32(states[d, unit])
+        for at, score in enumerate((for_a, for_b, for_c, for_d), a):
+            if at <= last:
+                weights[at] += score * PER_UNIT
     softmax(weights[: len(states)])
     for at in range(len(states)):
-        weight = weights[at]
-        if weight > f32(1e-7):  # Attention is sharp, and less than this is lost in rounding.
+        if weights[at] > f32(1e-6):  # Attention is sharp, and less than this is lost in rounding.
+            weight = weights[at] * PER_UNIT
             for unit in range(states.shape[1]):
-                context[unit] += weight * states[at, unit]
+                context[unit] += weight * f32(states[at, unit])
 
 
 @part
@@ -136,9 +140,9 @@ def put(longer: Floats, vector: Floats) -> None:
 
 
 @part
-def add(longer: Floats, vector: Floats, weight: np.float32) -> None:
+def add(longer: Floats, vector: Floats | States, weight: np.float32) -> None:
     for at in range(len(vector)):
-        longer[at] += weight * vector[at]
+        longer[at] += weight * f32(vector[at])
 
 
 @part

@@ -1,5 +1,6 @@
 """A drafter that stays loaded, and keeps up with new models, new replies and the team's voice."""
 
+import atexit
 import gc
 import time
 from collections.abc import Callable, Collection, Mapping, Sequence
@@ -56,6 +57,7 @@ def load_drafter(folder: Path | None, settings: DraftingSettings) -> Drafter:
     gc.unfreeze()
     gc.collect()
     gc.freeze()
+    atexit.register(gc.unfreeze)  # Triton, which training imports, would report itself leaked.
     return drafter
 
 

@@ -19,6 +19,7 @@ from nn.derived_labels import derive_labels
 from nn.examples import Example
 from nn.filter import Filter, Labels
 from nn.folder import Model
+from nn.precompile import precompile
 from nn.refitting import Judged, refitted, verdict_labels
 from nn.word_stats import WordStats
 from rejoinder.errors import UserError
@@ -53,6 +54,7 @@ def build_model(
 ) -> tuple[Model, dict[str, float]]:
     """The model and its scores, within `settings.minutes` of `started` on the monotonic clock."""
     on_progress("Reading the history", 0)
+    precompile(device)
     known = {app_id: App(app_id=app_id) for app_id in {pair.app_id for pair in pairs}}
     known |= {app.app_id: app for app in apps if app.app_id in known}
     examples = curated(pairs, known, policies)

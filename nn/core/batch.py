@@ -61,8 +61,6 @@ class Batch:
         # Stock replies recur within a batch, and each is encoded once. Row 0 stands for none.
         distinct = dict.fromkeys(reply for prompt in prompts for reply in prompt.replies)
         rows = {reply: row for row, reply in enumerate(distinct, 1)}
-        self.reply_texts = list(rows)
-        self.description_tokens = app.description
         self.replies = self._padded(  # [distinct, token]
             [[], *([*self._extend(source_tokens(reply)), END] for reply in rows)]
         )

@@ -18,7 +18,7 @@ class Decoded:
 
 
 def greedy(model: CoRe, batch: Batch) -> list[Decoded]:
-    """The plain decoder, which is the oracle for `speculative`."""
+    """The plain decoder, which is the oracle for the engines."""
     memory, state = model.encode(batch)
     written = torch.full((batch.size, 1), START, device=model.device)
     scores = torch.zeros(batch.size, device=model.device)
@@ -62,8 +62,8 @@ def beam(model: CoRe, batch: Batch, width: int) -> list[Decoded]:
 
 def step(model: CoRe, token: Tensor, memory: Memory, state: State) -> tuple[Tensor, State]:
     """The distribution [batch, extended] of what follows `token` [batch], and the new state."""
-    mixture, trail = model.decode(token.unsqueeze(1), memory, state)
-    return mixture.distribution(memory).squeeze(1), trail.after(0)
+    mixture, state = model.decode(token.unsqueeze(1), memory, state)
+    return mixture.distribution(memory).squeeze(1), state
 
 
 def texts(batch: Batch, written: Tensor, scores: Tensor) -> list[Decoded]:

@@ -14,15 +14,6 @@ from rejoinder.settings.model import TrainingSettings
 
 
 @dataclass(frozen=True)
-class Sources:
-    """The encodings that don't depend on the review, and so can be kept between batches."""
-
-    description: Tensor  # [token, hidden]
-    replies: Tensor  # [distinct, token, hidden]
-    reply_gists: Tensor  # [distinct, hidden]
-
-
-@dataclass(frozen=True)
 class Memory:
     """The encoded sources, which stay the same for every step."""
 
@@ -48,18 +39,6 @@ class State:
 
     def select(self, rows: Tensor) -> "State":
         return State(self.hidden[rows], self.runs[rows])
-
-
-@dataclass(frozen=True)
-class Trail:
-    """The state after each of several steps."""
-
-    hidden: Tensor  # [batch, step, hidden]
-    runs: Tensor  # [batch, step, reply, token]
-
-    def after(self, steps: Tensor | int) -> State:
-        rows = torch.arange(len(self.hidden), device=self.hidden.device)
-        return State(self.hidden[rows, steps], self.runs[rows, steps])
 
 
 @dataclass(frozen=True)
@@ -126,24 +105,13 @@ class CoRe(nn.Module):
     def device(self) -> torch.device:
         return self.output_bias.device
 
-    def encode_description(self, batch: Batch) -> Tensor:
-        embedded = self._embed(batch.embedding_ids[batch.description], self.tokens.weight)
-        states: Tensor = self.description_encoder(embedded, batch.description != PAD)[0]
-        return states[0]
-
-    def encode_replies(self, replies: Tensor, batch: Batch) -> tuple[Tensor, Tensor]:
-        embedded = self._embed(batch.embedding_ids[replies], self.tokens.weight)
-        states, gists = self.reply_encoder(embedded, replies != PAD)
-        return states, gists
-
-    def encode(self, batch: Batch, sources: Sources | None = None) -> tuple[Memory, State]:
-        sources = sources or Sources(
-            self.encode_description(batch), *self.encode_replies(batch.replies, batch)
-        )
+    def encode(self, batch: Batch) -> tuple[Memory, State]:
+        description, _ = self._read(self.description_encoder, batch.description, batch)
+        distinct, gists = self._read(self.reply_encoder, batch.replies, batch)
         review_mask = batch.reviews != PAD
         review, gist = self.review_encoder(self.dropout(self.terms(batch.reviews)), review_mask)
         rows = batch.reply_rows
-        replies = sources.replies.index_select(0, rows.flatten())
+        replies = distinct.index_select(0, rows.flatten())
         output_bias = self.output_bias[batch.embedding_ids[: batch.outputs]]
         memory = Memory(
             review=review,
@@ -151,14 +119,12 @@ class CoRe(nn.Module):
             replies=replies.view(*rows.shape, *replies.shape[1:]),
             reply_ids=batch.replies[rows],
             evidence=self.weigh_evidence(batch.evidence),
-            description=sources.description,
+            description=description[0],
             description_ids=batch.description[0],
             embeddings=self.tokens(batch.embedding_ids),
             output_bias=torch.cat([output_bias.new_full((END,), MASKED), output_bias[END:]]),
         )
-        hidden = self.first_hidden(
-            gist, batch.attributes, sources.reply_gists[rows], batch.evidence
-        )
+        hidden = self.first_hidden(gist, batch.attributes, gists[rows], batch.evidence)
         return memory, State(hidden, torch.zeros_like(memory.reply_ids, dtype=hidden.dtype))
 
     def first_hidden(
@@ -170,8 +136,8 @@ class CoRe(nn.Module):
         hidden: Tensor = self.bridge(torch.cat([gist, told, precedent], -1)).tanh()
         return hidden
 
-    def decode(self, written: Tensor, memory: Memory, state: State) -> tuple[Mixture, Trail]:
-        """What follows each of `written` [batch, step]: a whole reply, a guess or one token."""
+    def decode(self, written: Tensor, memory: Memory, state: State) -> tuple[Mixture, State]:
+        """What follows each of `written` [batch, step], and the state after the last."""
         embedded = self._embed(written, memory.embeddings)
         hidden = unroll(self.decoder, embedded, state.hidden)
         queries = self._queries(hidden)
@@ -201,7 +167,7 @@ class CoRe(nn.Module):
             from_description=copying * of_description * in_description,  # (10, 15)
             from_replies=copying * of_replies * pointer,
         )
-        return mixture, Trail(hidden, runs)
+        return mixture, State(hidden[:, -1], runs[:, -1])
 
     def loss(self, batch: Batch, targets: Tensor) -> Tensor:
         """Equation 17: the mean negative log-likelihood of the tokens that could be written."""
@@ -246,6 +212,12 @@ class CoRe(nn.Module):
         pointer = (among.unsqueeze(-1) * in_reply).flatten(2)
         context = (pointer @ states).baddbmm(among, memory.evidence)
         return pointer, context.addcmul((among * followed).sum(-1, keepdim=True), self.run_context)
+
+    def _read(self, encoder: BiGRU, ids: Tensor, batch: Batch) -> tuple[Tensor, Tensor]:
+        states, gists = encoder(
+            self._embed(batch.embedding_ids[ids], self.tokens.weight), ids != PAD
+        )
+        return states, gists
 
     def _embed(self, ids: Tensor, embeddings: Tensor) -> Tensor:
         embedded: Tensor = self.dropout(functional.embedding(ids, embeddings))

@@ -1,18 +1,20 @@
 import threading
 import time
+from contextlib import closing
+from copy import deepcopy
 from functools import partial
+from itertools import islice
 
 import pytest
 import torch
 
 from index.terms import term
-from nn.core import training
 from nn.core.batch import Batch
 from nn.core.checkpoint import Checkpoint
 from nn.core.course import Course
 from nn.core.decoding import beam, greedy
 from nn.core.glove import load_glove
-from nn.core.lanes import loss_on
+from nn.core.lanes import loss_on, side_by_side
 from nn.core.layers import Dropout
 from nn.core.lessons import Lesson, LessonBatch, retrieved_at_the_time
 from nn.core.model import CoRe
@@ -79,8 +81,7 @@ def test_one_step_at_a_time_equals_a_whole_reply_at_once():
     memory, state = model.encode(batch)
     whole = model.decode(written, memory, state)[0].distribution(memory)
     for position in range(written.shape[1]):
-        mixture, trail = model.decode(written[:, position, None], memory, state)
-        state = trail.after(0)
+        mixture, state = model.decode(written[:, position, None], memory, state)
         torch.testing.assert_close(mixture.distribution(memory)[:, 0], whole[:, position])
 
 
@@ -105,7 +106,7 @@ def test_a_beam_of_one_is_greedy(trained):
 
 @pytest.mark.parametrize("untrained", [False, True], ids=["trained", "never ending"])
 @torch.inference_mode()
-def test_speculation_and_the_cache_change_no_text(trained, untrained):
+def test_the_writer_and_its_cache_change_no_text(trained, untrained):
     model = fresh_model() if untrained else trained
     if untrained:
         model.gate.bias.fill_(-9)
@@ -155,12 +156,13 @@ def test_the_weights_that_did_best_on_validation_are_kept(tmp_path):
     assert progress.best_loss < latest[-1] - 1
 
 
+def interrupt(share):
+    if share > 0.6:
+        raise KeyboardInterrupt
+
+
 @pytest.mark.parametrize(("key", "resumes"), [("a", True), ("other lessons", False)])
 def test_an_interrupted_run_goes_on_from_its_checkpoint(tmp_path, key, resumes):
-    def interrupt(share):
-        if share > 0.6:
-            raise KeyboardInterrupt
-
     lessons, shares = list(copying_lessons(2)), []
     with pytest.raises(KeyboardInterrupt):
         run(fresh_model(), lessons, tmp_path, on_progress=interrupt)
@@ -190,25 +192,24 @@ def test_dropout_drops_its_share_of_every_column_and_keeps_the_mean():
     assert dropped.mean(0).tolist() == pytest.approx([1] * 4, abs=0.02)
 
 
-def test_two_lanes_learn_to_copy_through_an_interruption(tmp_path, monkeypatch, request):
-    def interrupt(share):
-        lanes.update(t.name for t in threading.enumerate() if t.name.startswith("lane"))
-        if share > 0.6:
-            raise KeyboardInterrupt
-
-    monkeypatch.setattr(training, "_BATCHES_FOR_LANES", 1)
-    monkeypatch.setattr(training, "validation_loss", lambda *_: -time.monotonic())
+def test_two_lanes_give_each_batchs_gradient_at_weights_that_keep_up(request):
     request.addfinalizer(partial(torch.set_num_threads, torch.get_num_threads()))
     torch.set_num_threads(2)
-    lessons, lanes, model = list(copying_lessons(12)), set(), fresh_model()
-    with pytest.raises(KeyboardInterrupt):
-        run(fresh_model(), lessons, tmp_path, on_progress=interrupt)
-    assert len(lanes) == 2
-    assert not lanes & {thread.name for thread in threading.enumerate()}
+    model, versions, lags = fresh_model(), [], []
+    with closing(side_by_side(model, copying_lessons(99))) as gradients:
+        for batch in islice(gradients, 8):
+            versions.append(deepcopy(model).train())
+            given = model.gate.weight.grad
+            (lag,) = (
+                lag
+                for lag, old in enumerate(reversed(versions))
+                if torch.allclose(given, *torch.autograd.grad(loss_on(old, batch), old.gate.weight))
+            )
+            lags.append(lag)
+            model.gate.bias.data += 0.1
+    assert sum(lags) < len(lags)
     assert torch.get_num_threads() == 2
-    run(model, lessons, tmp_path)
-    torch.set_num_threads(1)
-    assert validation_loss(model, lessons) < validation_loss(fresh_model(), lessons) / 10
+    assert not [thread for thread in threading.enumerate() if thread.name.startswith("lane")]
 
 
 def test_training_stops_when_its_time_is_up(tmp_path):
@@ -242,7 +243,9 @@ def test_cuda_without_cuda_is_an_error(monkeypatch):
 
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="no GPU")
 def test_a_gpu_learns_to_copy_too(tmp_path):
-    model = fresh_model().to(pick_device("cuda"))
-    run(model, list(copying_lessons(12)), tmp_path)
+    lessons, model = list(copying_lessons(12)), fresh_model().to(pick_device("cuda"))
+    with pytest.raises(KeyboardInterrupt):
+        run(fresh_model().to(model.device), lessons, tmp_path, on_progress=interrupt)
+    run(model, lessons, tmp_path)
     reply = "Write to https://example.org/never-seen today."
     assert write(model, [prompt(HELP, reply)], app_with("Zorbo"))[0].template == reply

@@ -1,0 +1,1 @@
+"""The GPU's tests and figures, in one command."""

@@ -1,0 +1,43 @@
+"""Reviews as CoRe is given them, and its texts scored as `rejoinder evaluate` scores them."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import chain
+from typing import Self
+
+from nn.core.batch import Prompt
+from nn.core.decoding import Decoded
+from nn.core.engine import Job
+from nn.core.vocabulary import AppVocabulary
+from nn.evaluation.metrics import Scores, score
+from nn.examples import Query
+from nn.folder import Model
+from nn.retrieval import Retriever
+from rejoinder.records import Review
+from rejoinder.text.slots import fill
+
+
+@dataclass(frozen=True)
+class Workload:
+    jobs: list[Job]  # One for each app. Identical reviews are all kept.
+    reviews: list[Review]  # In the order of the jobs' prompts.
+
+    @classmethod
+    def of(cls, model: Model, reviews: Sequence[Review]) -> Self:
+        assert model.writer
+        by_app = defaultdict(list)
+        for review in reviews:
+            by_app[review.app_id].append(review)
+        jobs, count = [], model.writer.settings.retrieved_replies
+        for app_id, of_app in by_app.items():
+            examples, queries = model.examples[app_id], list(map(Query.of, of_app))
+            found = zip(queries, Retriever(examples).search(queries), strict=True)
+            templates = (example.template for example in examples)
+            app = AppVocabulary(model.writer.vocabulary, templates, model.apps[app_id].description)
+            jobs.append(Job([Prompt.of(query, matches[:count]) for query, matches in found], app))
+        return cls(jobs, list(chain(*by_app.values())))
+
+    def scores(self, written: Sequence[Sequence[Decoded]]) -> Scores:
+        pairs = zip(chain(*written), self.reviews, strict=True)
+        return score([fill(one.template, review.author) for one, review in pairs], self.reviews)

@@ -19,8 +19,11 @@ from nn.core.decoding import greedy
 from nn.core.engine import Job
 from nn.core.gpu import engine as engine_module
 from nn.core.gpu import graphs
-from nn.core.gpu.blocks import BLOCK, bucket
+from nn.core.gpu.blocks import BLOCK, Row, bucket
+from nn.core.gpu.encodings import Encodings
 from nn.core.gpu.engine import GraphEngine
+from nn.core.gpu.framing import framed
+from nn.core.gpu.step import step
 from nn.core.vocabulary import END, AppVocabulary
 from tests.nn.toy import (
     CPU,
@@ -113,7 +116,6 @@ def test_a_reply_that_never_ends_is_cut_off_and_holds_up_no_large_batch(device, 
     with torch.no_grad():
         model.output_bias[END] = -99  # Only a retrieved reply can end the text.
     jobs = [Job([*copying(1).prompts * 150, prompt(WISH)], app_with())]
-    framed = engine_module.framed
     monkeypatch.setattr(
         engine_module, "framed", lambda *given: rows.append(len(given[-1])) or framed(*given)
     )
@@ -128,6 +130,18 @@ def test_a_full_cache_starts_afresh_without_spoiling_the_batch_in_flight(device,
     engine, jobs = engine_for(trained_model(), device, batch_size=BLOCK), [copying(4 * BLOCK)]
     assert_as_the_oracle(engine.write(jobs), trained_model(), jobs)
     assert len(engine._encodings.replies) == BLOCK
+
+
+@torch.inference_mode()
+def test_neither_preparing_a_batch_nor_a_step_waits_for_a_value():
+    """Tensors on the meta device have shapes alone, and refuse to be read."""
+    model, (prompts, app) = fresh_model().to("meta"), copying(2)
+    encodings = Encodings(model, VOCABULARY, torch.float16, capacity=100)
+    frame = framed(model, encodings, [[Row(0, one, app) for one in prompts]]).frame
+    shapes = [tensor.shape for tensor in frame]
+    step(model, frame)
+    assert [tensor.shape for tensor in frame] == shapes
+    assert all(tensor.is_meta for tensor in frame)
 
 
 def test_no_app_is_kept_alive(device):
@@ -146,7 +160,6 @@ def test_running_out_of_memory_halves_the_batch_while_it_can(monkeypatch, blocks
             raise torch.OutOfMemoryError
         return framed(core, encodings, blocks)
 
-    framed = engine_module.framed
     monkeypatch.setattr(engine_module, "framed", cramped)
     engine, jobs = engine_for(trained_model(), CPU, batch_size=8 * BLOCK), [copying(3 * BLOCK)]
     if blocks_that_fit:

@@ -25,4 +25,4 @@ def padded(values: Iterable[Any], lengths: Ints, width: int, dtype: DTypeLike = 
 def upload(array: NDArray[Any], device: torch.device) -> Tensor:
     tensor = torch.from_numpy(array)
     # From pageable memory, a copy would wait for all the work that is queued before it.
-    return tensor.pin_memory().to(device, non_blocking=True) if device.type == "cuda" else tensor
+    return (tensor.pin_memory() if device.type == "cuda" else tensor).to(device, non_blocking=True)

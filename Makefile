@@ -3,6 +3,7 @@ BIN := .venv/bin
 INSTALLED := .venv/installed
 
 .PHONY: install demo test lint pins
+.PHONY: bench bench-generator bench-stream chaos chaos-stores experiments
 
 install: $(INSTALLED)
 
@@ -13,6 +14,7 @@ $(BIN)/uv:
 $(INSTALLED): pyproject.toml constraints.txt | $(BIN)/uv
 	$(BIN)/uv pip install --system-certs --compile-bytecode --python $(BIN)/python \
 		-c constraints.txt -e '.[dev]'
+	$(BIN)/python -m nn.precompile
 	touch $@
 
 demo: install
@@ -28,24 +30,26 @@ lint: install
 	$(BIN)/lint-imports
 
 pins: | $(BIN)/uv
-	$(BIN)/uv pip compile --system-certs --quiet --universal --python-version 3.11 --extra dev \
+	$(BIN)/uv pip compile --system-certs --quiet --universal --python-version 3.11 --all-extras \
 		--no-annotate --no-header -o constraints.txt pyproject.toml
 
-.PHONY: chaos bench-stream
-
 # ARGS="--model FOLDER" uses a trained model. ARGS=--help lists the rest.
+bench: install
+	$(BIN)/uv pip install --system-certs --quiet --python $(BIN)/python \
+		-c constraints.txt -e '.[bench]'
+	$(BIN)/python -m benchmarks.speed $(ARGS)
+
+bench-generator: install
+	$(BIN)/python -m benchmarks.generator $(ARGS)
+
 chaos: install
 	$(BIN)/python -m benchmarks.streaming.chaos $(ARGS)
 
 bench-stream: install
 	$(BIN)/python -m benchmarks.streaming.speed $(ARGS)
 
-.PHONY: chaos-stores
-
 chaos-stores: install
 	$(BIN)/python -m benchmarks.stores.chaos $(ARGS)
-
-.PHONY: experiments
 
 experiments: install
 	$(BIN)/python -m benchmarks.experiments $(ARGS)

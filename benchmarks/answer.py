@@ -23,7 +23,7 @@ from rejoinder.text.slots import NAME
 from rejoinder.text.templates import to_template
 
 
-def main(model: Path) -> int:
+def figures(model: Path) -> list[Figure]:
     reviews = public_data.split("test")
     with tempfile.TemporaryDirectory() as scratch:
         home, file = Path(scratch), Path(scratch) / "reviews.jsonl"
@@ -43,14 +43,12 @@ def main(model: Path) -> int:
         _greets_another(result["draft"] or "", review.author, apps[review.app_id])
         for result, review in zip(results, reviews, strict=True)
     )
-    return report(
-        [
-            Figure("Reviews a second", f"{rate:.0f}", "at least 75", rate >= 75),
-            Figure("Peak memory", f"{gigabytes:.2f} GB", "under 2 GB", gigabytes < 2),
-            Figure("Posted", f"{posted:,} of {len(reviews):,}"),
-            Figure("Drafts that greet another person", str(misnamed), "0", not misnamed),
-        ]
-    )
+    return [
+        Figure("`answer`, start-up included, reviews a second", f"{rate:.0f}", "75", rate >= 75),
+        Figure("Its peak memory", f"{gigabytes:.2f} GB", "under 1.5", gigabytes < 1.5),
+        Figure("Posted", f"{posted:,} of {len(reviews):,}"),
+        Figure("Drafts that greet another person", str(misnamed), "0", not misnamed),
+    ]
 
 
 def _greets_another(draft: str, author: str, app: App) -> bool:
@@ -60,4 +58,4 @@ def _greets_another(draft: str, author: str, app: App) -> bool:
 
 
 if __name__ == "__main__":
-    sys.exit(main(Path(sys.argv[1])))
+    sys.exit(report(figures(Path(sys.argv[1]))))

@@ -1,0 +1,116 @@
+"""Measures everything in one run, each part in a process of its own, and prints the figures."""
+
+import argparse
+import sys
+from collections.abc import Callable, Sequence
+from concurrent.futures import ProcessPoolExecutor
+from functools import partial
+from multiprocessing import get_context
+from pathlib import Path
+from statistics import fmean, median
+from typing import TypeVar
+
+from benchmarks import answer
+from benchmarks.figures import Figure, report
+from benchmarks.speed import measures
+from benchmarks.speed.drafting import Run, in_batches, one_at_a_time, reviews_to_draft
+from benchmarks.speed.floor import Floor
+from benchmarks.speed.small_model import reviews_a_second
+from benchmarks.streaming.material import add_model_option, set_up, tell, trained_model
+from benchmarks.training import TARGET as TRAINING_TARGET
+from nn.evaluation.metrics import score
+from rejoinder.text.slots import fill
+
+_T = TypeVar("_T")
+
+
+def main(model: Path) -> int:
+    tuned = _apart("The tuned path", partial(in_batches, model))
+    fresh = _apart("The same with no index built", partial(in_batches, model, indexed=False))
+    alone = median(_apart("One review at a time", partial(one_at_a_time, model)))
+    plain = 1 / fmean(_apart("The plain decoder", partial(one_at_a_time, model, plain=True)))
+    oracle, tasks, floor = _apart("The oracle, and the floor", partial(measures.oracle, model))
+    small = _apart("flan-t5-small", partial(reviews_a_second, tasks))
+    grown = _apart("Ten times the history", partial(in_batches, model, grown=True))
+    training = _apart("Training", partial(measures.training, model))
+    answered = _apart("rejoinder answer", partial(answer.figures, model))
+    rate = tuned.rate
+    return report(
+        [
+            Figure("(a) The plain decoder, reviews a second", f"{plain:.1f}"),
+            Figure("(b) The tuned path, reviews a second", f"{rate:.0f}", "400", rate >= 400),
+            Figure("The same, building each app's index on the way", f"{fresh.rate:.0f}"),
+            Figure("(c) flan-t5-small, reviews a second", f"{small:.1f}"),
+            *_floor(floor, rate),
+            Figure("(b) over (a)", f"{rate / plain:.0f}"),
+            Figure("(b) over (c)", f"{rate / small:.0f}", "20", rate >= 20 * small),
+            Figure("One review alone, p50", f"{alone * 1e3:.1f} ms", "under 40", alone < 0.04),
+            *_agreement(tuned.templates, oracle),
+            Figure(
+                "Training, pairs a second",
+                f"{training:.0f}",
+                str(TRAINING_TARGET),
+                training >= TRAINING_TARGET,
+            ),
+            *_growth(tuned, grown),
+            *answered,
+        ]
+    )
+
+
+def _apart(name: str, measure: Callable[[], _T]) -> _T:
+    tell(name)
+    with ProcessPoolExecutor(1, get_context("spawn"), set_up) as process:
+        return process.submit(measure).result()
+
+
+def _floor(floor: Floor, rate: float) -> list[Figure]:
+    gap = 1 / floor.seconds / rate
+    return [
+        Figure("A review needs", f"{floor.operations / 1e6:.0f} MFLOP, {floor.bytes / 1e3:.0f} kB"),
+        Figure(
+            "This machine does",
+            f"{floor.operations_a_second / 1e9:.0f} GFLOP/s, {floor.bytes_a_second / 1e9:.0f} GB/s",
+        ),
+        Figure("(d) The floor, reviews a second", f"{1 / floor.seconds:,.0f}"),
+        Figure("(d) over (b)", f"{gap:.1f}", "at most 4", gap <= 4),
+    ]
+
+
+def _agreement(tuned: Sequence[str], oracle: Sequence[str]) -> list[Figure]:
+    reviews = reviews_to_draft()
+    same = sum(ours == theirs for ours, theirs in zip(tuned, oracle, strict=True))
+    ours, theirs = (
+        score([fill(t, r.author) for t, r in zip(texts, reviews, strict=True)], reviews).bleu
+        for texts in (tuned, oracle)
+    )
+    return [
+        Figure(
+            "The oracle's text", f"{same:,} of {len(tuned):,}", "98%", same >= 0.98 * len(tuned)
+        ),
+        Figure(
+            "BLEU-4, tuned and oracle", f"{ours}, {theirs}", "within 0.2", abs(ours - theirs) < 0.2
+        ),
+    ]
+
+
+def _growth(real: Run, grown: Run) -> list[Figure]:
+    data, kept = grown.pairs / real.pairs, grown.rate / real.rate
+
+    def grew(name: str, before: float, after: float, unit: str) -> Figure:
+        measured = f"{before:.2f} to {after:.2f} {unit}: {after / before:.1f} times"
+        return Figure(name, measured, f"at most {data:.1f}", after / before <= data)
+
+    return [
+        Figure("A larger history", f"{real.pairs:,} to {grown.pairs:,} pairs: {data:.1f} times"),
+        grew("Building its indexes", real.index_seconds, grown.index_seconds, "s"),
+        grew("Its memory", real.history_bytes / 1e9, grown.history_bytes / 1e9, "GB"),
+        Figure("Its reviews a second", f"{grown.rate:.0f}: {kept:.0%}", "half", kept >= 0.5),
+    ]
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    add_model_option(parser)
+    set_up()
+    sys.exit(main(parser.parse_args().model or trained_model()))

@@ -1,0 +1,118 @@
+"""Timing the drafter. Each function wants a new process, so that its caches are cold."""
+
+import gc
+import random
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import TypeVar
+
+import psutil
+import torch
+
+from benchmarks import public_data
+from benchmarks.speed.tenfold import tenfold
+from nn.cases import Case
+from nn.core.batch import Batch
+from nn.core.decoding import Decoded, greedy
+from nn.core.engine import Job
+from nn.core.model import CoRe
+from nn.drafter import Drafter
+from nn.precompile import precompile
+from rejoinder.policy import AppPolicy
+from rejoinder.records import Review
+from rejoinder.settings.ledger import LedgerSettings
+from rejoinder.settings.model import DraftingSettings
+
+SAMPLE = 300
+_POLICY = AppPolicy()
+_T = TypeVar("_T")
+
+
+@dataclass(frozen=True)
+class Run:
+    rate: float
+    templates: list[str]  # CoRe's, for each review.
+    pairs: int  # In the history.
+    index_seconds: float
+    history_bytes: int
+
+
+@dataclass(frozen=True)
+class PlainEngine:
+    core: CoRe
+    appetite: int = 1
+
+    @torch.inference_mode()
+    def write(self, jobs: Sequence[Job]) -> list[list[Decoded]]:
+        return [greedy(self.core, Batch(*job, self.core.device)) for job in jobs]
+
+
+def reviews_to_draft() -> list[Review]:
+    return sorted(public_data.split("test"), key=lambda review: review.app_id)
+
+
+def sampled(items: Sequence[_T]) -> list[_T]:
+    return random.Random(0).sample(items, SAMPLE)
+
+
+def in_batches(folder: Path, *, indexed: bool = True, grown: bool = False) -> Run:
+    """All the test reviews, in the batches that `rejoinder draft` makes."""
+    reviews, process = reviews_to_draft(), psutil.Process()
+    precompile(torch.device("cpu"))
+    before = process.memory_info().rss
+    drafter = _load(folder)
+    if grown:
+        drafter = Drafter(replace(drafter.model, examples=tenfold(drafter.model.examples)))
+        gc.freeze()
+    index_seconds = _timed(lambda: _build_indexes(drafter)) if indexed else 0.0
+    history_bytes = process.memory_info().rss - before
+    templates: list[str] = []
+
+    def draft_all() -> None:
+        size = LedgerSettings().batch_size
+        for start in range(0, len(reviews), size):
+            cases = _study(drafter, reviews[start : start + size])
+            templates.extend(case.decoded.template for case in cases)
+
+    rate = len(reviews) / _timed(draft_all)
+    pairs = sum(map(len, drafter.model.examples.values()))
+    return Run(rate, templates, pairs, index_seconds, history_bytes)
+
+
+def one_at_a_time(folder: Path, *, plain: bool = False) -> list[float]:
+    """The seconds that each of a sample of the test reviews takes."""
+    drafter = _load(folder, plain=plain)
+    _build_indexes(drafter)
+    return [_timed(lambda r=review: _study(drafter, [r])) for review in sampled(reviews_to_draft())]
+
+
+def plain_cases(folder: Path) -> tuple[list[Case], Drafter]:
+    """Every test review by the plain decoder. In batches, which change none of its texts."""
+    drafter = _load(folder, plain=True)
+    return _study(drafter, reviews_to_draft()), drafter
+
+
+def _load(folder: Path, *, plain: bool = False) -> Drafter:
+    drafter = Drafter.load(folder, DraftingSettings(device="cpu"))
+    if plain:
+        drafter.model.writer.engine = PlainEngine(drafter.model.writer.core)
+    gc.freeze()  # As a worker does.
+    return drafter
+
+
+def _build_indexes(drafter: Drafter) -> None:
+    """An app's indexes are built for its first review."""
+    apps = drafter.model.examples
+    _study(drafter, [Review(app_id=app_id, review_id="first", text="Thanks") for app_id in apps])
+
+
+def _study(drafter: Drafter, reviews: Sequence[Review]) -> list[Case]:
+    return [case for case, _ in drafter.study(reviews, lambda _: _POLICY)]
+
+
+def _timed(work: Callable[[], object]) -> float:
+    started = time.perf_counter()
+    work()
+    return time.perf_counter() - started

@@ -1,0 +1,47 @@
+"""A history of 900,000 pairs, 120,000 of them in one app, grown from the real one.
+
+Copies would flatter the caches. So each new review has a third of its words from another review,
+and one in ten has a word never seen. Stock replies stay, and a reply that was written only once
+takes a sentence from another.
+"""
+
+import random
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from nn.examples import Example
+from rejoinder.text.tokens import sentences
+
+PAIRS, LARGEST = 900_000, 120_000
+
+
+def tenfold(examples: Mapping[str, Sequence[Example]]) -> dict[str, list[Example]]:
+    sizes = {app_id: len(of_app) for app_id, of_app in examples.items()}
+    largest = max(sizes, key=sizes.__getitem__)
+    factor = (PAIRS - LARGEST) / (sum(sizes.values()) - sizes[largest])
+    wanted = {app_id: round(size * factor) for app_id, size in sizes.items()} | {largest: LARGEST}
+    return {app_id: list(_grown(examples[app_id], count)) for app_id, count in wanted.items()}
+
+
+def _grown(examples: Sequence[Example], count: int) -> Iterator[Example]:
+    rng = random.Random(0)
+    uses = Counter(example.template for example in examples)
+    for number in range(count):
+        example, other = examples[number * len(examples) // count], rng.choice(examples)
+        spare = other.query.terms.tolist()
+        terms = [
+            rng.choice(spare) if spare and rng.random() < 1 / 3 else term
+            for term in example.query.terms.tolist()
+        ]
+        terms += [rng.getrandbits(32)] * (rng.random() < 0.1)
+        template = example.template
+        if uses[template] == 1:
+            said = list(sentences(template))
+            said[rng.randrange(len(said))] = f" {rng.choice(sentences(other.template)).strip()}"
+            template = "".join(said).strip()
+        yield Example(
+            str(number), replace(example.query, terms=np.array(terms, np.uint32)), template
+        )

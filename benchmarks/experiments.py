@@ -17,9 +17,9 @@ from scipy.stats import mannwhitneyu, wilcoxon
 from benchmarks import public_data
 from index.terms import terms_of
 from nn.building import curated
-from nn.core.batch import FIRST_FREE_ATTRIBUTE, Prompt
 from nn.core.checkpoint import Checkpoint
 from nn.core.course import Course, hold_out
+from nn.core.engine import FIRST_FREE_ATTRIBUTE, Prompt
 from nn.core.vocabulary import AppVocabulary
 from nn.core.writer import Writer
 from nn.device import pick_device
@@ -109,7 +109,7 @@ def _train_and_draft(
             Checkpoint(Path(scratch) / "checkpoint", ""),
             lambda share: None,
         )
-    writer = Writer(core, vocabulary, settings)
+    writer = Writer.of(core, vocabulary, settings)
     drafts = [""] * len(reviews)
     for app_id, rows in rows_by_app(reviews):
         queries = [Query.of(reviews[row]) for row in rows]

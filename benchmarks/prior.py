@@ -13,7 +13,6 @@ from pathlib import Path
 
 import numpy as np
 import safetensors.numpy
-import torch
 
 from benchmarks.public_data import json_lines
 from nn.casework import Casework
@@ -65,5 +64,5 @@ def save(labels: Iterable[Labels]) -> int:
 
 if __name__ == "__main__":
     folder, *files = map(Path, sys.argv[1:])
-    found = labels_by_app(Model.load(folder, torch.device("cpu")), read_graded(files))
+    found = labels_by_app(Model.load(folder), read_graded(files))
     print(f"{save(found.values())} labels are in {PRIOR_FILE}.")

@@ -48,6 +48,6 @@ def pairs_a_second(model: Model, seconds: float = 30) -> float:
 
 if __name__ == "__main__":
     configure_logging("warning")
-    rate = pairs_a_second(Model.load(Path(sys.argv[1]), torch.device("cpu")))
+    rate = pairs_a_second(Model.load(Path(sys.argv[1])))
     met = rate >= TARGET
     sys.exit(report([Figure("Pairs a second", f"{rate:.0f}", f"at least {TARGET}", met)]))

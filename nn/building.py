@@ -54,7 +54,7 @@ def build_model(
 ) -> tuple[Model, dict[str, float]]:
     """The model and its scores, within `settings.minutes` of `started` on the monotonic clock."""
     on_progress("Reading the history", 0)
-    precompile(device)
+    precompile(decoder=device.type == "cpu")
     known = {app_id: App(app_id=app_id) for app_id in {pair.app_id for pair in pairs}}
     known |= {app.app_id: app for app in apps if app.app_id in known}
     examples = curated(pairs, known, policies)
@@ -79,7 +79,7 @@ def build_model(
 
     on_progress("Fitting the filter", 1)
     prior = Labels.prior()
-    model = Model(known, examples, stats, Filter.fit(prior), Writer(core, vocabulary, settings))
+    model = Model(known, examples, stats, Filter.fit(prior), Writer.of(core, vocabulary, settings))
     unseen = {ReviewKey(a, e.review_id) for a in examples for e in examples[a] if e in held_out}
     casework = Casework(model)
     hidden = unseen | {one.review.key for one in judged}

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from operator import attrgetter
 
-from nn.core.decoding import Decoded
+from nn.core.engine import Decoded
 from nn.history import AppHistory
 from nn.reading import Reading
 from nn.retrieval import Match, gist

@@ -5,8 +5,7 @@ from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from nn.cases import Case
-from nn.core.decoding import Decoded
-from nn.core.engine import Job
+from nn.core.engine import Decoded, Job
 from nn.core.vocabulary import AppVocabulary
 from nn.core.writer import Writer
 from nn.curation import curate
@@ -73,7 +72,7 @@ class Casework:
             examples += curate(laid_over, app, voice.for_curating(policy))
             # Retrieval, CoRe's sources and the guards all read these, so they change as one.
             examples = _revised(examples, voice, policy)
-            gpu = self._model.writer.core.device.index if self._model.writer else None
+            gpu = self._model.writer.gpu if self._model.writer else None
             history = AppHistory(app, examples, self._model.stats, gpu) if examples else None
             self._histories[app_id] = history
         return self._histories[app_id]

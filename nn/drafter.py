@@ -12,13 +12,12 @@ from threadpoolctl import ThreadpoolController
 from index.tfidf import Floats
 from nn.cases import Case
 from nn.casework import Casework, PairsOf, Policies
-from nn.device import pick_device
+from nn.device import pick_gpu
 from nn.filter import DEFAULT_MIN_CONFIDENCE
 from nn.folder import Model
 from nn.groups import rows_in_groups
 from nn.guards.draft import draft_reasons
 from nn.guards.review import review_reasons
-from nn.precompile import precompile
 from nn.reading import read
 from nn.refitting import Tightened
 from nn.retrieval import gist
@@ -52,12 +51,14 @@ class Drafter:
     @classmethod
     def load(cls, folder: Path | None, settings: DraftingSettings) -> Self:
         """With no folder, it drafts from starters and from what is laid over it."""
-        device = pick_device(settings.device)
+        gpu = pick_gpu(settings.device)
         if folder is None:
             return cls(Model.untrained())
         manifest = verify(folder)
-        precompile(device)
-        return cls(Model.load(folder, device), manifest, settings.beam_size)
+        model = Model.load(folder, gpu)
+        if model.writer:
+            model.writer.warm_up()
+        return cls(model, manifest, settings.beam_size)
 
     def lay_over(self, added: Sequence[Review], retired: Collection[ReviewKey]) -> None:
         self._casework.lay_over(added, retired)

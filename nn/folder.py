@@ -8,10 +8,7 @@ from typing import Any, Self
 
 import numpy as np
 import safetensors.numpy
-import safetensors.torch
-import torch
 
-from nn.core.model import CoRe
 from nn.core.vocabulary import Vocabulary
 from nn.core.writer import Writer
 from nn.examples import Example, Query
@@ -34,12 +31,11 @@ class Model:
         return cls({}, {}, WordStats.blank(), Filter.fit(Labels.prior()), None)
 
     @classmethod
-    def load(cls, folder: Path, device: torch.device) -> Self:
+    def load(cls, folder: Path, gpu: int | None = None) -> Self:
         described = _read(folder / "core.json")
         settings = TrainingSettings.model_validate(described["settings"])
         vocabulary = Vocabulary(described["tokens"], described["terms"])
-        core = CoRe(vocabulary, settings)
-        core.load_state_dict(safetensors.torch.load_file(folder / "core.safetensors"))
+        weights = safetensors.numpy.load_file(folder / "core.safetensors")
         history = _read(folder / "history.json")
         queries = safetensors.numpy.load_file(folder / "index.safetensors")
         return cls(
@@ -50,7 +46,7 @@ class Model:
             },
             stats=WordStats(**safetensors.numpy.load_file(folder / "words.safetensors")),
             filter=Filter(**safetensors.numpy.load_file(folder / "filter.safetensors")),
-            writer=Writer(core.to(device).eval(), vocabulary, settings),
+            writer=Writer(weights, vocabulary, settings, gpu),
         )
 
     def save(self, folder: Path) -> None:
@@ -84,7 +80,7 @@ class Model:
         _write(folder / "history.json", history)
         # Written as bytes, since `save_file` leaves files that only their owner can read.
         for name, content in {
-            "core": safetensors.torch.save(self.writer.core.state_dict()),
+            "core": safetensors.numpy.save(dict(self.writer.weights)),
             "index": safetensors.numpy.save(queries),
             "words": safetensors.numpy.save(asdict(self.stats)),
             "filter": safetensors.numpy.save(asdict(self.filter)),

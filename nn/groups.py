@@ -5,8 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from math import ceil
 
 from nn.cases import Case
-from nn.core.batch import Prompt
-from nn.core.decoding import Decoded
+from nn.core.engine import Decoded, Prompt
 from nn.examples import Query
 from nn.history import AppHistory
 from nn.reading import Reading

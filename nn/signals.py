@@ -1,9 +1,10 @@
 """The numbers by which the filter judges a reply to a review. None of them holds any text."""
 
 from collections.abc import Sequence
-from functools import lru_cache
+from functools import lru_cache, reduce
 from itertools import accumulate, pairwise
 from math import exp
+from operator import or_
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,7 +19,7 @@ from nn.retrieval import Match, gist
 from nn.sketches import reply_terms, sketches_of
 from nn.themes import SMALL_TALK, themes_of
 from nn.word_stats import WordStats
-from rejoinder.text.tokens import without_contacts
+from rejoinder.text.tokens import sentences, without_contacts
 
 Rows = NDArray[np.intp]
 Columns = dict[str, np.ndarray]
@@ -226,7 +227,12 @@ def _clashes(signals: Columns) -> Columns:
 
 @lru_cache(maxsize=100_000)
 def _reply_themes(template: str) -> int:
-    return themes_of(reply_terms(template)) and themes_of(terms_of(without_contacts(template)))
+    return reduce(or_, map(_sentence_themes, sentences(template)), 0)
+
+
+@lru_cache(maxsize=100_000)
+def _sentence_themes(sentence: str) -> int:
+    return themes_of(terms_of(without_contacts(sentence)))
 
 
 def _distinct(documents: Sequence[Terms]) -> tuple[Rows, Terms]:

@@ -10,7 +10,7 @@ import structlog
 from filelock import FileLock, Timeout
 
 from nn.building import HeldOut, OnProgress, build_model
-from nn.device import pick_device
+from nn.device import pick_device, pick_gpu
 from nn.folder import Model
 from nn.trial import MOST_COMPARED, Comparison, Trial
 from rejoinder.errors import UserError
@@ -120,7 +120,7 @@ def _compare(
     try:
         folder = Models(settings, ledger).folder(rival.model_id)
         verify(folder)
-        current = Model.load(folder, pick_device(settings.drafting.device))
+        current = Model.load(folder, pick_gpu(settings.drafting.device))
         return trial.against(current, added, retired, deadline)
     except LedgerUnavailableError:
         raise

@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 import structlog
 
 from nn.casework import Casework, Policies
-from nn.device import pick_device
+from nn.device import pick_gpu
 from nn.folder import Model
 from nn.refitting import Judged, learn_shift, verdict_labels
 from rejoinder.ledger import Ledger
@@ -29,7 +29,7 @@ def refit(settings: Settings, ledger: Ledger) -> Calibration:
     manifest = verify(folder)
     calibration = ledger.learning.calibration(manifest.model_id)
     if judged := judged_drafts(ledger, after=manifest.created_at):
-        model = Model.load(folder, pick_device(settings.drafting.device))
+        model = Model.load(folder, pick_gpu(settings.drafting.device))
         casework, voices = Casework(model), ledger.voices.all()
         casework.speak_in(voices, ledger.voices.pairs)
         added, retired, _ = ledger.history.changes_since(manifest.history_cursor)

@@ -41,7 +41,7 @@ def main() -> int:
     passed = subprocess.run(pytest, cwd=Path(__file__).parents[2], check=False).returncode == 0
     model, of_training = trained(device, reviews)
     if folder:
-        model = Model.load(folder, device)
+        model = Model.load(folder, device.index)
     return report(
         [
             Figure("Card", f"{torch.cuda.get_device_name(device)}, torch {torch.__version__}"),

@@ -12,8 +12,8 @@ from benchmarks.figures import Figure
 from benchmarks.gpu import floor
 from benchmarks.gpu.workload import Workload
 from nn.core.batch import Batch
-from nn.core.decoding import Decoded, greedy
-from nn.core.engine import Job
+from nn.core.decoding import greedy
+from nn.core.engine import Decoded, Job
 from nn.core.gpu.engine import GraphEngine
 from nn.core.model import CoRe
 from nn.core.vocabulary import source_tokens

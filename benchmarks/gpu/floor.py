@@ -6,8 +6,7 @@ from typing import NamedTuple
 
 import torch
 
-from nn.core.decoding import Decoded
-from nn.core.engine import Job
+from nn.core.engine import Decoded, Job
 from nn.core.model import CoRe
 from nn.core.vocabulary import source_tokens
 

@@ -37,7 +37,7 @@ def trained(device: torch.device, reviews: Sequence[Review]) -> tuple[Model, lis
         )
         model.save(Path(scratch))
         seconds = time.monotonic() - started
-        model = Model.load(Path(scratch), device)
+        model = Model.load(Path(scratch), device.index)
     assert model.writer
     work = Workload.of(model, reviews)
     found = work.scores(GraphEngine(model.writer.core, model.writer.vocabulary).write(work.jobs))

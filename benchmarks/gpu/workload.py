@@ -6,9 +6,7 @@ from dataclasses import dataclass
 from itertools import chain
 from typing import Self
 
-from nn.core.batch import Prompt
-from nn.core.decoding import Decoded
-from nn.core.engine import Job
+from nn.core.engine import Decoded, Job, Prompt
 from nn.core.vocabulary import AppVocabulary
 from nn.evaluation.metrics import Scores, score
 from nn.examples import Query

@@ -9,21 +9,16 @@ from pathlib import Path
 from typing import TypeVar
 
 import psutil
-import torch
 
 from benchmarks import public_data
 from benchmarks.speed.tenfold import tenfold
 from nn.cases import Case
-from nn.core.batch import Batch
-from nn.core.decoding import Decoded, greedy
-from nn.core.engine import Job
-from nn.core.model import CoRe
 from nn.drafter import Drafter
-from nn.precompile import precompile
 from rejoinder.policy import AppPolicy
 from rejoinder.records import Review
 from rejoinder.settings.ledger import LedgerSettings
 from rejoinder.settings.model import DraftingSettings
+from rejoinder.text.language import language_of
 
 SAMPLE = 300
 _POLICY = AppPolicy()
@@ -39,16 +34,6 @@ class Run:
     history_bytes: int
 
 
-@dataclass(frozen=True)
-class PlainEngine:
-    core: CoRe
-    appetite: int = 1
-
-    @torch.inference_mode()
-    def write(self, jobs: Sequence[Job]) -> list[list[Decoded]]:
-        return [greedy(self.core, Batch(*job, self.core.device)) for job in jobs]
-
-
 def reviews_to_draft() -> list[Review]:
     return sorted(public_data.split("test"), key=lambda review: review.app_id)
 
@@ -60,9 +45,9 @@ def sampled(items: Sequence[_T]) -> list[_T]:
 def in_batches(folder: Path, *, indexed: bool = True, grown: bool = False) -> Run:
     """All the test reviews, in the batches that `rejoinder draft` makes."""
     reviews, process = reviews_to_draft(), psutil.Process()
-    precompile(torch.device("cpu"))
-    before = process.memory_info().rss
     drafter = _load(folder)
+    language_of("")
+    before = process.memory_info().rss
     if grown:
         drafter = Drafter(replace(drafter.model, examples=tenfold(drafter.model.examples)))
         gc.freeze()
@@ -97,6 +82,8 @@ def plain_cases(folder: Path) -> tuple[list[Case], Drafter]:
 def _load(folder: Path, *, plain: bool = False) -> Drafter:
     drafter = Drafter.load(folder, DraftingSettings(device="cpu"))
     if plain:
+        from benchmarks.speed.plain import PlainEngine  # It alone brings torch.
+
         drafter.model.writer.engine = PlainEngine(drafter.model.writer.core)
     gc.freeze()  # As a worker does.
     return drafter

@@ -76,7 +76,7 @@ def _needs(cases: Sequence[Case], model: Model) -> tuple[float, float]:
     for start in range(0, len(cases), size):
         histories = {case.history for case in cases[start : start + size]}
         numbers += sum(len(history.examples) for history in histories) * DIMENSIONS
-        numbers += sum(weights.numel() for weights in model.writer.core.parameters())
+        numbers += sum(weights.size for weights in model.writer.weights.values())
     return 2.0 * products, 4.0 * numbers
 
 

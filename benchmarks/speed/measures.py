@@ -29,4 +29,4 @@ def oracle(folder: Path) -> tuple[list[str], list[Task], Floor]:
 
 def training(folder: Path) -> float:
     torch.set_num_threads(CORES)
-    return pairs_a_second(Model.load(folder, torch.device("cpu")))
+    return pairs_a_second(Model.load(folder))

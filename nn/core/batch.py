@@ -1,52 +1,20 @@
 """Turning one app's reviews, and the replies retrieved for them, into tensors."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
-from typing import Self
 
 import numpy as np
 import torch
 from torch import Tensor
 
+from nn.core.engine import EVIDENCE, Prompt
 from nn.core.vocabulary import (
     END,
-    MAX_TOKENS,
     PAD,
     RESERVED,
     UNKNOWN,
     AppVocabulary,
     source_tokens,
 )
-from nn.examples import Query
-from nn.retrieval import Match
-
-ATTRIBUTES = 128
-EVIDENCE = 4
-_NAMED = 7  # Attributes 1 to 6 are the stars.
-FIRST_FREE_ATTRIBUTE = 9
-
-
-@dataclass(frozen=True, slots=True)
-class Prompt:
-    """All that CoRe is told about one review."""
-
-    terms: Sequence[int]
-    attributes: Sequence[int]
-    replies: Sequence[str]
-    evidence: Sequence[Sequence[float]]  # [reply, EVIDENCE]
-
-    @classmethod
-    def of(cls, query: Query, matches: Sequence[Match]) -> Self:
-        evidence = [
-            (m.cosine, m.votes, m.votes**0.5, float(m.example.query.stars == query.stars))
-            for m in matches
-        ]
-        return cls(
-            terms=query.terms[:MAX_TOKENS].tolist(),
-            attributes=(1 + query.stars, _NAMED + query.named),
-            replies=[match.example.template for match in matches],
-            evidence=evidence,
-        )
 
 
 class Batch:

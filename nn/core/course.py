@@ -8,8 +8,8 @@ from dataclasses import dataclass
 import structlog
 import torch
 
-from nn.core.batch import Prompt
 from nn.core.checkpoint import Checkpoint, Progress
+from nn.core.engine import Prompt
 from nn.core.glove import load_glove
 from nn.core.lessons import Lesson, LessonBatch, in_batches, retrieved_at_the_time
 from nn.core.model import CoRe

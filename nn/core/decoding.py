@@ -1,20 +1,12 @@
 """Greedy and beam decoding, a token at a time. A row's text doesn't depend on its batch."""
 
-from dataclasses import dataclass
-
 import torch
 from torch import Tensor
 
 from nn.core.batch import Batch
+from nn.core.engine import Decoded
 from nn.core.model import CoRe, Memory, State
 from nn.core.vocabulary import END, MAX_TOKENS, PAD, START
-
-
-@dataclass(frozen=True)
-class Decoded:
-    template: str
-    log_probability: float  # The mean for a token.
-    finished: bool
 
 
 def greedy(model: CoRe, batch: Batch) -> list[Decoded]:

@@ -1,11 +1,47 @@
-"""What the writer asks of a tuned greedy decoder, whichever device it runs on."""
+"""What a decoder is given and gives back, whichever device it runs on. None of it needs torch."""
 
 from collections.abc import Sequence
-from typing import NamedTuple, Protocol
+from dataclasses import dataclass
+from typing import NamedTuple, Protocol, Self
 
-from nn.core.batch import Prompt
-from nn.core.decoding import Decoded
-from nn.core.vocabulary import AppVocabulary
+from nn.core.vocabulary import MAX_TOKENS, AppVocabulary
+from nn.examples import Query
+from nn.retrieval import Match
+
+ATTRIBUTES = 128
+EVIDENCE = 4
+_NAMED = 7  # Attributes 1 to 6 are the stars.
+FIRST_FREE_ATTRIBUTE = 9
+
+
+@dataclass(frozen=True, slots=True)
+class Prompt:
+    """All that CoRe is told about one review."""
+
+    terms: Sequence[int]
+    attributes: Sequence[int]
+    replies: Sequence[str]
+    evidence: Sequence[Sequence[float]]  # [reply, EVIDENCE]
+
+    @classmethod
+    def of(cls, query: Query, matches: Sequence[Match]) -> Self:
+        evidence = [
+            (m.cosine, m.votes, m.votes**0.5, float(m.example.query.stars == query.stars))
+            for m in matches
+        ]
+        return cls(
+            terms=query.terms[:MAX_TOKENS].tolist(),
+            attributes=(1 + query.stars, _NAMED + query.named),
+            replies=[match.example.template for match in matches],
+            evidence=evidence,
+        )
+
+
+@dataclass(frozen=True)
+class Decoded:
+    template: str
+    log_probability: float  # The mean for a token.
+    finished: bool
 
 
 class Job(NamedTuple):
@@ -16,6 +52,8 @@ class Job(NamedTuple):
 
 
 class Engine(Protocol):
+    """A tuned greedy decoder."""
+
     appetite: int  # How many reviews it likes in one call.
 
     def write(self, jobs: Sequence[Job]) -> list[list[Decoded]]:

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
-from nn.core.batch import Prompt
+from nn.core.engine import Prompt
 from nn.core.vocabulary import AppVocabulary, source_tokens
 from nn.examples import Example
 from nn.retrieval import Match, Retriever

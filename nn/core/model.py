@@ -7,7 +7,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from nn.core.batch import ATTRIBUTES, EVIDENCE, Batch
+from nn.core.batch import Batch
+from nn.core.engine import ATTRIBUTES, EVIDENCE
 from nn.core.layers import MASKED, BiGRU, Dropout, attend, unroll, weigh
 from nn.core.vocabulary import END, PAD, RESERVED, START, UNKNOWN, Vocabulary
 from rejoinder.settings.model import TrainingSettings

@@ -1,34 +1,67 @@
 """A trained CoRe at work, on a thread of its own so that the caller can get on with other work."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from functools import cached_property
+from typing import TYPE_CHECKING, Self
 
-import torch
-
-from nn.core.batch import Batch, Prompt
+from index.tfidf import Floats
 from nn.core.cpu.engine import CpuEngine
-from nn.core.decoding import Decoded, beam
-from nn.core.engine import Engine, Job
-from nn.core.gpu.engine import GraphEngine
-from nn.core.model import CoRe
-from nn.core.vocabulary import AppVocabulary, Vocabulary
+from nn.core.engine import Decoded, Engine, Job, Prompt
+from nn.core.vocabulary import PAD, AppVocabulary, Vocabulary
 from rejoinder.settings.model import TrainingSettings
+
+if TYPE_CHECKING:
+    from nn.core.model import CoRe
 
 _BEAMS_AT_A_TIME = 48
 
 
 class Writer:
-    def __init__(self, core: CoRe, vocabulary: Vocabulary, settings: TrainingSettings) -> None:
-        self.core = core
+    """Only a GPU or a beam makes it import torch."""
+
+    def __init__(
+        self,
+        weights: Mapping[str, Floats],
+        vocabulary: Vocabulary,
+        settings: TrainingSettings,
+        gpu: int | None = None,
+    ) -> None:
+        self.weights = weights
         self.vocabulary = vocabulary
         self.settings = settings
+        self.gpu = gpu
         self._thread = ThreadPoolExecutor(1, "writer")
+
+    @classmethod
+    def of(cls, core: "CoRe", vocabulary: Vocabulary, settings: TrainingSettings) -> Self:
+        weights = {name: tensor.cpu().numpy() for name, tensor in core.state_dict().items()}
+        return cls(weights, vocabulary, settings, core.device.index)
+
+    @cached_property
+    def core(self) -> "CoRe":
+        import torch
+
+        from nn.core.model import CoRe
+
+        core = CoRe(self.vocabulary, self.settings)
+        core.load_state_dict({name: torch.tensor(array) for name, array in self.weights.items()})
+        return core.to("cpu" if self.gpu is None else f"cuda:{self.gpu}").eval()
 
     @cached_property
     def engine(self) -> Engine:
-        kind = CpuEngine if self.core.device.type == "cpu" else GraphEngine
-        return kind(self.core, self.vocabulary)
+        if self.gpu is None:
+            return CpuEngine(self.weights, self.vocabulary)
+        from nn.core.gpu.engine import GraphEngine
+
+        return GraphEngine(self.core, self.vocabulary)
+
+    def warm_up(self) -> None:
+        """Have the engine compile or load its code now, while no review waits."""
+        self.write(
+            [Prompt(terms=[], attributes=[PAD, PAD], replies=[], evidence=[])],
+            AppVocabulary(self.vocabulary, [], ""),
+        )
 
     def start(self, jobs: Sequence[Job], beam_size: int = 1) -> Future[list[list[Decoded]]]:
         """A reply for each prompt of each job, in the same order."""
@@ -41,11 +74,16 @@ class Writer:
     ) -> list[Decoded]:
         return self.start([Job(prompts, app)], beam_size).result()[0]
 
-    @torch.inference_mode()
     def _search(self, job: Job, width: int) -> list[Decoded]:
+        import torch
+
+        from nn.core.batch import Batch
+        from nn.core.decoding import beam
+
         size = max(1, _BEAMS_AT_A_TIME // width)
         batches = (
             Batch(job.prompts[start : start + size], job.app, self.core.device)
             for start in range(0, len(job.prompts), size)
         )
-        return [decoded for batch in batches for decoded in beam(self.core, batch, width)]
+        with torch.inference_mode():
+            return [decoded for batch in batches for decoded in beam(self.core, batch, width)]

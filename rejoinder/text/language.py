@@ -39,7 +39,7 @@ class _Model(NamedTuple):
 
 @lru_cache(maxsize=50_000)
 def language_of(text: str) -> Language:
-    prose = without_contacts(SLOT.sub("", text[:_ENOUGH_CHARACTERS]))
+    prose = SLOT.sub("", without_contacts(text[:_ENOUGH_CHARACTERS]))
     letters = " ".join(_LETTERS.findall(prose))
     codes, model = _identifier()
     scores = _scores(model, unicodedata.normalize("NFC", letters.lower()).encode())

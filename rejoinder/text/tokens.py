@@ -2,7 +2,7 @@
 
 import re
 from functools import lru_cache
-from itertools import filterfalse, pairwise
+from itertools import chain, filterfalse, pairwise
 
 import regex
 
@@ -24,7 +24,7 @@ _PHONE = (
 
 SLOT = regex.compile(r"\{[a-z_]+\}")
 _CONTACT = regex.compile(rf"{_ADDRESS}|{_FULL_LINK}|{_BARE_LINK}|{_PHONE}", regex.V1)
-_CONTACT_HINT = re.compile(r"[@/]|\.[a-z]{2}|\d\d|\d[ .-]\d")
+_CONTACT_HINT = re.compile(r"@|://|\.(?:[a-z]{2}|(?<=[Ww]{3}\.))|\d(?:[ .()-]{0,3}\d){5}")
 _PLAIN_WORD = r"[A-Za-z]++(?=[ ,!]|\. )"  # Nine tokens in ten; trying it first is for speed.
 _TOKEN = regex.compile(
     rf"\s*+(?:{_PLAIN_WORD}|{SLOT.pattern}|{_CONTACT.pattern}|{_WORD}(?:['’]{_WORD})*|\X)|\s+",
@@ -58,7 +58,10 @@ def contacts(text: str) -> tuple[str, ...]:
 
 
 def without_contacts(text: str) -> str:
-    for contact in contacts(text):
+    if not _CONTACT_HINT.search(text):
+        return text
+    # By sentence, since the one that gives a contact recurs in many replies.
+    for contact in chain.from_iterable(map(contacts, sentences(text))):
         text = text.replace(contact, "")
     return text
 

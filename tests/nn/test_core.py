@@ -43,7 +43,7 @@ from tests.nn.toy import (
 
 
 def write(model, prompts, app, beam_size=1):
-    return Writer(model, VOCABULARY, SMALL).write(prompts, app, beam_size)
+    return Writer.of(model, VOCABULARY, SMALL).write(prompts, app, beam_size)
 
 
 @pytest.fixture
@@ -112,7 +112,7 @@ def test_the_writer_and_its_cache_change_no_text(trained, untrained):
         model.gate.bias.fill_(-9)
         model.output_bias[END] = -99
     prompts, app = mixed_prompts(), app_with("Zorbo")
-    writer = Writer(model, VOCABULARY, SMALL)
+    writer = Writer.of(model, VOCABULARY, SMALL)
     writer.write(prompts[:3], app_with("Another"))
     plain = greedy(model, Batch(prompts, app, CPU))
     assert any(decoded.finished for decoded in plain) != untrained

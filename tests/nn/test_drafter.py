@@ -11,7 +11,7 @@ import torch
 import ops
 from ingest.files import read_apps, read_reviews
 from nn.building import build_model
-from nn.core.decoding import Decoded
+from nn.core.engine import Decoded
 from nn.curation import oldest_first
 from nn.drafter import Drafter
 from nn.guards.draft import draft_reasons

@@ -8,8 +8,8 @@ from tempfile import TemporaryDirectory
 
 import torch
 
-from nn.core.batch import Prompt
 from nn.core.checkpoint import Checkpoint
+from nn.core.engine import Prompt
 from nn.core.lessons import Lesson, LessonBatch
 from nn.core.model import CoRe
 from nn.core.training import train

@@ -1,16 +1,13 @@
 """What the compiled decoder works on. Each linear layer is in `panels`."""
 
+from collections.abc import Mapping
 from typing import NamedTuple, Self
 
 import numpy as np
-import torch
 from numpy.typing import NDArray
-from torch import Tensor, nn
-from torch.nn import functional
 
 from index.tfidf import Floats
 from nn.core.cpu.tile import COLUMNS
-from nn.core.model import CoRe
 
 Ints = NDArray[np.int64]
 
@@ -29,11 +26,6 @@ def panels(weight: Floats, bias: Floats) -> Floats:
 class Gru(NamedTuple):
     from_input: Floats
     from_state: Floats
-
-    @classmethod
-    def of(cls, gru: nn.GRU) -> Self:
-        weight_ih, weight_hh, bias_ih, bias_hh = map(_array, gru.parameters())
-        return cls(panels(weight_ih, bias_ih), panels(weight_hh, bias_hh))
 
 
 class Encoder(NamedTuple):
@@ -59,32 +51,34 @@ class Weights(NamedTuple):
     output_bias: Floats
 
     @classmethod
-    def of(cls, core: CoRe) -> Self:
-        terms, tokens = _array(core.terms.weight), _array(core.tokens.weight)
-        encoders = (
-            (terms, core.review_encoder),
-            (tokens, core.description_encoder),
-            (tokens, core.reply_encoder),
-        )
-        reviews, descriptions, replies = (
-            Encoder(table, Gru.of(both.ahead), Gru.of(both.back)) for table, both in encoders
-        )
-        weight_ih, weight_hh, bias_ih, bias_hh = core.decoder.parameters()
+    def of(cls, named: Mapping[str, Floats]) -> Self:
+        """From CoRe's parameters, by their names in torch."""
+
+        def layer(name: str, suffix: str = "") -> tuple[Floats, Floats]:
+            return named[f"{name}.weight{suffix}"], named[f"{name}.bias{suffix}"]
+
+        def gru(name: str) -> Gru:
+            return Gru(panels(*layer(name, "_ih_l0")), panels(*layer(name, "_hh_l0")))
+
+        def encoder(name: str, embeddings: Floats) -> Encoder:
+            return Encoder(embeddings, gru(f"{name}.ahead"), gru(f"{name}.back"))
+
+        tokens, (from_input, input_bias) = named["tokens.weight"], layer("decoder", "_ih_l0")
         return cls(
-            reviews=reviews,
-            descriptions=descriptions,
-            replies=replies,
-            attributes=_array(core.attributes.weight),
-            evidence=_layer(core.weigh_evidence),
-            bridge=_layer(core.bridge),
-            from_tokens=_array(functional.linear(core.tokens.weight, weight_ih, bias_ih)),
-            from_state=panels(_array(weight_hh), _array(bias_hh)),
-            queries=panels(_queries(core, "weight"), _queries(core, "bias")),
-            run_context=_array(core.run_context),
-            readout=_layer(core.readout),
-            gate=np.append(_array(core.gate.weight), _array(core.gate.bias)),
+            reviews=encoder("review_encoder", named["terms.weight"]),
+            descriptions=encoder("description_encoder", tokens),
+            replies=encoder("reply_encoder", tokens),
+            attributes=named["attributes.weight"],
+            evidence=panels(*layer("weigh_evidence")),
+            bridge=panels(*layer("bridge")),
+            from_tokens=tokens @ from_input.T + input_bias,
+            from_state=panels(*layer("decoder", "_hh_l0")),
+            queries=panels(*map(_queries, layer("queries"), layer("run_bonus"))),
+            run_context=named["run_context"],
+            readout=panels(*layer("readout")),
+            gate=np.append(*layer("gate")),
             tokens=tokens,
-            output_bias=_array(core.output_bias),
+            output_bias=named["output_bias"],
         )
 
 
@@ -119,17 +113,8 @@ class Work(NamedTuple):
     output_layer: Floats
 
 
-def _queries(core: CoRe, part: str) -> Floats:
+def _queries(queries: Floats, bonus: Floats) -> Floats:
     """The bonus for a run comes first, and last come the two that only a description needs."""
-    scaled = getattr(core.queries, part) * core.queries.in_features**-0.5
-    review, description, tokens, replies, sources = scaled.chunk(5)
-    bonus = getattr(core.run_bonus, part)
-    return _array(torch.cat([bonus, review, tokens, replies, description, sources]))
-
-
-def _layer(linear: nn.Linear) -> Floats:
-    return panels(_array(linear.weight), _array(linear.bias))
-
-
-def _array(tensor: Tensor) -> Floats:
-    return np.ascontiguousarray(tensor.detach().numpy())
+    scaled = queries * (len(queries) // 5) ** -0.5
+    review, description, tokens, replies, sources = np.split(scaled, 5)
+    return np.concatenate([bonus, review, tokens, replies, description, sources])

@@ -1,18 +1,15 @@
 """Feeding the compiled decoder, and remembering the states of descriptions and stock replies."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from itertools import accumulate
 from weakref import WeakKeyDictionary
 
 import numpy as np
 
 from index.tfidf import Floats
-from nn.core.batch import EVIDENCE, Prompt
 from nn.core.cpu import kernel
 from nn.core.cpu.arrays import Ints, Sources, Texts, Weights, Work, panels
-from nn.core.decoding import Decoded
-from nn.core.engine import Job
-from nn.core.model import CoRe
+from nn.core.engine import EVIDENCE, Decoded, Job, Prompt
 from nn.core.vocabulary import (
     END,
     MAX_TOKENS,
@@ -36,8 +33,8 @@ class CpuEngine:
 
     appetite = 1  # A batch is of one app, so nothing is gained by waiting for more.
 
-    def __init__(self, core: CoRe, vocabulary: Vocabulary) -> None:
-        self._weights = Weights.of(core)
+    def __init__(self, weights: Mapping[str, Floats], vocabulary: Vocabulary) -> None:
+        self._weights = Weights.of(weights)
         self._vocabulary = vocabulary
         self._outputs: WeakKeyDictionary[AppVocabulary, Floats] = WeakKeyDictionary()
         self._store = np.empty((_STATES_KEPT, len(self._weights.run_context)), np.int16)

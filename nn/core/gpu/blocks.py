@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from nn.core.batch import Prompt
+from nn.core.engine import Prompt
 from nn.core.vocabulary import AppVocabulary
 
 BLOCK = 16

@@ -8,8 +8,7 @@ import numpy as np
 import structlog
 import torch
 
-from nn.core.decoding import Decoded
-from nn.core.engine import Job
+from nn.core.engine import Decoded, Job
 from nn.core.gpu.blocks import BLOCK, Row, in_batches
 from nn.core.gpu.encodings import Encodings
 from nn.core.gpu.framing import Framed, framed

@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from nn.core.batch import EVIDENCE, Prompt
+from nn.core.engine import EVIDENCE, Prompt
 from nn.core.gpu.arrays import Ints, lengths_of, padded, upload
 from nn.core.gpu.blocks import BLOCK, Row, bucket
 from nn.core.gpu.encodings import Encodings

@@ -1,0 +1,21 @@
+"""The plain decoder in an engine's place."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import torch
+
+from nn.core.batch import Batch
+from nn.core.decoding import greedy
+from nn.core.engine import Decoded, Job
+from nn.core.model import CoRe
+
+
+@dataclass(frozen=True)
+class PlainEngine:
+    core: CoRe
+    appetite: int = 1
+
+    @torch.inference_mode()
+    def write(self, jobs: Sequence[Job]) -> list[list[Decoded]]:
+        return [greedy(self.core, Batch(*job, self.core.device)) for job in jobs]

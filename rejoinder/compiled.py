@@ -5,6 +5,7 @@ file that it draws on, touch that one too.
 """
 
 from collections.abc import Callable
+from contextlib import suppress
 from typing import ParamSpec, TypeVar, cast
 
 import numba
@@ -22,7 +23,10 @@ _OPTIONS = {
 
 def compiled(function: Callable[_P, _R]) -> Callable[_P, _R]:
     """For Python to call."""
-    return cast(Callable[_P, _R], numba.njit(cache=True, nogil=True, **_OPTIONS)(function))
+    dispatcher = numba.njit(nogil=True, **_OPTIONS)(function)
+    with suppress(RuntimeError):  # With no folder to write to, it compiles at every start.
+        dispatcher.enable_caching()
+    return cast(Callable[_P, _R], dispatcher)
 
 
 def part(function: Callable[_P, _R]) -> Callable[_P, _R]:

@@ -36,6 +36,7 @@ def demo(home: Home = None) -> None:
 
     On a terminal it ends at the desk.
     """
+    from nn.precompile import precompile
     from workers.models import Models
     from workers.topics import apps_due, learn_topics
 
@@ -56,6 +57,7 @@ def demo(home: Home = None) -> None:
 
         say("2. Training on them", "bold")
         if not Models(settings, ledger).current():
+            precompile()  # Or it would take most of the short time for training.
             quiet = settings.overridden("training", minutes=_MINUTES)
             train_showing_progress(quiet, ledger, time.monotonic())
         learn_topics(ledger, apps_due(ledger))

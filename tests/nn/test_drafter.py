@@ -1,6 +1,8 @@
 """A model trained on the bundled sample, saved, loaded and put to work."""
 
 import shutil
+import subprocess
+import sys
 import time
 from dataclasses import replace
 from pathlib import Path
@@ -8,6 +10,7 @@ from pathlib import Path
 import pytest
 import torch
 
+import nn.groups
 import ops
 from ingest.files import read_apps, read_reviews
 from nn.building import build_model
@@ -15,6 +18,7 @@ from nn.core.engine import Decoded
 from nn.curation import oldest_first
 from nn.drafter import Drafter
 from nn.guards.draft import draft_reasons
+from nn.signals import signals_for
 from rejoinder.errors import UserError
 from rejoinder.models import seal
 from rejoinder.policy import AppPolicy
@@ -82,6 +86,40 @@ def test_a_batch_decides_as_one_at_a_time_does(drafter):
     ):
         alone = decide(drafter, asked)
         assert (alone.draft, alone.reasons) == (batched.draft, batched.reasons)
+
+
+def test_groups_of_any_size_keep_each_decision_with_its_review(drafter, monkeypatch):
+    asked = [*ARRIVING, review(app_id="com.example.other"), *ARRIVING[::-1]]
+    whole = drafter.draft(asked, lambda _: AppPolicy())
+    monkeypatch.setattr(nn.groups, "_REVIEWS_AT_A_TIME", 3)
+    monkeypatch.setattr(drafter.model.writer.engine, "appetite", 7)
+    in_pieces = drafter.draft(asked, lambda _: AppPolicy())
+    assert len({decision.draft for decision in whole}) > 20
+    assert [(d.draft, d.reasons) for d in in_pieces] == [(d.draft, d.reasons) for d in whole]
+
+
+def test_a_pairs_signals_dont_depend_on_the_other_pairs(drafter):
+    studied = drafter.study([r for r in ARRIVING if r.app_id == APP], lambda _: AppPolicy())
+    cases = [case for case, _ in studied]
+    together = signals_for(cases, [case.options() for case in cases], drafter.model.stats)
+    for case, signals in zip(cases, together, strict=True):
+        (alone,) = signals_for([case], [case.options()[-1:]], drafter.model.stats)
+        assert alone[0] == pytest.approx(signals[-1], abs=1e-5)
+
+
+def test_drafting_on_a_cpu_imports_no_torch(folder):
+    script = f"""
+import sys, pathlib
+from nn.drafter import AppPolicy, Drafter, DraftingSettings, Review
+drafter = Drafter.load(pathlib.Path(sys.argv[1]), DraftingSettings(device="cpu"))
+asked = Review(app_id="{APP}", review_id="new", text="Love it")
+((case, _),) = drafter.study([asked], lambda _: AppPolicy())
+print(bool(case.decoded.template), "torch" in sys.modules)
+"""
+    assert subprocess.check_output([sys.executable, "-c", script, folder]).split() == [
+        b"True",
+        b"False",
+    ]
 
 
 def test_drafts_hold_only_their_own_apps_contacts_and_nothing_of_the_review(drafter):

@@ -1,8 +1,8 @@
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from rejoinder.text.tokens import contact_key, contacts, sentences, tokenize, words
+from rejoinder.text.tokens import contact_key, contacts, is_contact, sentences, tokenize, words
 
 PIECES = [
     "Hi",
@@ -26,6 +26,13 @@ def test_tokens_and_sentences_join_back_to_the_text(text):
     assert "".join(sentences(text)) == text
 
 
+@given(st.lists(st.sampled_from([*"0123456789 .-()+/@:", "12", "345", "WWW", "io", "http"])))
+@settings(max_examples=1_000)
+def test_the_quick_look_for_contacts_misses_none(pieces):
+    text = "".join(pieces)
+    assert contacts(text) == tuple(token.strip() for token in tokenize(text) if is_contact(token))
+
+
 @pytest.mark.parametrize(
     "contact",
     [
@@ -33,6 +40,8 @@ def test_tokens_and_sentences_join_back_to_the_text(text):
         "first.last+tag@mail.example.co.uk",
         "https://example.com/help?topic=sync&lang=en#top",
         "www.example.org",
+        "WWW.EXAMPLE.ORG",
+        "http://10.0.0.1",
         "example.com/contact",
         "example.com",
         "+91 80 5550 0199",

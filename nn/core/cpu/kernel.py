@@ -9,13 +9,14 @@ import math
 import numpy as np
 
 from index.tfidf import Floats
-from nn.core.cpu.arrays import Ints, Sources, States, Weights, Work
+from nn.core.cpu.arrays import Ints, Sources, States, Texts, Weights, Work
 from nn.core.cpu.layers import (
     PER_UNIT,
     add,
     advance,
     apply,
     attend,
+    clear,
     dot,
     encode,
     f32,
@@ -56,38 +57,41 @@ def write(weights: Weights, work: Work, store: States, written: Ints, scores: Fl
     rows, tokens = np.arange(count), np.zeros(count, np.int64)
     for row in rows:
         tokens[row] = START
-    new = matrix(count, 3 * width)
+    new, features = matrix(count, 3 * width), matrix(count, 3 * width)
     runs = np.zeros((count * slots, _LONGEST), np.int64)
+    pointers, shares = matrix(count * slots, _LONGEST), matrix(count, slots)
+    contexts, total = matrix(slots, width), np.zeros(len(work.embedding_ids), f32)
+    sources, gate = work.sources, weights.gate
     for step in range(MAX_TOKENS):
         for front in range(count):
             put(new[front], weights.from_tokens[work.embedding_ids[tokens[front]]])
         advance(weights.from_state, new, hidden, count)
-        queries, features = apply(query_layer, hidden, count), matrix(count, 3 * width)
-        pointers, copying = matrix(count * slots, _LONGEST), np.zeros(count, f32)
+        queries = apply(query_layer, hidden, count)
         for front in range(count):
-            row, fused = rows[front], features[front, 2 * width :]
-            put(features[front], hidden[front])
-            review = reviews[work.reviews.places[row] :][: work.reviews.lengths[row]]
-            attend(queries[front, 1:], review, pointers[front * slots], features[front, width:])
-            scale(pointers[front * slots], f32(0))
-            _extend_runs(work.sources, row, tokens[front], runs[row * slots :])
-            if _point(
-                work.sources, row, store, queries[front], runs[row * slots :], weights.run_context,
-                evidence[row * slots :], pointers[front * slots :], fused,
-            ):  # fmt: skip
-                gate = dot(fused, weights.gate) + dot(hidden[front], weights.gate[width:])
-                embedded = weights.tokens[work.embedding_ids[tokens[front]]]
-                gate += dot(embedded, weights.gate[2 * width :]) + weights.gate[-1]
-                copying[front] = sigmoid(gate)  # (16)
+            row, seen = rows[front], features[front]
+            first, review = row * slots, _states(reviews, work.reviews, row)
+            put(seen, hidden[front])
+            clear(seen[width:])
+            clear(pointers[first, : len(review)])
+            attend(queries[front, 1:], review, pointers[first], seen[width:])  # (1)
+            _point(
+                sources, row, tokens[front], store, queries[front], runs[first:],
+                weights.run_context, evidence[first:], pointers[first:], contexts, shares[row],
+            )  # fmt: skip
+            fused = seen[2 * width :]
+            for slot in range(slots):
+                add(fused, contexts[slot], shares[row, slot])
+            embedded = weights.tokens[work.embedding_ids[tokens[front]]]
+            opening = dot(fused, gate) + dot(hidden[front], gate[width:])
+            scale(
+                shares[row], sigmoid(opening + dot(embedded, gate[2 * width :]) + gate[-1])
+            )  # (16)
         logits = apply(work.output_layer, apply(weights.readout, features, count), count)  # (2)
 
         going = 0
         for front in range(count):
-            row, total = rows[front], np.zeros(len(work.embedding_ids), f32)
-            generated = logits[front, END : work.outputs]
-            softmax(generated)
-            add(total[END:], generated, f32(1) - copying[front])
-            _copy(work.sources, row, pointers[front * slots :], copying[front], total)
+            row = rows[front]
+            _mix(logits[front, END : work.outputs], sources, row, pointers, shares[row], total)
             written[row, step] = token = likeliest(total)
             scores[row] += math.log(total[token])
             if token != END:
@@ -104,14 +108,13 @@ def _first_states(weights: Weights, work: Work, reviews: States, store: States) 
     (count, slots), width = work.sources.of_rows.shape, store.shape[1]
     known, hidden = matrix(count, 3 * width), matrix(count, width)
     for row in range(count):
-        review = reviews[work.reviews.places[row] :][: work.reviews.lengths[row]]
-        _add_gist(known[row], review, f32(1))
+        _add_gist(known[row], _states(reviews, work.reviews, row), f32(1))
         for attribute in work.attributes[row]:
             add(known[row, width:], weights.attributes[attribute], f32(attribute != PAD))
         for slot in range(1, slots):
             source = work.sources.of_rows[row, slot]
             if source:
-                states = store[work.sources.places[source] :][: work.sources.lengths[source]]
+                states = _states(store, work.sources, source)
                 _add_gist(known[row, 2 * width :], states, work.evidence[row * slots + slot, 1])
     bridged = apply(weights.bridge, known, count)
     for row in range(count):
@@ -129,58 +132,61 @@ def _add_gist(total: Floats, states: States, weight: np.float32) -> None:
 
 
 @part
-def _extend_runs(sources: Sources, row: int, token: int, runs: Ints) -> None:
-    """[slot, token]: how many tokens before each match the last ones written."""
-    for slot in range(1, sources.of_rows.shape[1]):
-        source = sources.of_rows[row, slot]
-        for at in range(sources.lengths[source] - 1 if source else 0, 0, -1):
-            runs[slot, at] = runs[slot, at - 1] + 1 if sources.ids[source, at - 1] == token else 0
-        runs[slot, 0] = token == START
+def _states(store: States, texts: Texts | Sources, text: int) -> States:
+    return store[texts.places[text] : texts.places[text] + texts.lengths[text]]
 
 
 @part
 def _point(
-    sources: Sources, row: int, store: States, queries: Floats, runs: Ints, run_context: Floats,
-    evidence: Floats, pointers: Floats, fused: Floats,
-) -> bool:  # fmt: skip
-    """Give `pointers` [slot, token] each token's share of the copying, and `fused` the sources'
-    context. False if the row has no source."""
-    slots, width = sources.of_rows.shape[1], len(fused)
+    sources: Sources, row: int, token: int, store: States, queries: Floats, runs: Ints,
+    run_context: Floats, evidence: Floats, pointers: Floats, contexts: Floats, shares: Floats,
+) -> None:  # fmt: skip
+    """Fill in each source's attention over its tokens, its context, and its share of copying."""
+    width = len(run_context)
     bonus, to_tokens, to_replies = queries[0], queries[1 + width :], queries[1 + 2 * width :]
-    to_description, to_sources = queries[1 + 3 * width :], queries[1 + 4 * width :]
-    contexts, shares = matrix(slots, width), np.zeros(slots, f32)
+    clear(shares)
     filled = 1
-    while filled < slots and sources.of_rows[row, filled]:
-        source, context, longest = sources.of_rows[row, filled], contexts[filled], 0
-        states = store[sources.places[source] :][: sources.lengths[source]]
-        for at in range(len(states)):
-            pointers[filled, at] = _LOG1P[runs[filled, at]] * bonus
-            longest = max(longest, runs[filled, at])
+    while filled < len(shares) and sources.of_rows[row, filled]:
+        source, context = sources.of_rows[row, filled], contexts[filled]
+        # A token's run is how many of those before it match the last ones written.
+        run = longest = int(token == START)
+        for at in range(sources.lengths[source]):
+            pointers[filled, at], longest = _LOG1P[run] * bonus, max(longest, run)
+            runs[filled, at], run = (
+                run,
+                runs[filled, at] + 1 if sources.ids[source, at] == token else 0,
+            )
         put(context, evidence[filled, :width])
         add(context, run_context, _LOG1P[longest])
-        attend(to_tokens, states, pointers[filled], context)  # (11)
+        attend(to_tokens, _states(store, sources, source), pointers[filled], context)  # (11)
         shares[filled] = dot(context, to_replies)
         filled += 1
     if filled > 1:
         softmax(shares[1:filled])  # (12)
 
-    description = store[sources.places[0] :][: sources.lengths[0]]
-    if len(description):
-        attend(to_description, description, pointers[0], contexts[0])  # (9)
+    if sources.lengths[0]:
+        to_description, to_sources = queries[1 + 3 * width :], queries[1 + 4 * width :]
+        clear(pointers[0])
+        clear(contexts[0])
+        attend(to_description, _states(store, sources, 0), pointers[0], contexts[0])  # (9)
         lead = dot(contexts[0], to_sources)
         for slot in range(1, filled):
             lead -= shares[slot] * dot(contexts[slot], to_sources)
         shares[0] = sigmoid(lead) if filled > 1 else f32(1)  # (14)
         scale(shares[1:], f32(1) - shares[0])
-    for slot in range(filled):
-        add(fused, contexts[slot], shares[slot])
-        scale(pointers[slot], shares[slot])  # (10, 13)
-    return filled > 1 or len(description) > 0
 
 
 @part
-def _copy(sources: Sources, row: int, pointers: Floats, share: np.float32, total: Floats) -> None:
-    """Equation 15: copy weights land on the tokens that they point at."""
-    for slot, source in enumerate(sources.of_rows[row]):
-        for at in range(sources.lengths[source] if source or not slot else 0):
-            total[sources.ids[source, at]] += share * pointers[slot, at]
+def _mix(
+    logits: Floats, sources: Sources, row: int, pointers: Floats, shares: Floats, total: Floats
+) -> None:
+    """Equations 10, 13 and 15: the next token's distribution, in `total` [extended]."""
+    clear(total)
+    generating = f32(1)
+    for slot, share in enumerate(shares):
+        source, weights = sources.of_rows[row, slot], pointers[row * len(shares) + slot]
+        generating -= share
+        for at in range(sources.lengths[source] if share else 0):
+            total[np.uint32(sources.ids[source, at])] += share * weights[at]
+    softmax(logits)
+    add(total[END:], logits, generating)

@@ -146,6 +146,12 @@ def add(longer: Floats, vector: Floats | States, weight: np.float32) -> None:
 
 
 @part
+def clear(vector: Floats) -> None:
+    for at in range(len(vector)):
+        vector[at] = 0
+
+
+@part
 def scale(vector: Floats, factor: np.float32) -> None:
     for at in range(len(vector)):
         vector[at] *= factor

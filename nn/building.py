@@ -69,7 +69,7 @@ def build_model(
     held_out = hold_out(examples, settings.seed)
     descriptions = {app_id: known[app_id].description for app_id in examples}
 
-    seconds_for_filter = 3 + (len(held_out) + len(judged)) / 45 + total / 3_000
+    seconds_for_filter = 3 + (len(held_out) + len(judged)) / 55 + total / 15_000
     core, vocabulary, progress = Course(examples, descriptions, held_out, settings).teach(
         device,
         deadline=started + settings.minutes * 60 - seconds_for_filter,

@@ -30,14 +30,14 @@ _log = structlog.get_logger()
 _NEWS = timedelta(days=3)  # A store may show a review a day or two after it was written.
 _DAY = timedelta(days=1)
 _MOST_RECENT, _MOST_USUAL, _FEWEST_USUAL = 300, 600, 60
-_READ_RECENT_EVERY, _READ_USUAL_EVERY = timedelta(seconds=5), timedelta(minutes=10)
-_RENEW_EVERY = timedelta(minutes=10)
+_READ_RECENT_EVERY, _READ_USUAL_EVERY = timedelta(seconds=5), timedelta(hours=6)
+_SHORTLY = timedelta(minutes=10)
 _EXPLAINED = 0.75
 _TAGGED_AT_ONCE = 2_000
 
 
 class SurgeWatch:
-    """For one thread. All that it remembers is read from the ledger again within minutes."""
+    """For one thread. All that it remembers is read from the ledger again and again."""
 
     def __init__(
         self, ledger: Ledger, clock: Callable[[], datetime] = lambda: datetime.now(UTC)
@@ -57,10 +57,10 @@ class SurgeWatch:
                 )
                 news[review.app_id].append(written)
         taggers = None
-        for app_id, written in news.items():
+        for app_id, its_news in news.items():
             watch = self._apps.setdefault(app_id, _AppWatch(self._ledger, app_id))
-            watch.add(written)
-            if any(map(_is_low, written)):
+            watch.add(its_news)
+            if any(map(_is_low, its_news)):
                 taggers = self._ledger.topics.taggers() if taggers is None else taggers
                 watch.check(taggers.get(app_id) or Tagger(()), now)
 
@@ -74,6 +74,7 @@ class _AppWatch:
         self._low_only = True
         self._recent: dict[str, Written] = {}
         self._seen: dict[Written, Seen] = {}
+        self._before: dict[Written, Seen] = {}
         self._unfit: set[Subject] = set()
         self._read_usual_at = self._read_recent_at = datetime.min.replace(tzinfo=UTC)
 
@@ -84,7 +85,7 @@ class _AppWatch:
 
     def check(self, tagger: Tagger, now: datetime) -> None:
         if tagger is not self._tagger and _wordings(tagger) != _wordings(self._tagger):
-            self._seen, self._read_usual_at = {}, now
+            self._seen, self._before, self._read_usual_at = {}, {}, now
         self._tagger = tagger
         self._read_recent(now)
         if sum(map(_is_low, self._trim())) < FEWEST_REVIEWS and not any(
@@ -123,7 +124,7 @@ class _AppWatch:
     def _read_recent(self, now: datetime) -> None:
         """The ledger also has what other workers took, and what nobody has taken yet."""
         if now >= self._read_recent_at:
-            start, end = now - _NEWS - _DAY, now + _DAY
+            start, end = max(now - _NEWS, self._latest() or now - _NEWS) - _DAY, now + _DAY
             recent = self._ledger.surges.written_between(
                 self._app_id, start, end, _MOST_RECENT, low_only=self._low_only
             )
@@ -133,22 +134,28 @@ class _AppWatch:
     def _read_usual(self, now: datetime) -> None:
         if now < self._read_usual_at:
             return
-        latest = max((w.at for w in self._recent.values() if _is_low(w)), default=now)
+        latest = self._latest() or now
         read = partial(self._ledger.surges.written_before, self._app_id, latest - _DAY, _MOST_USUAL)
         before = read(low_only=True)
         # A few complaints can't show what is usual, so a small app's shares are of all reviews.
         low_only = len(before) >= _FEWEST_USUAL
         before = before if low_only else read(low_only=False)
-        counts = Counter(chain.from_iterable(self._see(written).subjects for written in before))
-        self._usual, self._read_usual_at = Usual(len(before), counts), now + _READ_USUAL_EVERY
+        self._before = {w: self._before.get(w) or self._see(w) for w in before}
+        counts = Counter(chain.from_iterable(seen.subjects for seen in self._before.values()))
+        self._usual = Usual(len(before), counts)
+        is_settled = len(before) >= _FEWEST_USUAL  # Or its history may be yet to be imported.
+        self._read_usual_at = now + (_READ_USUAL_EVERY if is_settled else _SHORTLY)
         if low_only != self._low_only:
             self._low_only, self._read_recent_at = low_only, now
             self._read_recent(now)
 
+    def _latest(self) -> datetime | None:
+        return max((w.at for w in self._recent.values() if _is_low(w)), default=None)
+
     def _trim(self) -> list[Written]:
-        """Keep the day that ends with the latest review, in order."""
+        """Keep the day that ends with the latest low-star review, in order."""
         ordered = sorted(self._recent.values(), key=lambda w: w.at)[-_MOST_RECENT:]
-        end = max((w.at for w in ordered if _is_low(w)), default=None)
+        end = self._latest()
         kept = [w for w in ordered if end and w.at >= end - _DAY]
         self._recent = {w.review_id: w for w in kept}
         return kept
@@ -161,12 +168,14 @@ class _AppWatch:
 
     def _follow(self, topic: Topic, surge: Surge, recent: Sequence[Seen], now: datetime) -> None:
         latest = max((seen.at for seen in recent if topic.id in seen.subjects), default=None)
-        if is_over(topic.id, surge.usual_share, recent):
+        if is_over(
+            topic.id, surge.usual_share, [seen for seen in recent if seen.at > surge.latest]
+        ):
             self._ledger.surges.prolong(topic, max(surge.latest, recent[-1].at), until=now, now=now)
         elif (
             latest
             and latest > surge.latest
-            and now + _DAY - surge.until >= _RENEW_EVERY
+            and now + _DAY - surge.until >= _SHORTLY
             and goes_on(topic.id, surge.usual_share, recent)
         ):
             self._ledger.surges.prolong(topic, latest, until=now + _DAY, now=now)
@@ -182,7 +191,7 @@ class _AppWatch:
             for w in (written[position] for position in rise.positions)
         ]
         wording = outbreak_wording(rise.subject, reviews, self._usual)
-        return wording and Topic(self._app_id, wording)
+        return Topic(self._app_id, wording) if wording else None
 
     def _start(self, topic: Topic, rise: Rise, recent: Sequence[Seen], now: datetime) -> None:
         first, latest = recent[rise.positions[0]].at, recent[rise.positions[-1]].at

@@ -38,8 +38,9 @@ class Aspects:
         return self.switch * self.in_aspect + (1 - self.switch) * self.in_background
 
     def keywords(self, count: int) -> list[list[str]]:
-        """Each aspect's likeliest words, without those that the background explains better."""
+        """Each aspect's likeliest words, without those that are likelier elsewhere."""
         own = self.switch * self.in_aspect > (1 - self.switch) * self.in_background
+        own &= self.in_aspect >= self.shares @ self.in_aspect
         ranked = np.argsort(-self.in_aspect, axis=1, kind="stable")
         return [
             [self.words[word] for word in order[is_own[order]][:count]]

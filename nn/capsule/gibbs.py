@@ -1,13 +1,14 @@
 """The collapsed Gibbs sampler for Twitter-LDA, compiled."""
 
-import numba
 import numpy as np
 from numpy.typing import NDArray
+
+from rejoinder.compiled import compiled
 
 _AVERAGED_SHARE = 0.25
 
 
-@numba.njit(cache=True, nogil=True, error_model="numpy")
+@compiled
 def sample(
     words: NDArray[np.int64],
     starts: NDArray[np.int64],

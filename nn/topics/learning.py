@@ -13,9 +13,9 @@ from nn.topics.corpus import Corpus
 from rejoinder.topics import FEWEST_REVIEWS, KEYWORDS, MOST_OTHER_WORDS, Wording
 
 FEWEST_USES = 3  # A word in fewer reviews could point at one person.
-_FEWEST_TOPICS, _MOST_TOPICS = 3, 24
+_FEWEST_TOPICS, _MOST_TOPICS = 8, 24
 _FEWEST_SWEEPS, _MOST_SWEEPS, _SENTENCES_SAMPLED = 200, 1_000, 2_000_000
-_MOST_WORDS, _FEWEST_WORDS = 80, 3
+_MOST_WORDS, _FEWEST_IN_ALL = 80, 8
 _TELLING = math.log(3)
 _SMOOTHING = 3.0
 _ALIKE = 0.3  # As a cosine distance.
@@ -69,7 +69,7 @@ def _wording(
     weights = np.log((here / inside + even) / ((anywhere - here) / outside + even))
     fit = np.flatnonzero((weights >= _TELLING) & (here >= FEWEST_USES - 0.5))
     chosen = fit[np.argsort(-(here * weights)[fit], kind="stable")][:_MOST_WORDS]
-    if len(chosen) < _FEWEST_WORDS:
+    if here[chosen].sum() < _FEWEST_IN_ALL:
         return None
     prior = math.log(about.sum() / (1 - about).sum())
     other = math.log(1 - here[chosen].sum() / (inside + 1)) - math.log(

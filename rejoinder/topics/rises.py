@@ -18,7 +18,7 @@ LOW_STARS = 2
 FEWEST_REVIEWS = 5
 _LEAST_SHARE, _LEAST_ODDS_RATIO = 0.15, 4
 # Minus the logarithm of the chance. There are far more terms than topics to be lucky.
-_SURPRISE_OF_A_TOPIC, _SURPRISE_OF_A_TERM = 13, 17
+_SURPRISE_OF_A_TOPIC, _SURPRISE_OF_A_TERM = 11.5, 16
 _LATELY, _STILL_COMING = 30, 3
 _CALM_FOR = 100
 
@@ -58,10 +58,8 @@ def find_rises(
             positions[subject].append(position)
     rises = []
     for subject, having in positions.items():
-        best, least = (
-            None,
-            _SURPRISE_OF_A_TERM if isinstance(subject, str) else _SURPRISE_OF_A_TOPIC,
-        )
+        best = None
+        least = _SURPRISE_OF_A_TERM if isinstance(subject, str) else _SURPRISE_OF_A_TOPIC
         for earlier, start in enumerate(having[: 1 - FEWEST_REVIEWS]):
             if subject in after and recent[start].at <= after[subject]:
                 continue
@@ -73,11 +71,9 @@ def find_rises(
                 continue
             surprise = _ways(among + of, now + before) - _ways(among, now) - _ways(of, before)
             if surprise > least:
-                best, least = (
-                    Rise(subject, having[earlier:], among, before / of, surprise),
-                    surprise,
-                )
-        if best:
+                best = Rise(subject, having[earlier:], among, before / of, surprise)
+                least = surprise
+        if best and not is_over(subject, best.usual_share, recent[best.positions[0] :]):
             rises.append(best)
     return sorted(rises, key=lambda rise: (-rise.surprise, str(rise.subject)))
 
@@ -88,9 +84,10 @@ def goes_on(topic_id: int, usual_share: float, recent: Sequence[Seen]) -> bool:
     return count >= max(_STILL_COMING, raised)
 
 
-def is_over(topic_id: int, usual_share: float, recent: Sequence[Seen]) -> bool:
-    count = sum(topic_id in seen.subjects for seen in recent[-_CALM_FOR:])
-    return len(recent) >= _CALM_FOR and count <= 1 + usual_share * _CALM_FOR
+def is_over(subject: Subject, usual_share: float, since: Sequence[Seen]) -> bool:
+    """From the reviews since the last sign of a rise."""
+    count = sum(subject in seen.subjects for seen in since[-_CALM_FOR:])
+    return len(since) >= _CALM_FOR and count <= 1 + usual_share * _CALM_FOR
 
 
 def _ways(total: int, chosen: int) -> float:

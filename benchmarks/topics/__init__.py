@@ -1,0 +1,1 @@
+"""Topics: how fast they are learned and tagged, and how well surges are told from noise."""

@@ -30,7 +30,6 @@ class AspectDecoder(nn.Module):
         self.gru = nn.GRU(hidden, hidden, batch_first=True)
         self.queries = nn.Linear(hidden, capsules * pose)
         self.capsule_votes = nn.Parameter(torch.randn(aspects + 1, capsules, pose, pose) * 0.2)
-        self.state_votes = nn.Linear(hidden, (aspects + 1) * pose)
 
     def summarise(self, primary: Tensor, mask: Tensor) -> Tensor:
         """The graph capsules [batch, capsule, pose] of `primary` [batch, near, primary]."""
@@ -48,8 +47,7 @@ class AspectDecoder(nn.Module):
         attention = (queries * summary.unsqueeze(1)).sum(-1).softmax(-1)
         adaptive = capsules * attention.unsqueeze(-1) * summary.unsqueeze(1)
         votes = torch.einsum("bszp,azpq->bsazq", adaptive, self.capsule_votes)
-        own = self.state_votes(states).unflatten(-1, (-1, 1, pose)) * STATE
-        routed = route(torch.cat([votes, own], -2)).capsules
+        routed = route(votes).capsules
         return Plan(routed, chances(routed.norm(dim=-1)))
 
     def loss(self, plan: Plan, choices: Tensor) -> Tensor:
@@ -61,6 +59,3 @@ class AspectDecoder(nn.Module):
         first = self.bridge(attributes.flatten(1)).tanh().unsqueeze(0)
         states: Tensor = self.gru(previous, first)[0]
         return states
-
-
-STATE = 0.0

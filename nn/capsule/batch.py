@@ -37,7 +37,10 @@ class Contexts:
             users,
             items,
             ratings - 1,
-            *(near[..., column] for column in (TAIL, HEAD, RELATION, COUNT)),
+            near=near[..., TAIL],
+            near_heads=near[..., HEAD],
+            near_relations=near[..., RELATION],
+            near_counts=near[..., COUNT],
             edges=torch.from_numpy(graph.links[:, :COUNT].T.copy()).to(device),
         )
 

@@ -65,7 +65,7 @@ class Corpus:
         users = Counter(review.user for review in reviews if review.user)
         self.nodes = Nodes(
             users=[user for user, count in users.items() if count > 1],
-            items=sorted({each.item for each in (*reviews, *named)} - {""}),
+            items=sorted(({review.item for review in reviews} | self._names.keys()) - {""}),
             entities=sorted({" ".join(name) for name in named.values()}),
             words=self._keywords([list(map(key, sentence)) for sentence in written]),
             relations=sorted({triple.relation for triple in named}),

@@ -16,23 +16,26 @@ Draft = list[tuple[int, list[int]]]  # Each sentence's aspect and tokens.
 _MAX_SENTENCES = 10
 _MAX_SENTENCE_TOKENS = 40
 _SAMPLED_AMONG = 40
+_REPEATED = 0.3  # Scales the chance of a word, or a searched aspect, that the review already has.
+_LAST_RESORT = 1e-12  # Not zero, which could leave a tiny vocabulary with nothing to write.
+_COMMON_TOKENS = 15  # Ids are in order of frequency, and words like "the" may come again freely.
 
 
 @dataclass(frozen=True)
 class Search:
-    """The longest aspect capsule, then the likeliest sentence about it."""
+    """The longest aspect capsule, then the sentence with the best mean log-probability."""
 
     width: int = 4
-    length_power: float = 1.0  # A sentence scores its log-probability over its length to this.
     # Ending is the likeliest single choice almost at once, since going on is split among the
     # aspects. So a review ends when the chance of its having come so far falls below this.
-    least_reach: float = 0.5
+    least_reach: float = 0.2
 
-    def choose(self, chances: Tensor, reach: Tensor) -> tuple[Tensor, Tensor]:
+    def choose(self, chances: Tensor, planned: Tensor, reach: Tensor) -> tuple[Tensor, Tensor]:
         """The next aspect [batch], and whether the review goes on [batch]."""
-        return chances[:, :-1].argmax(-1), reach >= self.least_reach
+        fresh = _scale(chances.clone(), planned, _REPEATED)
+        return fresh[:, :-1].argmax(-1), reach >= self.least_reach
 
-    def propose(self, probabilities: Tensor) -> tuple[Tensor, Tensor]:
+    def propose(self, probabilities: Tensor, written: Tensor) -> tuple[Tensor, Tensor]:
         """The probabilities and ids [batch, width] of the tokens to try next."""
         best = probabilities.topk(self.width)
         return best.values, best.indices
@@ -45,14 +48,19 @@ class Sampling:
     random: torch.Generator
     temperature: float
     width = 1
-    length_power = 0.0
 
-    def choose(self, chances: Tensor, reach: Tensor) -> tuple[Tensor, Tensor]:
+    def choose(self, chances: Tensor, planned: Tensor, reach: Tensor) -> tuple[Tensor, Tensor]:
         aspects = chances[:, :-1].multinomial(1, generator=self.random).squeeze(1)
         draws = torch.rand(len(chances), generator=self.random, device=chances.device)
         return aspects, draws >= chances[:, -1]
 
-    def propose(self, probabilities: Tensor) -> tuple[Tensor, Tensor]:
+    def propose(self, probabilities: Tensor, written: Tensor) -> tuple[Tensor, Tensor]:
+        # A briefly trained model stutters, and loops within a sentence.
+        last = written[:, -1:]
+        sentence = (written == BREAK).cumsum(1)
+        follows_last = (written[:, :-1] == last) & (sentence[:, :-1] == sentence[:, -1:])
+        again = torch.cat([written[:, 1:].where(follows_last, PAD), last], 1)
+        _scale(probabilities, again, _LAST_RESORT)
         best = probabilities.topk(min(_SAMPLED_AMONG, probabilities.shape[1]))
         weights = (best.values.log() / self.temperature).softmax(-1)
         drawn = weights.multinomial(1, generator=self.random)
@@ -74,7 +82,7 @@ def write(
         chances, cues = model.plan(memory, state)
         if number:
             reach = reach * (1 - chances[:, -1])
-        aspects, goes_on = policy.choose(chances, reach)
+        aspects, goes_on = policy.choose(chances, state.planned, reach)
         if not number:
             aspects = openings.where(openings != NO_ASPECT, aspects)
             goes_on = torch.ones_like(goes_on)
@@ -111,17 +119,17 @@ def _sentence(
             break
         live, reviews = state.select(rows), rows // width
         probabilities, hidden = model.step(memory.select(reviews), live, cues[reviews])
-        _forbid_repeats(probabilities, live.written)
+        _discourage_repeats(probabilities, live.written)
         if not step:
             probabilities[:, BREAK] = 0
-        likelihoods, proposed = policy.propose(probabilities)
+        likelihoods, proposed = policy.propose(probabilities, live.written)
 
         # A finished sentence stays in the beam as a single candidate, which adds nothing.
         totals = functional.pad(scores.unsqueeze(1), (0, width - 1), value=-torch.inf)
         totals[rows] = scores[rows, None] + likelihoods.log()
         tokens = torch.full_like(totals, BREAK, dtype=torch.long).index_copy(0, rows, proposed)
         lengths = lengths + writing
-        ranking = totals / lengths.clamp(min=1).unsqueeze(1) ** policy.length_power
+        ranking = totals / lengths.clamp(min=1).unsqueeze(1)
         best = (ranking.view(batch, -1).topk(width).indices + width * firsts.unsqueeze(1)).flatten()
         parents, chosen = best // width, tokens.flatten()[best]
         scores, lengths = totals.flatten()[best], lengths[parents]
@@ -132,12 +140,18 @@ def _sentence(
     return state.select(firsts)
 
 
-def _forbid_repeats(probabilities: Tensor, written: Tensor) -> None:
-    """No three tokens come twice in a review, though a sentence may always end."""
+def _discourage_repeats(probabilities: Tensor, written: Tensor) -> None:
+    """Keeps three tokens from coming twice in a review, though a sentence may always end."""
+    _scale(probabilities, written.where(written >= _COMMON_TOKENS, PAD), _REPEATED)
     if written.shape[1] > 2:
         same_start = (written[:, :-2] == written[:, -2:-1]) & (written[:, 1:-1] == written[:, -1:])
         repeats = written[:, 2:].where(same_start & (written[:, 2:] != BREAK), PAD)
-        probabilities.scatter_(1, repeats, 0)
+        _scale(probabilities, repeats, _LAST_RESORT)
+
+
+def _scale(probabilities: Tensor, ids: Tensor, factor: float) -> Tensor:
+    """In place, and only once for an id that a row of `ids` holds twice."""
+    return probabilities.scatter_(1, ids, probabilities.gather(1, ids) * factor)
 
 
 def _packed_right(written: Tensor) -> Tensor:

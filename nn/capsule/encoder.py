@@ -1,4 +1,4 @@
-"""R-GCN layers over the whole graph, which make a primary capsule of each node."""
+"""The nodes' embeddings, and the R-GCN layers that make a primary capsule of each."""
 
 from collections.abc import Sequence
 
@@ -6,36 +6,44 @@ import torch
 from torch import Tensor, nn
 
 from nn.capsule.geometric import RGCNConv
-from nn.capsule.graph import ITEM, KINDS, Nodes
+from nn.capsule.graph import KINDS, Nodes
 from nn.capsule.settings import Settings
 
 
-class GraphEncoder(nn.Module):
+class NodeEmbeddings(nn.Module):
     kinds: Tensor  # [node]
 
+    def __init__(self, nodes: Nodes, settings: Settings) -> None:
+        super().__init__()
+        self.anonymity = settings.anonymity
+        kinds = torch.tensor([kind for kind, _ in nodes.names])
+        self.register_buffer("kinds", kinds, persistent=False)
+        self.of_kind = nn.Parameter(torch.randn(len(KINDS), settings.embedding_size) * 0.1)
+        # From zero, so that a node that training never reached is just one of its kind.
+        self.of_node = nn.Parameter(torch.zeros(len(nodes), settings.embedding_size))
+
+    def forward(self) -> Tensor:
+        """[node, embedding]"""
+        own: Tensor = self.of_node
+        if self.training:
+            own = own * (torch.rand_like(own[:, :1]) >= self.anonymity)
+        return self.of_kind[self.kinds] + own
+
+
+class GraphEncoder(nn.Module):
     def __init__(self, nodes: Nodes, settings: Settings) -> None:
         super().__init__()
         size = settings.node_size
         self.primary_size = (settings.graph_layers + 1) * size
         self.relations = nodes.relation_count
-        self.anonymity = settings.anonymity
-        kinds = torch.tensor([kind for kind, _ in nodes.names])
-        self.register_buffer("kinds", kinds, persistent=False)
-        self.of_kind = nn.Parameter(torch.randn(len(KINDS), size) * 0.1)
-        # From zero, so that a node that training never reached is just one of its kind.
-        self.of_node = nn.Parameter(torch.zeros(len(nodes), size))
-        self.of_token = nn.Linear(settings.embedding_size, size, bias=False)
+        self.narrow = nn.Linear(settings.embedding_size, size)
         self.layers = nn.ModuleList(
             RGCNConv(size, size, 2 * self.relations) for _ in range(settings.graph_layers)
         )
 
-    def forward(self, edges: Tensor, spelled: Tensor) -> Tensor:
-        """[node, primary]. `spelled` [node, embedding] is each word's and entity's token."""
-        own: Tensor = self.of_node
-        if self.training:
-            anonymous = torch.rand(len(own), device=own.device) < self.anonymity
-            own = own * ~(anonymous & (self.kinds <= ITEM)).unsqueeze(1)
-        states: list[Tensor] = [self.of_kind[self.kinds] + own + self.of_token(spelled)]
+    def forward(self, edges: Tensor, embeddings: Tensor) -> Tensor:
+        """[node, primary], from the nodes' `embeddings` [node, embedding]."""
+        states: list[Tensor] = [self.narrow(embeddings)]
         both_ways = self._both_ways(edges)
         for layer in self.layers:
             states.append(layer(states[-1], *both_ways).relu())

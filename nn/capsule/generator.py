@@ -2,7 +2,7 @@
 
 import random
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal, Self
 
@@ -73,7 +73,7 @@ class Generator:
             reviews, valid = _hold_out(reviews, settings.seed)
         corpus = Corpus(reviews, triples, settings, tagger)
         if not (judges := corpus.encode(valid)):
-            raise UserError(f"The generator needs over {MIN_REVIEWS} reviews with text.")
+            raise UserError("None of the validation reviews has any text.")
         manifest = Manifest.of(corpus, settings)
         with torch.random.fork_rng([chosen] if chosen.type == "cuda" else []):
             torch.manual_seed(settings.seed)
@@ -92,7 +92,8 @@ class Generator:
 
     def search(self, prompts: Sequence[Prompt], beam: Search = _BEAM) -> list[Generated]:
         """The likeliest review for each prompt."""
-        return self._write(prompts, beam)
+        width = min(beam.width, len(self.manifest.vocabulary))
+        return self._write(prompts, replace(beam, width=width))
 
     def save(self, folder: Path) -> None:
         """One file, switched in whole: the tensors, with the manifest as JSON in its header."""
@@ -148,6 +149,10 @@ class Generator:
 
 def _hold_out(reviews: Sequence[Written], seed: int) -> tuple[list[Written], list[Written]]:
     usable = [review for review in reviews if split(review.text)]
+    if len(usable) <= MIN_REVIEWS:
+        raise UserError(
+            f"The generator needs over {MIN_REVIEWS} reviews with text, and has {len(usable)}."
+        )
     random.Random(seed).shuffle(usable)
     held = min(_MAX_HELD_OUT, len(usable) // (MIN_REVIEWS + 1))
     return usable[held:], usable[:held]

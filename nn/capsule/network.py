@@ -7,7 +7,7 @@ from torch.nn import functional
 from nn.capsule.aspect_decoder import AspectDecoder, Plan
 from nn.capsule.batch import NO_ASPECT, Batch, Contexts
 from nn.capsule.corpus import RATINGS
-from nn.capsule.encoder import GraphEncoder
+from nn.capsule.encoder import GraphEncoder, NodeEmbeddings
 from nn.capsule.graph import Nodes
 from nn.capsule.sentence_decoder import Memory, SentenceDecoder
 from nn.capsule.settings import Settings
@@ -27,6 +27,7 @@ class Network(Writer):
         embedding = settings.embedding_size
         tokens = torch.tensor(nodes.tokens(vocabulary))
         self.register_buffer("node_tokens", tokens, persistent=False)
+        self.nodes = NodeEmbeddings(nodes, settings)
         self.encoder = GraphEncoder(nodes, settings)
         primary = self.encoder.primary_size
         self.aspects = AspectDecoder(aspects, primary, settings)
@@ -41,10 +42,14 @@ class Network(Writer):
         self.as_cue = nn.Linear(settings.pose_size, embedding, bias=False)
 
     def encode(self, contexts: Contexts) -> tuple[Memory, Tensor]:
-        spelled = self.sentences.tokens(self.node_tokens)
-        primary = self.dropout(self.encoder(contexts.edges, spelled))
+        embeddings = self.nodes() + self.sentences.tokens(self.node_tokens)
+        primary = self.encoder(contexts.edges, embeddings)
         users, items = primary[contexts.users], primary[contexts.items]
-        attributes = [self.as_user(users), self.as_item(items), self.ratings[contexts.ratings]]
+        attributes = [
+            embeddings[contexts.users] + self.as_user(users),
+            embeddings[contexts.items] + self.as_item(items),
+            self.ratings[contexts.ratings],
+        ]
 
         linked = contexts.near_counts > 0
         around = functional.embedding(contexts.near, primary)
@@ -56,9 +61,9 @@ class Network(Writer):
         kind, strength = functional.embedding(
             contexts.near_relations, self.relations.flatten(1)
         ).chunk(2, -1)
-        near = functional.embedding(contexts.near, self.as_near(primary) + spelled)
+        near = functional.embedding(contexts.near, embeddings + self.as_near(primary))
         memory = Memory(
-            attributes=torch.stack(attributes, 1),
+            attributes=self.dropout(torch.stack(attributes, 1)),
             summary=summary,
             near=near + kind + strength * contexts.near_counts.log1p().unsqueeze(-1),
             near_tokens=self.node_tokens[contexts.near].where(linked, PAD),

@@ -19,7 +19,7 @@ class Routed(NamedTuple):
 
 def squash(total: Tensor) -> Tensor:
     """Keeps each vector's direction, and gives it a length below one even after rounding."""
-    length = total.norm(dim=-1, keepdim=True)
+    length: Tensor = total.norm(dim=-1, keepdim=True)
     return _LONGEST * total * (length / (1 + length.square()))
 
 

@@ -13,15 +13,15 @@ class Settings(BaseModel):
     graph_layers: PositiveInt = 3
     capsules: PositiveInt = 10
     pose_size: PositiveInt = 16
-    embedding_size: PositiveInt = 128
-    hidden_size: PositiveInt = 192
+    embedding_size: PositiveInt = 96
+    hidden_size: PositiveInt = 128
 
     dropout: float = Field(0.3, ge=0, lt=1)
-    # How often a user or item goes without its own embedding, and a user without its links too.
+    # How often a node goes without its own embedding, and a user without its links too.
     anonymity: float = Field(0.3, ge=0, lt=1)
     strangers: float = Field(0.05, ge=0, lt=1)
-    learning_rate: PositiveFloat = 0.006
-    weight_decay: float = Field(0.1, ge=0)
+    learning_rate: PositiveFloat = 0.012
+    weight_decay: float = Field(0.3, ge=0)
     batch_size: PositiveInt = 32
-    epochs: PositiveInt = 16
+    epochs: PositiveInt = 10
     seed: int = 0

@@ -18,6 +18,7 @@ from nn.capsule.writer import Writer
 _log = structlog.get_logger()
 
 _FOLDS = 8
+_SMALL_CORPUS = 1250
 _WARM_UP_STEPS = 20
 _MIN_STEPS = 300  # A small corpus gets more epochs than the settings name.
 _VALIDATIONS = 10
@@ -49,8 +50,10 @@ def train(
     on_progress: Callable[[float], None] = lambda share: None,
 ) -> Progress:
     """Leaves the best weights in `model`. Stops early once the epochs are done, or stop helping."""
+    # The weights then fade as much in an epoch of a large corpus as in one of a small one.
+    decay = settings.weight_decay * min(1.0, _SMALL_CORPUS / len(corpus.examples))
     optimizer = torch.optim.AdamW(
-        model.parameters(), betas=(0.9, 0.98), weight_decay=settings.weight_decay, fused=True
+        model.parameters(), betas=(0.9, 0.98), weight_decay=decay, fused=True
     )
     graph, progress, started = corpus.graph_of(corpus.examples), Progress(), time.monotonic()
     tokens_a_batch = settings.batch_size * sum(map(len, corpus.examples)) / len(corpus.examples)

@@ -1,0 +1,1 @@
+"""Trains the review generator and its rivals on the personalised review sets, and scores them."""

@@ -1,0 +1,108 @@
+"""The systems to compare: the full model, the paper's five variants of it, and Attr2Seq."""
+
+import copy
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+import torch
+from torch import Tensor, nn
+
+from benchmarks.generator.attr2seq import Attr2Seq
+from nn.capsule import graph
+from nn.capsule.aspect_decoder import AspectDecoder, Plan
+from nn.capsule.corpus import Corpus, Example
+from nn.capsule.encoder import GraphEncoder
+from nn.capsule.generator import Manifest
+from nn.capsule.geometric import GATConv
+from nn.capsule.network import Network
+from nn.capsule.sentence_decoder import Memory, SentenceDecoder
+from nn.capsule.writer import Writer
+
+FULL, ATTR2SEQ = "Capsule graph", "Attr2Seq"
+
+
+class System(NamedTuple):
+    model: Callable[[Manifest], Writer] = Manifest.network
+    keeps: Callable[[graph.Ints], object] | None = None  # Which relations stay in the graph.
+
+    def view_of(self, corpus: Corpus) -> Corpus:
+        """The same tokens and examples, so that perplexities compare, with this system's graph."""
+
+        def graph_of(examples: Iterable[Example]) -> graph.Graph:
+            links = corpus.graph_of(examples).links
+            return graph.Graph(links[self.keeps(links[:, graph.RELATION])])
+
+        view = copy.copy(corpus)
+        if self.keeps:
+            view.graph_of = graph_of
+        return view
+
+
+class _PooledDecoder(AspectDecoder):
+    """No capsules: the mean of the nodes, a softmax over aspects, and cross-entropy."""
+
+    def __init__(self, aspects: int, primary_size: int, manifest: Manifest) -> None:
+        super().__init__(aspects, primary_size, manifest.settings)
+        pose = manifest.settings.pose_size
+        features = self.node_votes.out_features + self.gru.hidden_size
+        self.poses = nn.Linear(features, (aspects + 1) * pose)
+        self.logits = nn.Linear(features, aspects + 1)
+
+    def summarise(self, primary: Tensor, mask: Tensor) -> Tensor:
+        mean = (primary * mask.unsqueeze(-1)).sum(1) / mask.sum(1, keepdim=True)
+        return self.node_votes(mean).tanh().unsqueeze(1)
+
+    def forward(self, planned: Tensor, attributes: Tensor, summary: Tensor) -> Plan:
+        states = self._states(planned, attributes)
+        features = torch.cat([states, summary.expand(-1, states.shape[1], -1)], -1)
+        poses = self.poses(features).tanh().unflatten(-1, (self.end + 1, -1))
+        return Plan(poses / poses.shape[-1] ** 0.5, self.logits(features).softmax(-1))
+
+    def loss(self, plan: Plan, choices: Tensor) -> Tensor:
+        return -plan.chances.gather(-1, choices.unsqueeze(-1)).squeeze(-1).log()
+
+
+class _AttentionEncoder(GraphEncoder):
+    def __init__(self, manifest: Manifest) -> None:
+        super().__init__(manifest.nodes, manifest.settings)
+        size = manifest.settings.node_size
+        self.layers = nn.ModuleList(GATConv(size, size // 4, heads=4) for _ in self.layers)
+
+    def _both_ways(self, edges: Tensor) -> Sequence[Tensor]:
+        return super()._both_ways(edges)[:1]  # GAT knows no relations.
+
+
+class _GeneratingDecoder(SentenceDecoder):
+    def _reachable(self, written: Tensor, memory: Memory) -> Tensor:
+        nothing = replace(memory, near_tokens=torch.zeros_like(memory.near_tokens))
+        return super()._reachable(written, nothing)
+
+
+def _plain_rgcn(manifest: Manifest) -> Network:
+    network = manifest.network()
+    network.aspects = _PooledDecoder(manifest.aspects, network.encoder.primary_size, manifest)
+    return network
+
+
+def _gat(manifest: Manifest) -> Network:
+    network = _plain_rgcn(manifest)
+    network.encoder = _AttentionEncoder(manifest)
+    return network
+
+
+def _no_copying(manifest: Manifest) -> Network:
+    network = manifest.network()
+    network.sentences = _GeneratingDecoder(manifest.vocabulary, manifest.settings)
+    return network
+
+
+SYSTEMS = {
+    FULL: System(),
+    ATTR2SEQ: System(Attr2Seq),
+    "No knowledge graph": System(keeps=lambda relations: relations < graph.ENTITY_WORD),
+    "Knowledge graph only": System(keeps=lambda relations: relations >= graph.FIRST_FACT),
+    "Plain R-GCN": System(_plain_rgcn),
+    "GAT": System(_gat),
+    "No copying": System(_no_copying),
+}

@@ -1,0 +1,173 @@
+"""A small generator, trained once on invented reviews."""
+
+import random
+import re
+from itertools import pairwise
+
+import pytest
+import torch
+
+from nn.capsule.batch import Batch, Contexts
+from nn.capsule.corpus import Corpus
+from nn.capsule.decoding import Search
+from nn.capsule.generator import Generator
+from nn.capsule.records import Prompt, Tagger, Triple, Written
+from nn.capsule.settings import Settings
+from nn.capsule.vocabulary import BREAK
+from nn.capsule.writer import State
+from rejoinder.errors import UserError
+
+SMALL = Settings(
+    node_size=8,
+    graph_layers=1,
+    capsules=3,
+    pose_size=4,
+    embedding_size=24,
+    hidden_size=24,
+    dropout=0.0,
+    learning_rate=0.02,
+    batch_size=8,
+)
+MAKER, BATTERY = range(2)
+TAGGER = Tagger([["made"], ["battery"]], lambda texts: [int("battery" in t) for t in texts])
+# No maker is named twice, so none can be generated, and the last is named in no review at all.
+TRIPLES = [Triple(f"app{n}", "maker", f"Studio {n}") for n in range(65)]
+
+
+def invented(n, rating):
+    maker = f"It is made by Studio {n}."
+    battery = "The battery lasts well." if rating == 5 else "The battery dies fast."
+    text = f"{maker} {battery}" if n % 3 else f"{battery} {maker}"
+    return Written(f"user{n % 8}", f"app{n}", rating, text)
+
+
+REVIEWS = [invented(n, rating) for n, rating in enumerate(random.Random(0).choices([1, 5], k=64))]
+PROMPTS = [Prompt(user, f"app{n}", 5) for n in range(10) for user in ("user1", "")]
+
+
+def trained(seconds, reviews=REVIEWS):
+    return Generator.train(reviews, TRIPLES, seconds=seconds, tagger=TAGGER, settings=SMALL)
+
+
+@pytest.fixture(scope="module")
+def generator():
+    return trained(seconds=600)  # It stops after a fixed number of steps, well before that.
+
+
+def test_a_word_that_only_the_graph_holds_is_copied(generator):
+    vocabulary = generator.manifest.vocabulary
+    assert vocabulary.ids["studio 64"] >= vocabulary.outputs
+    (review,) = generator.search([Prompt("user1", "app64", 5, MAKER)])
+    assert review.text.startswith("It is made by Studio 64.")
+
+
+def test_an_unseen_user_gets_a_review_that_follows_the_rating(generator):
+    happy, unhappy = generator.search([Prompt("newcomer", "app4", stars) for stars in (5, 1)])
+    assert happy == ("It is made by Studio 4. The battery lasts well.", (MAKER, BATTERY))
+    assert unhappy.text == "It is made by Studio 4. The battery dies fast."
+
+
+def test_an_unseen_item_borrows_no_other_items_entity(generator):
+    for review in generator.sample([Prompt("", "unheard-of", 5)] * 20, seed=0):
+        assert "Studio" not in review.text
+        assert re.fullmatch(r"[A-Z].*\.", review.text)
+
+
+def test_a_review_opens_with_the_aspect_asked_for(generator):
+    for review in generator.sample([Prompt("", "app3", 1, BATTERY)] * 9, seed=0, temperature=0.3):
+        assert review.aspects[0] == BATTERY
+        assert review.text.startswith("The battery")
+
+
+def test_a_sampled_sentence_neither_stutters_nor_loops(generator):
+    for review in generator.sample(PROMPTS, seed=0, temperature=50):
+        for sentence in review.text.lower().split("."):
+            pairs = list(pairwise(re.findall(r"studio \d+|\w+", sentence)))
+            assert len(set(pairs)) == len(pairs)
+            assert all(first != second for first, second in pairs)
+
+
+def test_the_seed_decides_the_samples(generator):
+    assert generator.sample(PROMPTS, seed=1) == generator.sample(PROMPTS, seed=1)
+    assert generator.sample(PROMPTS, seed=1) != generator.sample(PROMPTS, seed=2)
+
+
+@pytest.mark.parametrize("width", [1, 4, 50])
+def test_a_review_is_the_same_alone_as_in_a_batch(generator, width):
+    prompts = [Prompt("user2", "app5", 1, BATTERY), Prompt("", "new", 5), PROMPTS[0]]
+    alone = [generator.search([prompt], Search(width))[0] for prompt in prompts]
+    assert generator.search(prompts, Search(width)) == alone
+
+
+@torch.inference_mode()
+def test_stepping_gives_distributions_and_the_likelihood_that_training_saw(generator):
+    corpus = Corpus(REVIEWS, TRIPLES, SMALL, TAGGER)
+    model = type(generator.model)(corpus.vocabulary, corpus.nodes, 2, SMALL).eval()
+    example = corpus.examples[1]
+    batch = Batch.of([example], corpus.graph_of(corpus.examples), model.device)
+    memory, hidden = model.encode(batch.contexts)
+    written, nats = [BREAK], 0.0
+    for number, sentence in enumerate(example.sentences):
+        state = State(hidden, batch.written, batch.aspects[:, :number])
+        cues = model.plan(memory, state)[1][:, example.aspects[number]]
+        for token in [*sentence, BREAK]:
+            state = State(hidden, torch.tensor([written]), state.planned)
+            probabilities, hidden = model.step(memory, state, cues)
+            assert probabilities.sum().item() == pytest.approx(1, abs=1e-5)
+            if token < corpus.vocabulary.outputs:
+                nats -= probabilities[0, token].log().item()
+            written.append(token)
+    assert model.judge(batch).word_nats.item() == pytest.approx(nats, rel=1e-4)
+
+
+@torch.inference_mode()
+def test_an_entitys_words_can_be_copied_only_once_it_is_written(generator):
+    nodes, ids, model = generator.manifest.nodes, generator.manifest.vocabulary.ids, generator.model
+    item = next(n for n in range(64) if len(generator.graph.around(0, nodes.item(f"app{n}"))) > 1)
+    contexts = Contexts.of([(0, nodes.item(f"app{item}"), 5)], generator.graph, model.device)
+    memory, hidden = model.encode(contexts)
+    written = torch.tensor([[BREAK, ids[f"studio {item}"]]])
+    mixture, _ = model.sentences(written, torch.zeros(1, 2, SMALL.embedding_size), memory, hidden)
+    before, after = mixture.copying[0, :, -1]
+    assert memory.near_tokens[0, -1] == ids["made"]
+    assert before == 0 < after
+
+
+def test_a_saved_generator_writes_the_same(generator, tmp_path):
+    generator.save(tmp_path / "saved")
+    loaded = Generator.load(tmp_path / "saved")
+    assert loaded.sample(PROMPTS, seed=3) == generator.sample(PROMPTS, seed=3)
+    assert loaded.search(PROMPTS) == generator.search(PROMPTS)
+
+
+def test_a_missing_or_damaged_generator_is_named(generator, tmp_path):
+    with pytest.raises(UserError, match="no generator"):
+        Generator.load(tmp_path)
+    generator.save(tmp_path)
+    (file,) = tmp_path.iterdir()
+    whole = file.read_bytes()
+    for damaged in (whole[:-9], whole.replace(rb"\"format\":1", rb"\"format\":9")):
+        file.write_bytes(damaged)
+        with pytest.raises(UserError, match="damaged or of another version"):
+            Generator.load(tmp_path)
+
+
+def test_training_with_no_time_or_links_still_gives_a_generator():
+    reviews = [Written("", "", 4, "Fine, fine.")] * 11
+    generator = Generator.train(reviews, seconds=0, tagger=TAGGER, settings=SMALL)
+    assert all(review.text for review in generator.sample(PROMPTS, seed=0))
+
+
+@pytest.mark.parametrize(
+    ("prompt", "message"),
+    [(Prompt("", "app1", 0), "1 to 5"), (Prompt("", "app1", 5, 2), "no aspect 2")],
+)
+def test_a_bad_prompt_is_refused(generator, prompt, message):
+    with pytest.raises(UserError, match=message):
+        generator.sample([prompt], seed=0)
+
+
+@pytest.mark.parametrize("reviews", [[], REVIEWS[:10], [Written("", "app1", 5, "!?")] * 50])
+def test_too_little_text_is_refused(reviews):
+    with pytest.raises(UserError, match="reviews with text"):
+        trained(1, reviews)

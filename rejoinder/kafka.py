@@ -83,9 +83,12 @@ class Publisher:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def connect(self) -> None:
+    def check(self, topic: str) -> None:
         """For a caller that would rather fail now than after long preparation."""
-        self._connected()
+        try:
+            self._connected().partitions_for(topic)
+        except KafkaError as error:
+            raise UserError(f"Can't send to the Kafka topic {topic}: {error}") from None
 
     def send(self, messages: Sequence[Message]) -> list[str | None]:
         """For each message, None once every in-sync replica has it, or else what went wrong."""

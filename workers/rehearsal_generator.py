@@ -75,7 +75,7 @@ class AppGenerator:
 
         with self._lock(), suppress(OSError, ValueError, UserError):  # Damaged, or just erased.
             if self._kept and self._kept == self._read_if_fresh():
-                return Reviewers.load(self._folder, self._settings.drafting.device)
+                return Reviewers.load(self._folder, self.topics, self._settings.drafting.device)
         return None
 
     def train(self, seconds: float, on_progress: Callable[[float], None]) -> "Reviewers":

@@ -26,7 +26,6 @@ _INVENTED_AUTHORS = ("Ana Lopez", "Ben Clarke", "Priya Nair", "Kenji Sato", "A G
 class _Mix(BaseModel):
     app_id: str
     store: Store | None
-    topic_ids: list[int]  # The generator's aspects, but for a last one that is everything else.
     kinds: list[tuple[int | None, int, int]]  # Stars, main aspect, and how many reviews had both.
 
 
@@ -34,6 +33,7 @@ class _Mix(BaseModel):
 class Reviewers:
     _generator: Generator
     _mix: _Mix
+    _topics: Sequence[Topic]  # The generator's aspects, but for a last one that is all else.
 
     @classmethod
     def train(
@@ -62,7 +62,7 @@ class Reviewers:
             # Stopping when unseen reviews gain no more would leave a small app with word salad.
             valid=written[:_JUDGED],
             seconds=seconds,
-            settings=Settings(dropout=0.1, epochs=40),
+            settings=Settings(dropout=0.1, weight_decay=0.05, epochs=40),
             device=device,
             on_progress=on_progress,
         )
@@ -70,19 +70,22 @@ class Reviewers:
         mix = _Mix(
             app_id=app.app_id,
             store=next((review.store for review in reviews if review.store), None),
-            topic_ids=topic_ids,
             kinds=[(*kind, count) for kind, count in kinds.items()],
         )
-        return cls(generator, mix)
+        return cls(generator, mix, topics)
 
     def save(self, folder: Path) -> None:
         self._generator.save(folder)
         (folder / _MIX_FILE).write_text(self._mix.model_dump_json(), "utf-8")
 
     @classmethod
-    def load(cls, folder: Path, device: str) -> Self:
+    def load(cls, folder: Path, topics: Sequence[Topic], device: str) -> Self:
+        """`topics` must be those that it was trained with."""
         mix = _Mix.model_validate_json((folder / _MIX_FILE).read_bytes())
-        return cls(Generator.load(folder, device), mix)
+        return cls(Generator.load(folder, device), mix, topics)
+
+    def has_seen(self, stars: int) -> bool:
+        return any(rating == stars for rating, *_ in self._mix.kinds)
 
     def write(
         self,
@@ -100,14 +103,18 @@ class Reviewers:
             records.Prompt("", self._mix.app_id, rating or _UNRATED, aspect)
             for rating, aspect in kinds
         ]
-        tagger = Tagger([topic] if topic else [])
+        taggers = {aspect: Tagger([its]) for aspect, its in enumerate(self._topics)}
+
+        def fits(text: str, aspect: int) -> bool:
+            return bool(taggers[aspect].tag(text) if aspect in taggers else text)
+
         texts, missed = [""] * count, list(range(count))
         for _ in range(tries):
             again = [prompts[place] for place in missed]
             written = self._generator.sample(again, seed=chance.getrandbits(32))
             for place, generated in zip(missed, written, strict=True):
                 texts[place] = generated.text
-            missed = [n for n in missed if not (tagger.tag(texts[n]) if topic else texts[n])]
+            missed = [n for n in missed if not fits(texts[n], kinds[n][1])]
         return [
             Review(
                 app_id=self._mix.app_id,
@@ -125,7 +132,7 @@ class Reviewers:
         self, count: int, stars: int | None, topic: Topic | None, chance: random.Random
     ) -> list[tuple[int | None, int]]:
         """Stars and aspects as the real reviews pair them, apart from what is asked for."""
-        wanted = self._mix.topic_ids.index(topic.id) if topic else None
+        wanted = self._topics.index(topic) if topic else None
         kinds = [
             (rating, aspect, reviews)
             for rating, aspect, reviews in self._mix.kinds

@@ -87,10 +87,9 @@ class Report:
             advice = _ADVICE.get(reason, "").format(app=shlex.quote(self.app.app_id))
             say(f"  {reason} ({count:,}): {reason.explanation} {advice}".rstrip())
         self._print_pin(tallies[0])
-        say(
-            f"\n{self._source()} None of this was stored or sent. --json prints every review.",
-            "dim",
-        )
+        say(f"\n{self._source()}", "dim")
+        say("Real reviews hold more surprises, so expect more of them to be held.", "dim")
+        say("None of this was stored or sent. --json prints every review.", "dim")
 
     def _print_examples(self, tally: Tally) -> None:
         gaps = _clearest(tally.with_outcome(Outcome.NO_GOOD_ANSWER))[:_GAPS_SHOWN]

@@ -67,12 +67,14 @@ def rehearse(
 
     with open_ledger(home) as (settings, ledger), Publisher(settings.kafka) as publisher:
         if rate:
-            publisher.connect()
+            publisher.check(settings.kafka.reviews_topic)
         generator = AppGenerator(settings, ledger, app, retrain=retrain)
         chosen = None if topic is None else generator.topic(topic)
 
         def written(count: int) -> list[Review]:
             reviewers = generator.load() or _train(generator, minutes)
+            if stars and not reviewers.has_seen(stars):
+                note(f"No review to learn from had {counted(stars, 'star')}, so expect odd words.")
             return _write(reviewers, count, stars, chosen, seed)
 
         if rate:

@@ -57,7 +57,7 @@ class Rehearsals:
         draft = (drafts.c.review_pk == reviews.c.id) & (drafts.c.revision == reviews.c.revision)
         sent_at = sa.func.coalesce(reviews.c.created_at, reviews.c.queued_at)
         query = (
-            sa.select(reviews.c["app_id", "review_id", "state", "reasons", "queued_at"])
+            sa.select(*reviews.c["app_id", "review_id", "state", "reasons", "queued_at"])
             .add_columns(sent_at.label("sent_at"), drafts.c.drafted_at)
             .select_from(reviews.outerjoin(drafts, draft))
             .where(SYNTHETIC)

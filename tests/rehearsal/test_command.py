@@ -87,6 +87,21 @@ def test_the_real_drafter_applies_pins_and_topic_holds(rejoinder, settings, ledg
     assert outcomes()[0] == (True, Outcome.HELD_BY_RULE)
 
 
+def test_a_synthetic_outage_moves_no_topic_and_raises_no_alert(rejoinder, settings, ledger):
+    def outage(**fields):
+        texts = (f"The widget is blank since {n} o'clock" for n in range(60))
+        ledger.intake.receive(
+            [review(f"{t}{fields}", t, app_id=APP, rating=1, author=t, **fields) for t in texts]
+        )
+        Runner(settings, ledger, WarmDrafter(settings, ledger)).drain()
+        return rejoinder("topics", "--app", APP, "--json").lines, ledger.alerts.open()
+
+    before = rejoinder("topics", "--app", APP, "--json").lines
+    assert outage(synthetic=True) == (before, [])
+    topics, alerts = outage()
+    assert (topics != before, [alert.kind for alert in alerts]) == (True, ["topic_surge"])
+
+
 def test_an_app_with_no_reviews_borrows_and_is_trained_on_first_use(rejoinder):
     ran = rejoinder(*REHEARSE, "new", "--json")
     [report] = ran.lines

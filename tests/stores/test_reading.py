@@ -12,6 +12,7 @@ from rejoinder.ledger import State
 from rejoinder.reasons import Reason
 from rejoinder.stores.health import watch
 from tests.fixtures.services import eventually
+from tests.ledger.support import review
 from tests.stores import specs
 from tests.stores.rig import DAY, on_both_databases
 
@@ -141,6 +142,13 @@ def test_an_erased_review_is_not_taken_in_again(play):
     play.ledger.erasure.erase([play.key()], actor="ada")
     result = play.sync()
     assert (result.read, result.to_answer, result.history) == (1, 0, 0)
+
+
+def test_a_marked_copy_does_not_hide_the_stores_review(play):
+    play.add()
+    play.ledger.intake.receive([review(text="Great", app_id=play.app_id, rating=5, synthetic=True)])
+    assert play.sync().to_answer == 1
+    assert not play.entry().review.synthetic
 
 
 def test_one_unreadable_review_does_not_hold_up_its_page(play):

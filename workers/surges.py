@@ -88,12 +88,14 @@ class _AppWatch:
             self._seen, self._before, self._read_usual_at = {}, {}, now
         self._tagger = tagger
         self._read_recent(now)
-        if sum(map(_is_low, self._trim())) < FEWEST_REVIEWS and not any(
+        written = self._trim()
+        if sum(map(_is_low, written)) < FEWEST_REVIEWS and not any(
             topic.surge and topic.surge.until > now for topic in tagger.topics.values()
         ):
             return
-        self._read_usual(now)
-        written = self._trim()
+        if now >= self._read_usual_at:
+            self._read_usual(now)
+            written = self._trim()
         new = [w for w in written if w not in self._seen]
         self._seen = {w: self._seen.get(w) or self._see(w) for w in written}
         recent = [self._seen[w] for w in written]
@@ -132,8 +134,6 @@ class _AppWatch:
             self._read_recent_at = now + _READ_RECENT_EVERY
 
     def _read_usual(self, now: datetime) -> None:
-        if now < self._read_usual_at:
-            return
         latest = self._latest() or now
         read = partial(self._ledger.surges.written_before, self._app_id, latest - _DAY, _MOST_USUAL)
         before = read(low_only=True)

@@ -17,17 +17,21 @@ class Catalogue:
     """Threads may share one: it only ever swaps in whole mappings."""
 
     def __init__(self) -> None:
-        self._known: dict[tuple[str, int], Tagger] = {}
+        self._known: tuple[dict[str, int], dict[str, Tagger]] = {}, {}
 
     def taggers(self, transaction: Transaction) -> Mapping[str, Tagger]:
         """By app. Don't call it after `begin_change`, whose version may be rolled back."""
-        known = self._known
-        self._known = current = {
-            (app_id, version): known.get((app_id, version))
-            or Tagger(read_topics(transaction, topics.c.app_id == app_id))
-            for app_id, version in transaction.execute(_VERSIONS).all()
-        }
-        return {app_id: tagger for (app_id, _), tagger in current.items()}
+        known, taggers = self._known
+        versions = dict(transaction.execute(_VERSIONS).all())
+        if versions != known:
+            taggers = {
+                app_id: taggers[app_id]
+                if known.get(app_id) == version
+                else Tagger(read_topics(transaction, topics.c.app_id == app_id))
+                for app_id, version in versions.items()
+            }
+            self._known = versions, taggers
+        return taggers
 
 
 def begin_change(transaction: Transaction, app_id: str, **values: object) -> None:

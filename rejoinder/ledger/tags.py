@@ -102,7 +102,8 @@ def tag_decided(
         else (row, decision)
         for row, decision in decided
     ]
-    _store(transaction, [(row, done.topics) for row, done in tagged if row.app_id in taggers])
+    # One with no topic is left for `catch_up` to mark, which spares a write.
+    _store(transaction, [(row, done.topics) for row, done in tagged if done.topics or row.topics])
     return tagged
 
 

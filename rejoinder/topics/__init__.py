@@ -21,6 +21,7 @@ KEYWORDS, _WORDS_IN_A_NAME = 8, 3
 # A sentence that runs on to other matters still speaks of this one.
 MOST_OTHER_WORDS = 3
 _SURE = math.log(19)
+_REMEMBERED = 1_024
 _TOPICAL = (Reason.TOPIC_SURGE, Reason.HELD_TOPIC)
 
 
@@ -94,6 +95,7 @@ class Tagger:
 
     def __init__(self, topics: Iterable[Topic]) -> None:
         self.topics = {topic.id: topic for topic in topics}
+        self._tagged: dict[str, tuple[int, ...]] = {}  # A batch's texts are asked about thrice.
         self._counts_for: dict[str, list[tuple[int, float]]] = defaultdict(list)
         for id_, topic in self.topics.items():
             for term, weight in topic.wording.weights.items():
@@ -101,16 +103,23 @@ class Tagger:
 
     def tag(self, text: str) -> tuple[int, ...]:
         """The topics that some sentence is about, the strongest first."""
+        if (ids := self._tagged.get(text)) is None:
+            if len(self._tagged) >= _REMEMBERED:
+                self._tagged.clear()
+            ids = self._tagged[text] = self._tag(text)
+        return ids
+
+    def _tag(self, text: str) -> tuple[int, ...]:
         strengths: dict[int, float] = {}
         for terms in terms_by_sentence(text) if self.topics else ():
-            found: dict[int, list[float]] = {}
-            for term in terms:
-                for id_, weight in self._counts_for.get(term, ()):
-                    found.setdefault(id_, []).append(weight)
-            for id_, weights in found.items():
-                wording = self.topics[id_].wording
-                others = min(len(terms) - len(weights), MOST_OTHER_WORDS)
-                odds = wording.prior + math.fsum(weights) + others * wording.other
+            found: dict[int, tuple[float, int]] = {}
+            for term in sorted(filter(self._counts_for.__contains__, terms)):  # Sums never vary.
+                for id_, weight in self._counts_for[term]:
+                    total, count = found.get(id_, (0, 0))
+                    found[id_] = total + weight, count + 1
+            for id_, (total, count) in found.items():
+                wording, others = self.topics[id_].wording, len(terms) - count
+                odds = wording.prior + total + min(others, MOST_OTHER_WORDS) * wording.other
                 if odds > 0:
                     strengths[id_] = strengths.get(id_, 0) + odds
         return tuple(sorted(strengths, key=lambda id_: (-strengths[id_], id_)))
@@ -118,6 +127,8 @@ class Tagger:
     def applied_to(self, decision: Decision, text: str, now: datetime) -> Decision:
         """With the review's tags, and the reasons that they give now in place of earlier ones."""
         ids = self.tag(text)
+        if not ids and not decision.topics:
+            return decision
         reasons = tuple(reason for reason in decision.reasons if reason not in _TOPICAL)
         for topic in map(self.topics.__getitem__, ids):
             if topic.surge and topic.surge.holds(now):

@@ -62,7 +62,9 @@ class Sampling:
         again = torch.cat([written[:, 1:].where(follows_last, PAD), last], 1)
         _scale(probabilities, again, _LAST_RESORT)
         best = probabilities.topk(min(_SAMPLED_AMONG, probabilities.shape[1]))
-        weights = (best.values.log() / self.temperature).softmax(-1)
+        allowed = best.values > _LAST_RESORT  # Or a high temperature would bring repeats back.
+        allowed[:, 0] = True
+        weights = ((best.values * allowed).log() / self.temperature).softmax(-1)
         drawn = weights.multinomial(1, generator=self.random)
         return best.values.gather(1, drawn), best.indices.gather(1, drawn)
 

@@ -130,7 +130,7 @@ def main() -> int:
         drafter, size = WarmDrafter(settings, ledger), settings.ledger.batch_size
         random.Random(0).shuffle(arriving)
         parts = iter(arriving)
-        costs(ledger, drafter, list(islice(parts, 2 * size)), size, "warming up")
+        costs(ledger, drafter, list(islice(parts, _BATCHES * size)), size, "warming up")
         figures = [
             figure,
             *costs(ledger, drafter, list(islice(parts, _BATCHES * size)), size, "in batches"),

@@ -36,7 +36,7 @@ class BiGRU(nn.Module):
         step, rank = live.nonzero().unbind(1)
         row = longest_first[rank]
         places = row * width + torch.stack([step, last[row] - step])  # [direction, packed]
-        inputs = embedded.flatten(0, 1).index_select(0, places.flatten()).unflatten(0, (2, -1))
+        inputs = embedded.flatten(0, 1).index_select(0, places.flatten()).view(2, len(row), -1)
         first = embedded.new_zeros(2, rows, self.ahead.hidden_size)
         packed = run_packed([self.ahead, self.back], inputs, first, live.sum(1).tolist())
         halves = places * 2 + torch.arange(2)[:, None]

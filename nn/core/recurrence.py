@@ -29,13 +29,15 @@ class _Recurrence(torch.autograd.Function):
     def forward(
         ctx: Any, gates: Tensor, hidden: Tensor, weight: Tensor, bias: Tensor, sizes: list[int]
     ) -> Tensor:
-        width = hidden.shape[-1]
+        parts = [2 * hidden.shape[-1], hidden.shape[-1]]  # The two switches, and the new value.
         transposed = weight.mT.contiguous()
-        to_switches, to_new = (part.split(sizes, 1) for part in gates.split(2 * width, -1))
+        to_switches, to_new = (
+            g.split_with_sizes(sizes, 1) for g in gates.split_with_sizes(parts, -1)
+        )
         steps = []
         for size, to_switch, given in zip(sizes, to_switches, to_new, strict=True):
             before = hidden[:, :size]
-            switch, recalled = torch.baddbmm(bias, before, transposed).split(2 * width, -1)
+            switch, recalled = torch.baddbmm(bias, before, transposed).split_with_sizes(parts, -1)
             reset, keep = (switch + to_switch).sigmoid_().chunk(2, -1)
             new = given.addcmul(reset, recalled).tanh_()
             hidden = new.lerp(before, keep)

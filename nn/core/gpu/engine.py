@@ -43,7 +43,7 @@ class GraphEngine:
         self._core = core
         self._vocabulary = vocabulary
         self._dtype = dtype or (torch.float16 if on_gpu else torch.float32)
-        self._stream = torch.cuda.Stream(core.device) if on_gpu else None
+        self._stream = torch.cuda.Stream(core.device) if on_gpu else None  # type: ignore[no-untyped-call]
         if on_gpu:
             torch.cuda.default_stream(core.device).synchronize()  # The weights have arrived.
         self._graphs = Graphs(core)

@@ -44,10 +44,7 @@ class Frame(NamedTuple):
 
 def step(core: CoRe, frame: Frame) -> None:
     embedded = embed(core, frame.token[:, 0])
-    gru = core.decoder
-    hidden = torch.gru_cell(
-        embedded, frame.hidden, gru.weight_ih_l0, gru.weight_hh_l0, gru.bias_ih_l0, gru.bias_hh_l0
-    )
+    hidden = torch.gru_cell(embedded, frame.hidden, *core.decoder.parameters())
     probability, best = _distribution(core, frame, embedded, hidden).max(-1, keepdim=True)
     frame.hidden.copy_(hidden)
     torch.mul(frame.candidates.gather(1, best), frame.going, out=frame.token)

@@ -78,7 +78,7 @@ def answer(
             f"{counted(len(waiting), 'reply', 'replies')} couldn't be delivered yet. "
             "Running this command again retries what is due."
         )
-    routes = {result.route for result in results}
+    routes = {result.route for result in results if not result.review.synthetic}
     if Route.POST in routes and not as_json:
         say(f"Posted replies are in {settings.outbox_file}.", "dim")
     if Route.HOLD in routes and not as_json:

@@ -17,13 +17,13 @@ from rejoinder.models import ModelShelf
 from rejoinder.records import Review
 
 _ROOT = Path(__file__).parents[2]
-_MODEL_HOME = _ROOT / ".cache" / "streaming-model"
+_MODEL_HOME = _ROOT / ".cache" / "benchmark-model"
 _SAMPLE = _ROOT / "ops" / "sample" / "history.jsonl"
 
 
 def add_model_option(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
-        "--model", type=Path, metavar="FOLDER", help="default: train one for a minute, and keep it"
+        "--model", type=Path, metavar="FOLDER", help="default: train one briefly, and keep it"
     )
 
 
@@ -53,7 +53,7 @@ def trained_model() -> Path:
         for command in (
             ["apps", "import", str(path_of("replies/apps.jsonl"))],
             ["import", str(path_of("replies/train.jsonl.gz"))],
-            ["train", "--minutes", "1"],
+            ["train", "--minutes", "4"],
         ):
             arguments = [sys.executable, *REAL, *command, "--home", str(_MODEL_HOME)]
             subprocess.run(arguments, check=True, stdout=sys.stderr)

@@ -17,7 +17,8 @@ from rejoinder.policy import AppPolicy
 from rejoinder.records import Review
 from rejoinder.settings.model import TrainingSettings
 
-_MINUTES = 2.8
+# A batch of 32 leaves most of a card idle.
+_SETTINGS = TrainingSettings(minutes=3, batch_size=128)
 # The 20-minute CPU model's, as in docs/gpu.md. Its held-out pairs are the same ones.
 _LOSS, _BLEU, _BLEU_BY_APP = 1.122, 44.05, 40.8
 
@@ -30,7 +31,7 @@ def trained(device: torch.device, reviews: Sequence[Review]) -> tuple[Model, lis
             pairs,
             apps,
             lambda _: AppPolicy(),
-            TrainingSettings(minutes=_MINUTES),
+            _SETTINGS,
             device=device,
             checkpoint_file=Path(scratch) / "checkpoint",
             started=started,

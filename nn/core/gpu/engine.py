@@ -66,7 +66,9 @@ class GraphEngine:
                 except torch.OutOfMemoryError:
                     if self.batch_size <= BLOCK:
                         raise
-                    self._shrink()
+                else:
+                    continue
+                self._shrink()  # Only out here has the error let go of the failed batch.
         in_order = map(decoded.__getitem__, range(len(rows)))
         return [list(islice(in_order, len(job.prompts))) for job in jobs]
 
@@ -87,6 +89,7 @@ class GraphEngine:
         _log.warning("the GPU ran out of memory, so batches are smaller", size=self.batch_size)
         self._graphs = Graphs(self._core)
         self.forget()
+        torch.cuda.empty_cache()  # A capture can neither use torch's spare memory nor free it.
 
     def _on_stream(self) -> AbstractContextManager[object]:
         return torch.cuda.stream(self._stream) if self._stream else nullcontext()

@@ -12,7 +12,7 @@ from nn.reading import Reading
 from rejoinder.records import Review
 
 # Larger groups share more work. Smaller ones leave CoRe's thread and the caller's less idle.
-_REVIEWS_AT_A_TIME = 96
+_REVIEWS_AT_A_TIME = 128
 
 
 class SearchedGroup:

@@ -189,8 +189,12 @@ def statements_in_sentence(sentence: str) -> Statement:
     for statement, phrases in _MARKERS.items():
         if phrases.found_in(prose):
             found |= statement
-    thanks_for_stars = _THANKS.found_in(prose) and not _WISHING.found_in(prose)
-    if thanks_for_stars and Statement.RATING_REQUEST in found:
+    # Thanks for the stars ask for nothing.
+    if (
+        Statement.RATING_REQUEST in found
+        and _THANKS.found_in(prose)
+        and not _WISHING.found_in(prose)
+    ):
         found = found & ~Statement.RATING_REQUEST | Statement.DELIGHT
     return found
 

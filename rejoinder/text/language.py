@@ -58,7 +58,7 @@ def _language(likeliest: str, possible: tuple[str, ...]) -> Language:
 def _identifier() -> tuple[NDArray[np.object_], _Model]:
     loaded = LanguageIdentifier.from_model_file(MODEL_FILE)
     return np.array(loaded.nb_classes, object), _Model(
-        moves=np.asarray(loaded.tk_nextmove, np.uint32),
+        moves=np.array(loaded.tk_nextmove, np.uint32),  # NumPy's copy gets huge pages.
         rows=np.asarray(loaded.tk_row, np.uint32),
         features=np.asarray(loaded.tk_output, np.int32),
         weights=loaded.nb_ptc.astype(np.float32),
@@ -69,22 +69,25 @@ def _identifier() -> tuple[NDArray[np.object_], _Model]:
 @compiled
 def _scores(model: _Model, text: bytes) -> NDArray[np.float32]:
     """What `py3langid.rank` works out in Python. With nothing to go by, all classes are level."""
-    found = np.empty(len(text), np.int32)
-    counts = np.zeros(len(text), np.int32)
-    state = distinct = 0
+    # A hash table of the runs found, at most half full.
+    size = 2 * len(text) + 1
+    found, counts = np.empty(size, np.int32), np.zeros(size, np.int32)
+    state = 0
     for byte in text:
         state = model.moves[model.rows[state] * 256 + byte]
-        found[distinct], at = model.features[state], 0
-        if found[distinct] >= 0:
-            while found[at] != found[distinct]:
-                at += 1
+        feature = model.features[state]
+        if feature >= 0:
+            at = feature % size
+            while counts[at] and found[at] != feature:
+                at = (at + 1) % size
+            found[at] = feature
             counts[at] += 1
-            distinct += at == distinct
-    scores = np.zeros(len(model.priors), np.float32)
-    for at in range(distinct):
-        weights, times = model.weights[found[at]], np.float32(math.log1p(counts[at]))
-        for code in range(len(scores)):
-            scores[code] += times * weights[code]
-    for code in range(len(scores) if distinct else 0):
+    scores, is_blank = np.zeros(len(model.priors), np.float32), True
+    for at in range(size):
+        if counts[at]:
+            times, is_blank = np.float32(math.log1p(counts[at])), False
+            for code in range(len(scores)):
+                scores[code] += times * model.weights[found[at], code]
+    for code in range(0 if is_blank else len(scores)):
         scores[code] += model.priors[code]
     return scores

@@ -32,6 +32,7 @@ def pairs_a_second(model: Model, seconds: float = 30) -> float:
     batches, validation = course.batches(vocabulary)
     torch.manual_seed(settings.seed)
     core = CoRe(vocabulary, settings)
+    torch.optim.Adam(core.parameters())  # The first optimiser imports for three seconds.
     with tempfile.TemporaryDirectory() as scratch:
         started = time.monotonic()
         progress = train(

@@ -5,7 +5,6 @@ wrong for a review outside it.
 """
 
 from collections.abc import Sequence
-from functools import lru_cache
 from itertools import chain
 from typing import NamedTuple
 
@@ -34,14 +33,14 @@ class Audience(NamedTuple):
 class Audiences:
     def __init__(self, examples: Sequence[Example], tfidf: TfIdf, moods: Floats) -> None:
         self._rows: dict[str, int] = {}  # From 1: row 0 is for a sentence never written.
-        written = {
+        self._written = {
             template: [
                 self._rows.setdefault(said, len(self._rows) + 1)
                 for said in _sentence_gists(template)
             ]
             for template in dict.fromkeys(example.template for example in examples)
         }
-        sent = [written[example.template] for example in examples]
+        sent = [self._written[example.template] for example in examples]
         rows = np.fromiter(chain.from_iterable(sent), np.intp)
         columns = np.repeat(np.arange(len(sent)), list(map(len, sent)))
         shape = len(self._rows) + 1, len(examples)
@@ -56,10 +55,13 @@ class Audiences:
         self._narrowness = likeness - self._everybody @ self._everybody
 
     def of(self, templates: Sequence[str]) -> Audience:
-        each = [[self._rows.get(said, 0) for said in _sentence_gists(t)] or [0] for t in templates]
+        each = [self._written.get(template) or self._rows_of(template) for template in templates]
         rows = np.fromiter(chain.from_iterable(each), np.intp)
         traits = self._sizes, self._moods, self._stars, self._narrowness
         return Audience(np.array(list(map(len, each))), rows, *(trait[rows] for trait in traits))
+
+    def _rows_of(self, template: str) -> list[int]:
+        return [self._rows.get(said, 0) for said in _sentence_gists(template)] or [0]
 
     def belonging(self, reviews: csr_array, rows: NDArray[np.intp]) -> Floats:
         """[review, row]: how much closer each review is to an audience than to everybody."""
@@ -68,6 +70,5 @@ class Audiences:
         return belonging
 
 
-@lru_cache(maxsize=100_000)
 def _sentence_gists(template: str) -> tuple[str, ...]:
     return tuple(dict.fromkeys(filter(None, map(gist, sentences(template)))))

@@ -1,4 +1,4 @@
-"""The pieces in which reviews go through drafting: a few dozen of one app at a time."""
+"""The pieces in which reviews go through drafting: some of one app's at a time."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence

@@ -41,6 +41,7 @@ class AppHistory:
         self._stars = np.array([example.query.stars for example in examples])
         self.stars = Counter(self._stars.tolist())
         self._templates = dict.fromkeys(example.template for example in examples)
+        self._phrases = frozenset(chain.from_iterable(map(_phrases, self._templates)))
         self._moods = stats.moods([example.query.terms for example in examples])
         self.audiences = Audiences(examples, self.retriever.index.tfidf, self._moods)
         self._stats = stats
@@ -107,10 +108,6 @@ class AppHistory:
         by_term = csr_array(tfidf.vectors.multiply(self._stats.topics(tfidf.terms)).T)
         by_term.eliminate_zeros()
         return templates, tfidf, by_term
-
-    @cached_property
-    def _phrases(self) -> frozenset[int]:
-        return frozenset(chain.from_iterable(map(_phrases, self._templates)))
 
 
 def _phrases(template: str) -> Iterator[int]:

@@ -13,12 +13,13 @@ from typing import TypeVar
 from benchmarks import answer
 from benchmarks.figures import Figure, report
 from benchmarks.speed import measures
-from benchmarks.speed.drafting import Run, in_batches, one_at_a_time, reviews_to_draft
+from benchmarks.speed.drafting import Run, as_a_worker, in_batches, one_at_a_time, reviews_to_draft
 from benchmarks.speed.floor import Floor
 from benchmarks.speed.small_model import reviews_a_second
 from benchmarks.streaming.material import add_model_option, set_up, tell, trained_model
 from benchmarks.training import TARGET as TRAINING_TARGET
 from nn.evaluation.metrics import score
+from rejoinder.settings.ledger import LedgerSettings
 from rejoinder.text.slots import fill
 
 _T = TypeVar("_T")
@@ -27,6 +28,7 @@ _T = TypeVar("_T")
 def main(model: Path) -> int:
     tuned = _apart("The tuned path", partial(in_batches, model))
     fresh = _apart("The same with no index built", partial(in_batches, model, indexed=False))
+    together = _two_workers(model)
     alone = median(_apart("One review at a time", partial(one_at_a_time, model)))
     plain = 1 / fmean(_apart("The plain decoder", partial(one_at_a_time, model, plain=True)))
     oracle, tasks, floor = _apart("The oracle, and the floor", partial(measures.oracle, model))
@@ -40,6 +42,7 @@ def main(model: Path) -> int:
             Figure("(a) The plain decoder, reviews a second", f"{plain:.1f}"),
             Figure("(b) The tuned path, reviews a second", f"{rate:.0f}", "400", rate >= 400),
             Figure("The same, building each app's index on the way", f"{fresh.rate:.0f}"),
+            Figure("Two drafters side by side, as two workers are", f"{together:.0f}"),
             Figure("(c) flan-t5-small, reviews a second", f"{small:.1f}"),
             *_floor(floor, rate),
             Figure("(b) over (a)", f"{rate / plain:.0f}"),
@@ -62,6 +65,17 @@ def _apart(name: str, measure: Callable[[], _T]) -> _T:
     tell(name)
     with ProcessPoolExecutor(1, get_context("spawn"), set_up) as process:
         return process.submit(measure).result()
+
+
+def _two_workers(model: Path) -> float:
+    tell("Two drafters")
+    count, spawn = len(reviews_to_draft()), get_context("spawn")
+    with spawn.Manager() as shared, ProcessPoolExecutor(2, spawn, set_up) as processes:
+        starts, ready = shared.Queue(), shared.Barrier(2)
+        for start in (*range(0, count, LedgerSettings().batch_size), None, None):
+            starts.put(start)
+        workers = [processes.submit(as_a_worker, model, starts, ready) for _ in range(2)]
+        return count / max(worker.result() for worker in workers)
 
 
 def _floor(floor: Floor, rate: float) -> list[Figure]:

@@ -6,6 +6,8 @@ import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
+from queue import Queue
+from threading import Barrier
 from typing import TypeVar
 
 import psutil
@@ -64,6 +66,19 @@ def in_batches(folder: Path, *, indexed: bool = True, grown: bool = False) -> Ru
     rate = len(reviews) / _timed(draft_all)
     pairs = sum(map(len, drafter.model.examples.values()))
     return Run(rate, templates, pairs, index_seconds, history_bytes)
+
+
+def as_a_worker(folder: Path, starts: Queue[int | None], ready: Barrier) -> float:
+    """The seconds until no batch is left, for one of several drafters that take them in turn."""
+    reviews, drafter, size = reviews_to_draft(), _load(folder), LedgerSettings().batch_size
+    _build_indexes(drafter)
+    ready.wait()
+
+    def draft_all() -> None:
+        for start in iter(starts.get, None):
+            _study(drafter, reviews[start : start + size])
+
+    return _timed(draft_all)
 
 
 def one_at_a_time(folder: Path, *, plain: bool = False) -> list[float]:

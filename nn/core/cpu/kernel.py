@@ -50,6 +50,7 @@ def write(weights: Weights, work: Work, store: States, written: Ints, scores: Fl
         put(evidence[at], work.evidence[at])
     evidence = apply(weights.evidence, evidence, count * slots)
 
+    # An app with no description needs only the first three queries.
     asked = 5 if work.sources.lengths[0] else 3
     query_layer = weights.queries[: asked * width // COLUMNS + 1]
 
@@ -83,9 +84,8 @@ def write(weights: Weights, work: Work, store: States, written: Ints, scores: Fl
                 add(fused, contexts[slot], shares[row, slot])
             embedded = weights.tokens[work.embedding_ids[tokens[front]]]
             opening = dot(fused, gate) + dot(hidden[front], gate[width:])
-            scale(
-                shares[row], sigmoid(opening + dot(embedded, gate[2 * width :]) + gate[-1])
-            )  # (16)
+            opening += dot(embedded, gate[2 * width :]) + gate[-1]
+            scale(shares[row], sigmoid(opening))  # (16)
         logits = apply(work.output_layer, apply(weights.readout, features, count), count)  # (2)
 
         going = 0
@@ -152,10 +152,8 @@ def _point(
         run = longest = int(token == START)
         for at in range(sources.lengths[source]):
             pointers[filled, at], longest = _LOG1P[run] * bonus, max(longest, run)
-            runs[filled, at], run = (
-                run,
-                runs[filled, at] + 1 if sources.ids[source, at] == token else 0,
-            )
+            before, runs[filled, at] = runs[filled, at], run
+            run = before + 1 if sources.ids[source, at] == token else 0
         put(context, evidence[filled, :width])
         add(context, run_context, _LOG1P[longest])
         attend(to_tokens, _states(store, sources, source), pointers[filled], context)  # (11)

@@ -17,8 +17,7 @@ from rejoinder.policy import AppPolicy
 from rejoinder.records import Review
 from rejoinder.settings.model import TrainingSettings
 
-# A batch of 32 leaves most of a card idle.
-_SETTINGS = TrainingSettings(minutes=3, batch_size=128)
+_SETTINGS = TrainingSettings(minutes=2.8)
 # The 20-minute CPU model's, as in docs/gpu.md. Its held-out pairs are the same ones.
 _LOSS, _BLEU, _BLEU_BY_APP = 1.122, 44.05, 40.8
 

@@ -144,7 +144,10 @@ def evaluate(
             raise UserError(f"No review in {file} has a reply to compare the drafts with.")
         report, imported = assess(settings, ledger, answered)
     if imported:
-        note(f"{counted(imported, 'review')} here stand in the history too, so CoRe may know them.")
+        note(
+            f"{counted(imported, 'review')} here stand in the history too. "
+            "They are hidden from retrieval, but CoRe may know them."
+        )
     if as_json:
         print_json(asdict(report))
         return

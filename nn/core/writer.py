@@ -1,7 +1,8 @@
 """A trained CoRe at work, on a thread of its own so that the caller can get on with other work."""
 
+import os
 from collections.abc import Mapping, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from functools import cached_property
 from typing import TYPE_CHECKING, Self
 
@@ -32,6 +33,7 @@ class Writer:
         self.settings = settings
         self.gpu = gpu
         self._thread = ThreadPoolExecutor(1, "writer")
+        self._has_one_core = gpu is None and os.environ.get("OMP_NUM_THREADS") == "1"
 
     @classmethod
     def of(cls, core: "CoRe", vocabulary: Vocabulary, settings: TrainingSettings) -> Self:
@@ -66,8 +68,12 @@ class Writer:
     def start(self, jobs: Sequence[Job], beam_size: int = 1) -> Future[list[list[Decoded]]]:
         """A reply for each prompt of each job, in the same order."""
         if beam_size == 1:
-            return self._thread.submit(self.engine.write, jobs)
-        return self._thread.submit(lambda: [self._search(job, beam_size) for job in jobs])
+            writing = self._thread.submit(self.engine.write, jobs)
+        else:
+            writing = self._thread.submit(lambda: [self._search(job, beam_size) for job in jobs])
+        if self._has_one_core:  # The operator has given the other cores to other workers.
+            wait([writing])
+        return writing
 
     def write(
         self, prompts: Sequence[Prompt], app: AppVocabulary, beam_size: int = 1

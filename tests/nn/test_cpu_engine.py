@@ -62,6 +62,12 @@ def test_the_store_of_states_changes_no_text(monkeypatch, states_kept):
     assert_writes_as_the_oracle(Writer.of(core, VOCABULARY, SMALL), core, jobs)
 
 
+def test_a_worker_that_is_given_one_core_never_decodes_beside_its_other_work(monkeypatch):
+    monkeypatch.setenv("OMP_NUM_THREADS", "1")
+    writer = Writer.of(trained_model(), VOCABULARY, SMALL)
+    assert writer.start([Job(mixed_prompts() * 50, app_with("Zorbo"))]).done()
+
+
 def test_the_quick_exponential_is_close():
     points = np.linspace(-15, 15, 61, dtype=np.float32)
     assert [exp(x) for x in points] == pytest.approx(np.exp(points), rel=3e-5)

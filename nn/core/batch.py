@@ -9,10 +9,10 @@ from torch import Tensor
 from nn.core.engine import EVIDENCE, Prompt
 from nn.core.vocabulary import (
     END,
-    PAD,
     RESERVED,
     UNKNOWN,
     AppVocabulary,
+    padded,
     source_tokens,
 )
 
@@ -61,7 +61,4 @@ class Batch:
         return [self._ids.setdefault(token, RESERVED + len(self._ids)) for token in tokens]
 
     def _padded(self, rows: Sequence[Sequence[int]]) -> Tensor:
-        padded = np.full((len(rows), max(1, *map(len, rows))), PAD)
-        for index, row in enumerate(rows):
-            padded[index, : len(row)] = row
-        return torch.from_numpy(padded).to(self._device)
+        return torch.from_numpy(padded(rows)).to(self._device)

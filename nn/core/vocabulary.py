@@ -5,6 +5,9 @@ from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from typing import Self
 
+import numpy as np
+from numpy.typing import NDArray
+
 from nn.examples import Example
 from rejoinder.text.tokens import tokenize
 
@@ -17,6 +20,14 @@ RESERVED = 4
 def source_tokens(text: str) -> tuple[str, ...]:
     # The leading space makes a word the same token at the start as anywhere else.
     return tuple(tokenize(f" {text}")[:MAX_TOKENS]) if text else ()
+
+
+def padded(rows: Sequence[Sequence[int]]) -> NDArray[np.int64]:
+    """[row, token], with at least one column."""
+    table = np.full((len(rows), max([1, *map(len, rows)])), PAD, np.int64)
+    for index, row in enumerate(rows):
+        table[index, : len(row)] = row
+    return table
 
 
 class Vocabulary:

@@ -8,7 +8,7 @@ import numpy as np
 
 from index.tfidf import Floats
 from nn.core.cpu import kernel
-from nn.core.cpu.arrays import Ints, Sources, Texts, Weights, Work, panels
+from nn.core.cpu.arrays import Sources, Texts, Weights, Work, panels
 from nn.core.engine import EVIDENCE, Decoded, Job, Prompt
 from nn.core.vocabulary import (
     END,
@@ -18,6 +18,7 @@ from nn.core.vocabulary import (
     UNKNOWN,
     AppVocabulary,
     Vocabulary,
+    padded,
     source_tokens,
 )
 
@@ -77,7 +78,7 @@ class CpuEngine:
             return _texts(embedded, [new[source] for source in texts])
 
         numbers = {reply: number for number, reply in enumerate(replies, 1)}
-        of_rows = _padded([[0, *map(numbers.__getitem__, prompt.replies)] for prompt in prompts])
+        of_rows = padded([[0, *map(numbers.__getitem__, prompt.replies)] for prompt in prompts])
         evidence = np.zeros((*of_rows.shape, EVIDENCE), np.float32)
         evidence[of_rows > 0] = np.reshape([e for p in prompts for e in p.evidence], (-1, EVIDENCE))
         term_id = self._vocabulary.term_ids.get
@@ -85,7 +86,7 @@ class CpuEngine:
         places = [new.get(source) or self._places.get(source, 0) for source in ids]
         work = Work(
             reviews=_texts(terms, [0, *accumulate(map(len, terms[:-1]))]),
-            attributes=_padded([prompt.attributes for prompt in prompts]),
+            attributes=padded([prompt.attributes for prompt in prompts]),
             sources=Sources(*_texts(list(ids.values()), places), of_rows),
             evidence=evidence.reshape(-1, EVIDENCE),
             new_description=to_encode(tuple),
@@ -131,11 +132,4 @@ class CpuEngine:
 
 def _texts(ids: Sequence[Sequence[int]], places: Sequence[int]) -> Texts:
     lengths = np.array([len(of_text) for of_text in ids], np.int64)
-    return Texts(_padded(ids), lengths, np.array(places, np.int64))
-
-
-def _padded(rows: Sequence[Sequence[int]]) -> Ints:
-    padded = np.zeros((len(rows), max([1, *map(len, rows)])), np.int64)
-    for index, row in enumerate(rows):
-        padded[index, : len(row)] = row
-    return padded
+    return Texts(padded(ids), lengths, np.array(places, np.int64))

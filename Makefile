@@ -52,4 +52,4 @@ chaos-stores: install
 	$(BIN)/python -m benchmarks.stores.chaos $(ARGS)
 
 experiments: install
-	$(BIN)/python -m benchmarks.experiments $(ARGS)
+	$(BIN)/python -m benchmarks.quality.experiments $(ARGS)

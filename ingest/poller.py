@@ -8,22 +8,22 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 
-from ingest.messages import encode_review
-from rejoinder.kafka import Publisher
-from rejoinder.ledger import Entry, Ledger, State
-from rejoinder.ledger.connections import Connection
-from rejoinder.records import Review
-from rejoinder.settings import Settings
-from rejoinder.stores import health
-from rejoinder.stores.client import Page, StoreClient
-from rejoinder.stores.errors import (
+from ingest.kafka.messages import encode_review
+from rejoinder.connectors.kafka import Publisher
+from rejoinder.connectors.stores import health
+from rejoinder.connectors.stores.client import Page, StoreClient
+from rejoinder.connectors.stores.errors import (
     KeyRejectedError,
     QuotaSpentError,
     RefusedError,
     StoreError,
     UnavailableError,
 )
-from rejoinder.stores.opening import open_client
+from rejoinder.connectors.stores.opening import open_client
+from rejoinder.ledger import Entry, Ledger, State
+from rejoinder.ledger.delivery.connections import Connection
+from rejoinder.records import Review
+from rejoinder.settings import Settings
 
 _LEFT_FOR_NEW_REVIEWS_AND_REPLIES = 0.5
 

@@ -9,19 +9,19 @@ from pathlib import Path
 import structlog
 import torch
 
-from nn.cases import Case
-from nn.casework import Casework, Policies
-from nn.core.checkpoint import Checkpoint
-from nn.core.course import Course, hold_out
-from nn.core.writer import Writer
-from nn.curation import curate, oldest_first
-from nn.derived_labels import derive_labels
-from nn.examples import Example
-from nn.filter import Filter, Labels
-from nn.folder import Model
+from nn.core.runner import Writer
+from nn.core.training.checkpoint import Checkpoint
+from nn.core.training.fit import Course, hold_out
+from nn.drafting.candidates import Casework, Policies
+from nn.drafting.context import Case
+from nn.filter.derived_labels import derive_labels
+from nn.filter.refitting import Judged, refitted, verdict_labels
+from nn.filter.svm import Filter, Labels
+from nn.history.curation import curate, oldest_first
+from nn.history.past_replies import Example
+from nn.model_files import Model
 from nn.precompile import precompile
-from nn.refitting import Judged, refitted, verdict_labels
-from nn.word_stats import WordStats
+from nn.reading.word_stats import WordStats
 from rejoinder.errors import UserError
 from rejoinder.records import App, Review, ReviewKey
 from rejoinder.settings.model import TrainingSettings

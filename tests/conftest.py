@@ -4,7 +4,12 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
-pytest_plugins = ["tests.fixtures.services"]
+pytest_plugins = [
+    "tests.support.services",
+    "tests.support.ledger_fixtures",
+    "tests.support.command_fixtures",
+    "tests.support.cluster_fixtures",
+]
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")

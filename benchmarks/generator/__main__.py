@@ -12,7 +12,7 @@ from benchmarks.generator import data
 from benchmarks.generator.scores import interval
 from benchmarks.generator.trial import Result, trial
 from benchmarks.generator.variants import ATTR2SEQ, FULL, SYSTEMS
-from nn.capsule.corpus import Corpus
+from nn.capsule.data.corpus import Corpus
 from nn.capsule.settings import Settings
 from nn.device import pick_device
 

@@ -7,12 +7,12 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from nn.capsule.batch import Batch, Contexts
-from nn.capsule.corpus import RATINGS
+from nn.capsule.data.batch import Batch, Contexts
+from nn.capsule.data.corpus import RATINGS
+from nn.capsule.data.vocabulary import BREAK
 from nn.capsule.generator import Manifest
-from nn.capsule.sentence_decoder import Memory, Tokens
-from nn.capsule.vocabulary import BREAK
-from nn.capsule.writer import State, Verdict, Writer
+from nn.capsule.network.base import State, Verdict, Writer
+from nn.capsule.network.sentence_decoder import Memory, Tokens
 
 
 class Attr2Seq(Writer):

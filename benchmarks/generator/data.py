@@ -5,9 +5,9 @@ import random
 from typing import NamedTuple
 
 from benchmarks import public_data
-from nn.capsule.corpus import MAX_TOKENS, split
+from nn.capsule.data.corpus import MAX_TOKENS, split
+from nn.capsule.data.vocabulary import pieces
 from nn.capsule.records import Triple, Written
-from nn.capsule.vocabulary import pieces
 
 _SPLIT_SEED = 0
 _GRAPHS = {"magazines": "personalised/magazines-graph.tsv"}

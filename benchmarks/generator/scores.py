@@ -6,7 +6,7 @@ import numpy as np
 from rouge_score.rouge_scorer import RougeScorer
 from sacrebleu.metrics.bleu import BLEU
 
-from nn.capsule.vocabulary import keys
+from nn.capsule.data.vocabulary import keys
 
 _COVERING_KEYWORDS = 50
 _RESAMPLES = 1000

@@ -8,13 +8,13 @@ import torch
 from benchmarks.generator.data import Splits
 from benchmarks.generator.scores import Scores, score
 from benchmarks.generator.variants import System
-from nn.capsule.corpus import Corpus
+from nn.capsule.data.corpus import Corpus
+from nn.capsule.data.vocabulary import keys
 from nn.capsule.decoding import Search
 from nn.capsule.generator import Generator, Manifest
 from nn.capsule.records import Prompt, Written
 from nn.capsule.settings import Settings
 from nn.capsule.training import Perplexity, Progress, perplexity, train
-from nn.capsule.vocabulary import keys
 
 _HALVINGS = 6
 _TUNED_ON = 200

@@ -9,15 +9,15 @@ import torch
 from torch import Tensor, nn
 
 from benchmarks.generator.attr2seq import Attr2Seq
-from nn.capsule import graph
-from nn.capsule.aspect_decoder import AspectDecoder, Plan
-from nn.capsule.corpus import Corpus, Example
-from nn.capsule.encoder import GraphEncoder
+from nn.capsule.data import graph
+from nn.capsule.data.corpus import Corpus, Example
 from nn.capsule.generator import Manifest
-from nn.capsule.geometric import GATConv
-from nn.capsule.network import Network
-from nn.capsule.sentence_decoder import Memory, SentenceDecoder
-from nn.capsule.writer import Writer
+from nn.capsule.network.aspect_decoder import AspectDecoder, Plan
+from nn.capsule.network.base import Writer
+from nn.capsule.network.encoder import GraphEncoder
+from nn.capsule.network.geometric import GATConv
+from nn.capsule.network.model import Network
+from nn.capsule.network.sentence_decoder import Memory, SentenceDecoder
 
 FULL, ATTR2SEQ = "Capsule graph", "Attr2Seq"
 

@@ -15,8 +15,8 @@ from benchmarks.figures import Figure, report
 from benchmarks.gpu.drafting import core_figures, drafter_figure
 from benchmarks.gpu.training import trained
 from nn.device import pick_device
-from nn.folder import Model
-from rejoinder.logs import configure_logging
+from nn.model_files import Model
+from rejoinder.telemetry.logs import configure_logging
 
 _TESTS = [
     "tests/nn/test_gpu.py",

@@ -17,10 +17,10 @@ from nn.core.engine import Decoded, Job
 from nn.core.gpu.engine import GraphEngine
 from nn.core.model import CoRe
 from nn.core.vocabulary import source_tokens
-from nn.drafter import Drafter
-from nn.folder import Model
-from rejoinder.policy import AppPolicy
+from nn.drafting.drafter import Drafter
+from nn.model_files import Model
 from rejoinder.records import Review
+from rejoinder.settings.policy import AppPolicy
 
 Written = list[list[Decoded]]
 

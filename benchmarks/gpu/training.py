@@ -12,10 +12,10 @@ from benchmarks.figures import Figure
 from benchmarks.gpu.workload import Workload
 from nn.building import build_model
 from nn.core.gpu.engine import GraphEngine
-from nn.folder import Model
-from rejoinder.policy import AppPolicy
+from nn.model_files import Model
 from rejoinder.records import Review
 from rejoinder.settings.model import TrainingSettings
+from rejoinder.settings.policy import AppPolicy
 
 _SETTINGS = TrainingSettings(minutes=2.8)
 # The 20-minute CPU model's, as in docs/gpu.md. Its held-out pairs are the same ones.

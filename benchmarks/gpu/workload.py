@@ -9,9 +9,9 @@ from typing import Self
 from nn.core.engine import Decoded, Job, Prompt
 from nn.core.vocabulary import AppVocabulary
 from nn.evaluation.metrics import Scores, score
-from nn.examples import Query
-from nn.folder import Model
-from nn.retrieval import Retriever
+from nn.history.past_replies import Query
+from nn.history.retrieval import Retriever
+from nn.model_files import Model
 from rejoinder.records import Review
 from rejoinder.text.slots import fill
 

@@ -11,11 +11,11 @@ from typing import Any
 import numpy as np
 
 from benchmarks import public_data
-from nn.drafter import Drafter
-from rejoinder.policy import AppPolicy
+from nn.drafting.drafter import Drafter
 from rejoinder.reasons import Reason
 from rejoinder.records import Review
 from rejoinder.settings.model import DraftingSettings
+from rejoinder.settings.policy import AppPolicy
 from rejoinder.text.slots import fill
 
 _REVIEWS = 600

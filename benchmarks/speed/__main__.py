@@ -10,14 +10,13 @@ from pathlib import Path
 from statistics import fmean, median
 from typing import TypeVar
 
-from benchmarks import answer
 from benchmarks.figures import Figure, report
-from benchmarks.speed import measures
+from benchmarks.speed import answer, measures
 from benchmarks.speed.drafting import Run, as_a_worker, in_batches, one_at_a_time, reviews_to_draft
 from benchmarks.speed.floor import Floor
 from benchmarks.speed.small_model import reviews_a_second
+from benchmarks.speed.training import TARGET as TRAINING_TARGET
 from benchmarks.streaming.material import add_model_option, set_up, tell, trained_model
-from benchmarks.training import TARGET as TRAINING_TARGET
 from nn.evaluation.metrics import score
 from rejoinder.settings.ledger import LedgerSettings
 from rejoinder.text.slots import fill

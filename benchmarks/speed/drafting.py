@@ -14,12 +14,12 @@ import psutil
 
 from benchmarks import public_data
 from benchmarks.speed.tenfold import tenfold
-from nn.cases import Case
-from nn.drafter import Drafter
-from rejoinder.policy import AppPolicy
+from nn.drafting.context import Case
+from nn.drafting.drafter import Drafter
 from rejoinder.records import Review
 from rejoinder.settings.ledger import LedgerSettings
 from rejoinder.settings.model import DraftingSettings
+from rejoinder.settings.policy import AppPolicy
 from rejoinder.text.language import language_of
 
 SAMPLE = 300

@@ -14,9 +14,9 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from index.tfidf import DIMENSIONS
-from nn.cases import Case
 from nn.core.vocabulary import AppVocabulary, source_tokens
-from nn.folder import Model
+from nn.drafting.context import Case
+from nn.model_files import Model
 from rejoinder.settings.ledger import LedgerSettings
 
 CORES = min(2, os.cpu_count() or 1)  # As many as a drafter uses.

@@ -7,9 +7,9 @@ import torch
 from benchmarks.speed.drafting import plain_cases, sampled
 from benchmarks.speed.floor import CORES, Floor, floor_of
 from benchmarks.speed.small_model import Task
-from benchmarks.training import pairs_a_second
+from benchmarks.speed.training import pairs_a_second
 from nn.core.vocabulary import source_tokens
-from nn.folder import Model
+from nn.model_files import Model
 
 
 def oracle(folder: Path) -> tuple[list[str], list[Task], Floor]:

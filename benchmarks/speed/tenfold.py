@@ -12,7 +12,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from nn.examples import Example
+from nn.history.past_replies import Example
 from rejoinder.text.tokens import sentences
 
 PAIRS, LARGEST = 900_000, 120_000

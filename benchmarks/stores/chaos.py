@@ -12,19 +12,19 @@ from contextlib import ExitStack
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
-from benchmarks.stores.appstore import ISSUER_ID, KEY_ID, AppStoreStandIn
-from benchmarks.stores.crew import Crew
-from benchmarks.stores.mischief import COLLEAGUE, MOMENTS, Mischief
-from benchmarks.stores.play import PlayStandIn
-from benchmarks.stores.standin import Listed
+from benchmarks.stores.delivery_workers import Crew
+from benchmarks.stores.faults import COLLEAGUE, MOMENTS, Mischief
 from ingest.poller import poll
 from ops.deploy.services import Postgres
 from rejoinder.ledger import Ledger, State
-from rejoinder.ledger.connections import Access
-from rejoinder.logs import configure_logging
+from rejoinder.ledger.delivery.connections import Access
 from rejoinder.records import Candidate, Decision, ReviewKey, Source, Store
 from rejoinder.settings import Settings
-from workers.runner import Runner
+from rejoinder.telemetry.logs import configure_logging
+from tests.support.stores.appstore import ISSUER_ID, KEY_ID, AppStoreStandIn
+from tests.support.stores.play import PlayStandIn
+from tests.support.stores.stand_in import Listed
+from workers.runtime.one_process import Runner
 
 _PLAY_APPS = [f"com.example.app{number}" for number in range(8)]
 _APPLE_APPS = ["ios:1001", "ios:1002"]

@@ -26,9 +26,9 @@ from benchmarks.streaming.cluster import (
 from benchmarks.streaming.faults import Saboteur, seconds_to_resume
 from benchmarks.streaming.feed import Feed
 from benchmarks.streaming.material import tell
-from benchmarks.streaming.receiver import Receiver
 from ops.deploy.services import Kafka, Postgres, Server, Valkey
 from rejoinder.records import Review
+from tests.support.webhook_receiver import Receiver
 
 RESUMING = "Longest wait until work resumed"
 _RESUME_SECONDS = 30

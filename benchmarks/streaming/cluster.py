@@ -16,10 +16,10 @@ import sqlalchemy as sa
 from ops.deploy.services import free_port
 from rejoinder.ledger import Ledger
 from rejoinder.settings import Settings
-from workers.models import Models
+from workers.models.publishing import Models
 
 REAL = ("-c", "from ops.cli.main import run; run()")
-STAND_IN = ("-m", "benchmarks.streaming.stand_in")
+STAND_IN = ("-m", "tests.support.sleeping_command")
 CONSUME = ("consume",)
 DRAFT = ("worker", "--queue", "draft")
 DELIVER = ("worker", "--queue", "deliver")

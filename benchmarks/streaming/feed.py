@@ -5,8 +5,8 @@ import random
 import time
 from collections.abc import Sequence
 
-from ingest.messages import encode_review
-from rejoinder.kafka import Message, Publisher
+from ingest.kafka.messages import encode_review
+from rejoinder.connectors.kafka import Message, Publisher
 from rejoinder.records import Review, ReviewKey
 from rejoinder.settings.streaming import KafkaSettings
 

@@ -12,9 +12,9 @@ from benchmarks.public_data import path_of
 from benchmarks.streaming.cluster import REAL
 from ingest.files import read_reviews
 from ops.cli.main import collect_garbage_seldom
-from rejoinder.logs import configure_logging
-from rejoinder.models import ModelShelf
+from rejoinder.model_folders import ModelShelf
 from rejoinder.records import Review
+from rejoinder.telemetry.logs import configure_logging
 
 _ROOT = Path(__file__).parents[2]
 _MODEL_HOME = _ROOT / ".cache" / "benchmark-model"

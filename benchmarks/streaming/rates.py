@@ -17,12 +17,12 @@ from benchmarks.streaming.cluster import (
     wait_until,
 )
 from benchmarks.streaming.material import renumbered
-from benchmarks.streaming.stand_in import StandIn
-from ingest.messages import encode_review
-from rejoinder.kafka import Publisher
+from ingest.kafka.messages import encode_review
+from rejoinder.connectors.kafka import Publisher
 from rejoinder.ledger.sending import Sent
 from rejoinder.records import Review, ReviewKey
-from workers.wakeups import Stage, Waker
+from tests.support.sleeping_command import StandIn
+from workers.runtime.wakeups import Stage, Waker
 
 _PATIENCE_SECONDS = 600
 _POLL_SIZE = 500

@@ -23,17 +23,18 @@ from unittest.mock import patch
 from benchmarks import public_data
 from benchmarks.figures import Figure, report
 from benchmarks.streaming.material import add_model_option, set_up, tell, trained_model
-from rejoinder.ledger import Ledger, drafting
-from rejoinder.ledger.catalogue import Catalogue
-from rejoinder.models import ModelShelf
+from rejoinder.ledger import Ledger
+from rejoinder.ledger.reviews import drafting
+from rejoinder.ledger.topics.cache import Catalogue
+from rejoinder.model_folders import ModelShelf
 from rejoinder.records import Review
 from rejoinder.settings import Settings
 from rejoinder.topics import Tagger
 from rejoinder.topics.terms import terms_by_sentence
-from workers.draft import draft_batch
-from workers.surges import SurgeWatch
-from workers.topics import apps_due, learn_topics
-from workers.warm import WarmDrafter
+from workers.models.live_drafter import WarmDrafter
+from workers.models.topics import apps_due, learn_topics
+from workers.stages.draft import draft_batch
+from workers.stages.surges import SurgeWatch
 
 _LEARNED, _MOST_SECONDS = 100_000, 120
 _MOST_SHARE, _MOST_MICROSECONDS = 0.05, 80

@@ -22,13 +22,13 @@ from statistics import median
 from benchmarks import public_data
 from benchmarks.figures import Figure, report
 from rejoinder.ledger import Ledger
-from rejoinder.logs import configure_logging
 from rejoinder.records import Review
 from rejoinder.settings import Settings
+from rejoinder.telemetry.logs import configure_logging
 from rejoinder.topics import Tagger, Topic
 from rejoinder.topics.rises import LOW_STARS
-from workers.surges import SurgeWatch
-from workers.topics import topics_of
+from workers.models.topics import topics_of
+from workers.stages.surges import SurgeWatch
 
 _FEWEST, _MOST_LEARNED, _MOST_REPLAYED = 200, 3_000, 1_500
 _PLANTED, _APART = 30, timedelta(minutes=10)

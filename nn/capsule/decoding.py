@@ -6,10 +6,10 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from nn.capsule.batch import NO_ASPECT, Contexts
-from nn.capsule.sentence_decoder import Memory
-from nn.capsule.vocabulary import BREAK, PAD
-from nn.capsule.writer import State, Writer
+from nn.capsule.data.batch import NO_ASPECT, Contexts
+from nn.capsule.data.vocabulary import BREAK, PAD
+from nn.capsule.network.base import State, Writer
+from nn.capsule.network.sentence_decoder import Memory
 
 Draft = list[tuple[int, list[int]]]  # Each sentence's aspect and tokens.
 

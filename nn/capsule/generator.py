@@ -11,16 +11,16 @@ from pydantic import BaseModel
 from safetensors import SafetensorError, safe_open
 from safetensors.torch import load_file, save_file
 
-from nn.capsule.batch import NO_ASPECT, Contexts
-from nn.capsule.corpus import MIN_REVIEWS, Corpus, check_rating, split
+from nn.capsule.data.batch import NO_ASPECT, Contexts
+from nn.capsule.data.corpus import MIN_REVIEWS, Corpus, check_rating, split
+from nn.capsule.data.graph import Graph, Nodes
+from nn.capsule.data.vocabulary import Vocabulary
 from nn.capsule.decoding import Sampling, Search, write
-from nn.capsule.graph import Graph, Nodes
-from nn.capsule.network import Network
+from nn.capsule.network.base import Writer
+from nn.capsule.network.model import Network
 from nn.capsule.records import Generated, Prompt, Tagger, Triple, Written
 from nn.capsule.settings import Settings
 from nn.capsule.training import train
-from nn.capsule.vocabulary import Vocabulary
-from nn.capsule.writer import Writer
 from nn.device import pick_device
 from rejoinder.errors import UserError
 

@@ -9,11 +9,11 @@ from dataclasses import dataclass, replace
 import structlog
 import torch
 
-from nn.capsule.batch import Batch
-from nn.capsule.corpus import Corpus, Example
-from nn.capsule.graph import STRANGER, Graph
+from nn.capsule.data.batch import Batch
+from nn.capsule.data.corpus import Corpus, Example
+from nn.capsule.data.graph import STRANGER, Graph
+from nn.capsule.network.base import Writer
 from nn.capsule.settings import Settings
-from nn.capsule.writer import Writer
 
 _log = structlog.get_logger()
 

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from typing import NamedTuple, Protocol, Self
 
 from nn.core.vocabulary import MAX_TOKENS, AppVocabulary
-from nn.examples import Query
-from nn.retrieval import Match
+from nn.history.past_replies import Query
+from nn.history.retrieval import Match
 
 ATTRIBUTES = 128
 EVIDENCE = 4

@@ -8,7 +8,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from nn.examples import Example
+from nn.history.past_replies import Example
 from rejoinder.text.tokens import tokenize
 
 MAX_TOKENS = 200

@@ -12,8 +12,8 @@ from sklearn.feature_extraction.text import HashingVectorizer
 
 from index.search import Ranking, ReviewIndex
 from index.terms import terms_of
-from nn.curation import oldest_first
-from nn.groups import rows_by_app
+from nn.drafting.groups import rows_by_app
+from nn.history.curation import oldest_first
 from rejoinder.records import Review
 
 BASELINES = ("random", "nearest", "blind", "consensus")

@@ -4,8 +4,8 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from nn.casework import Policies
-from nn.drafter import Drafter
+from nn.drafting.candidates import Policies
+from nn.drafting.drafter import Drafter
 from nn.evaluation.baselines import baseline_drafts
 from nn.evaluation.metrics import Scores, score
 from nn.guards.statements import Statement, statements_in

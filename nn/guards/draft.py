@@ -3,13 +3,13 @@
 from functools import lru_cache
 from typing import NamedTuple
 
-from nn.cases import Case
-from nn.guards.phrases import mentions_any
+from nn.drafting.context import Case
 from nn.guards.statements import Statement, stars_mentioned, statements_in
 from nn.guards.wording import is_broken
-from nn.history import AppHistory
-from rejoinder.policy import AppPolicy, reply_length
+from nn.history.app_history import AppHistory
+from nn.reading.phrases import mentions_any
 from rejoinder.reasons import Reason
+from rejoinder.settings.policy import AppPolicy, reply_length
 from rejoinder.text.language import language_of
 from rejoinder.text.templates import possible_names
 from rejoinder.text.tokens import SLOT, contact_key, contacts, sentences

@@ -4,7 +4,7 @@ import re
 from enum import Flag, auto
 from functools import lru_cache
 
-from nn.guards.phrases import Phrases
+from nn.reading.phrases import Phrases
 from rejoinder.text.tokens import sentences, without_contacts
 
 

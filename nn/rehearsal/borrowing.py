@@ -7,9 +7,9 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from itertools import chain, zip_longest
 
-from nn.capsule.apps import features
+from nn.capsule.data.apps import features
+from nn.reading.themes import THEMES
 from nn.rehearsal.privacy import anonymous
-from nn.themes import THEMES
 from rejoinder.records import App, Review
 from rejoinder.text.tokens import sentences
 from rejoinder.topics.terms import terms_by_sentence

@@ -10,7 +10,7 @@ from typing import Self
 from pydantic import BaseModel
 
 from nn.capsule import records
-from nn.capsule.apps import triples
+from nn.capsule.data.apps import triples
 from nn.capsule.generator import Generator
 from nn.capsule.settings import Settings
 from rejoinder.records import App, Review, Store

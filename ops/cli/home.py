@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from rejoinder.errors import UserError
-from rejoinder.logs import configure_logging
 from rejoinder.settings import SETTINGS_FILE, Settings, load_settings
+from rejoinder.telemetry.logs import configure_logging
 
 if TYPE_CHECKING:
     from rejoinder.ledger import Ledger

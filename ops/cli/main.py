@@ -9,33 +9,14 @@ from typing import Annotated
 
 import typer
 
-from ops.cli import (
-    accounts,
-    answering,
-    connecting,
-    dead_letters,
-    demo,
-    doctor,
-    importing,
-    keeping,
-    modelling,
-    models,
-    pins,
-    queue,
-    rehearsals,
-    rehearse,
-    serve,
-    status,
-    streaming,
-    syncing,
-    topics,
-    trust,
-    voice,
-)
+from ops.cli.apps import connecting, pins, syncing, topics, trust, voice
+from ops.cli.models import load_tests, rehearse, switching, training
 from ops.cli.options import Home
 from ops.cli.output import note
+from ops.cli.reviews import answering, data, importing, queue
+from ops.cli.running import accounts, dead_letters, demo, doctor, serve, status, streaming
 from rejoinder.errors import UserError
-from rejoinder.logs import configure_logging
+from rejoinder.telemetry.logs import configure_logging
 
 _MISTAKE = 2
 _INTERRUPTED = 130
@@ -44,8 +25,8 @@ app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_mar
 _EVERYDAY = (
     demo,
     importing,
-    modelling,
-    models,
+    training,
+    switching,
     answering,
     queue,
     voice,
@@ -53,12 +34,12 @@ _EVERYDAY = (
     topics,
     trust,
     rehearse,
-    rehearsals,
+    load_tests,
     serve,
     status,
     doctor,
 )
-for module in (*_EVERYDAY, connecting, syncing, accounts, keeping, streaming, dead_letters):
+for module in (*_EVERYDAY, connecting, syncing, accounts, data, streaming, dead_letters):
     app.add_typer(module.commands)
 
 

@@ -10,25 +10,17 @@ from fastapi.responses import JSONResponse, PlainTextResponse
 from fastapi.staticfiles import StaticFiles
 from starlette.exceptions import HTTPException
 
-from ops.desk import api, erasing, overview
-from ops.desk.access import install
-from ops.desk.pages import (
-    answering,
-    groups,
-    lists,
-    pause,
-    pins,
-    review,
-    saved,
-    topics,
-    trust,
-    voice,
-)
+from ops import api
+from ops.auth.middleware import Gate
+from ops.desk import overview
+from ops.desk.access import accounts, erasing, own_account, sign_in
+from ops.desk.apps import pins, saved, topics, trust, voice
+from ops.desk.queue import answering, groups, lists, pause, review
 from ops.desk.rendering import render, status_of
 from rejoinder.errors import UserError
 from rejoinder.ledger import Ledger, LedgerUnavailableError
-from rejoinder.monitor import Health
 from rejoinder.settings import Settings
+from rejoinder.telemetry.monitor import Health
 
 
 def create_app(settings: Settings, ledger: Ledger, health: Health | None = None) -> FastAPI:
@@ -42,8 +34,11 @@ def create_app(settings: Settings, ledger: Ledger, health: Health | None = None)
     app.state.settings, app.state.ledger = settings, ledger
     for kind in (UserError, HTTPException, RequestValidationError):
         app.add_exception_handler(kind, _explain)
-    install(app, settings, ledger)
+    app.add_middleware(Gate, settings=settings.access, ledger=ledger)
     for part in (
+        sign_in,
+        own_account,
+        accounts,
         lists,
         review,
         answering,

@@ -10,17 +10,17 @@ from dataclasses import dataclass
 import uvicorn
 
 from ops.desk.app import create_app
-from ops.desk.learner import Learner
 from rejoinder.errors import UserError
 from rejoinder.ledger import Ledger
-from rejoinder.monitor import Health
 from rejoinder.settings import Settings
-from workers.alerts import tend_alerts
-from workers.draft import draft_batch
-from workers.runner import Runner
-from workers.shift import Shift
-from workers.stores import tending_stores
-from workers.warm import WarmDrafter
+from rejoinder.telemetry.monitor import Health
+from workers.models.live_drafter import WarmDrafter
+from workers.runtime.background_training import Learner
+from workers.runtime.one_process import Runner
+from workers.runtime.stage_loop import Shift
+from workers.stages.alert import tend_alerts
+from workers.stages.draft import draft_batch
+from workers.stages.stores import tending_stores
 
 _STAGE_SECONDS = 0.5
 _ALERT_SECONDS = 5

@@ -3,47 +3,47 @@
 import secrets
 from typing import Self
 
-from rejoinder.ledger.accounts import Accounts
-from rejoinder.ledger.alerts import Alerts
-from rejoinder.ledger.apps import Apps
-from rejoinder.ledger.browse import Browse, Filter
-from rejoinder.ledger.catalogue import Catalogue
-from rejoinder.ledger.claims import Claims
-from rejoinder.ledger.connections import Connections
-from rejoinder.ledger.credentials import Credentials
+from rejoinder.ledger.access.accounts import Accounts
+from rejoinder.ledger.access.credentials import Credentials
+from rejoinder.ledger.apps.descriptions import Apps
+from rejoinder.ledger.apps.pins import Pins
+from rejoinder.ledger.apps.saved_replies import SavedReplies
+from rejoinder.ledger.apps.voices import Voices
 from rejoinder.ledger.database import Database, LedgerUnavailableError
-from rejoinder.ledger.dead_letters import DeadLetter, DeadLetters
-from rejoinder.ledger.deliveries import Deliveries
-from rejoinder.ledger.drafting import Drafting
-from rejoinder.ledger.entries import Entry
-from rejoinder.ledger.erasure import Erasure
-from rejoinder.ledger.groups import Groups
-from rejoinder.ledger.history import History
-from rejoinder.ledger.intake import Intake
-from rejoinder.ledger.learning import Learning
-from rejoinder.ledger.lookup import Lookup
-from rejoinder.ledger.migrations import migrate
-from rejoinder.ledger.models import SharedModels
-from rejoinder.ledger.pause import PauseSwitch
-from rejoinder.ledger.pins import Pins
-from rejoinder.ledger.posted import Posted
-from rejoinder.ledger.queue import Queue, StaleActionError
-from rejoinder.ledger.quotas import Quotas
-from rejoinder.ledger.rehearsals import Rehearsals
-from rejoinder.ledger.rejects import Reject, Rejects
-from rejoinder.ledger.routing import Routing, routing_for
-from rejoinder.ledger.saved import SavedReplies
-from rejoinder.ledger.standing import Arrival
-from rejoinder.ledger.states import DeliveryKind, Origin, State
-from rejoinder.ledger.store_replies import StoreReplies
-from rejoinder.ledger.surges import Surges
-from rejoinder.ledger.tags import Tags
-from rejoinder.ledger.topics import Topics
-from rejoinder.ledger.trust import Trust
-from rejoinder.ledger.undo import Undo
-from rejoinder.ledger.verdicts import Verdicts
-from rejoinder.ledger.voices import Voices
-from rejoinder.ledger.waiting import Waiting
+from rejoinder.ledger.delivery.connections import Connections
+from rejoinder.ledger.delivery.deliveries import Deliveries
+from rejoinder.ledger.delivery.destinations import Routing, routing_for
+from rejoinder.ledger.delivery.quotas import Quotas
+from rejoinder.ledger.delivery.store_replies import StoreReplies
+from rejoinder.ledger.desk.alerts import Alerts
+from rejoinder.ledger.desk.browse import Browse, Filter
+from rejoinder.ledger.desk.claims import Claims
+from rejoinder.ledger.desk.groups import Groups
+from rejoinder.ledger.desk.posted import Posted
+from rejoinder.ledger.desk.queue import Queue, StaleActionError
+from rejoinder.ledger.desk.redrafting import Waiting
+from rejoinder.ledger.desk.undo import Undo
+from rejoinder.ledger.learning.calibration import Learning
+from rejoinder.ledger.learning.history import History
+from rejoinder.ledger.learning.models import SharedModels
+from rejoinder.ledger.reviews.dead_letters import DeadLetter, DeadLetters
+from rejoinder.ledger.reviews.drafting import Drafting
+from rejoinder.ledger.reviews.entries import Entry
+from rejoinder.ledger.reviews.erasure import Erasure
+from rejoinder.ledger.reviews.intake import Intake
+from rejoinder.ledger.reviews.load_tests import Rehearsals
+from rejoinder.ledger.reviews.lookup import Lookup
+from rejoinder.ledger.reviews.rejects import Reject, Rejects
+from rejoinder.ledger.reviews.revision_rules import Arrival
+from rejoinder.ledger.schema.migrations import migrate
+from rejoinder.ledger.schema.states import DeliveryKind, Origin, State
+from rejoinder.ledger.topics.cache import Catalogue
+from rejoinder.ledger.topics.learned import Topics
+from rejoinder.ledger.topics.surges import Surges
+from rejoinder.ledger.topics.tags import Tags
+from rejoinder.ledger.trust.pause import PauseSwitch
+from rejoinder.ledger.trust.terms import Trust
+from rejoinder.ledger.trust.verdicts import Verdicts
 from rejoinder.settings import Settings
 
 __all__ = [

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Protocol
 
-from rejoinder.ledger.states import DeliveryKind, Origin
+from rejoinder.ledger.schema.states import DeliveryKind, Origin
 from rejoinder.reasons import Reason
 from rejoinder.records import Review
 

@@ -7,7 +7,7 @@ from enum import StrEnum
 
 import regex
 
-from rejoinder.policy import AppPolicy
+from rejoinder.settings.policy import AppPolicy
 from rejoinder.text.slots import fill
 from rejoinder.text.tokens import (
     contact_key,

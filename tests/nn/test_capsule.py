@@ -8,14 +8,14 @@ import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from nn.capsule import graph
-from nn.capsule.corpus import MAX_TOKENS, Corpus, split
-from nn.capsule.keywords import opinion_keywords
+from nn.capsule.data import graph
+from nn.capsule.data.corpus import MAX_TOKENS, Corpus, split
+from nn.capsule.data.keywords import opinion_keywords
+from nn.capsule.data.vocabulary import UNKNOWN, Vocabulary, pieces
+from nn.capsule.network.capsules import chances, margin_loss, route, squash
 from nn.capsule.records import Tagger, Triple, Written
-from nn.capsule.routing import chances, margin_loss, route, squash
 from nn.capsule.settings import Settings
 from nn.capsule.training import lessons
-from nn.capsule.vocabulary import UNKNOWN, Vocabulary, pieces
 
 seeds, scales = st.integers(0, 1000), st.sampled_from([0.0, 1e-6, 1.0, 30.0, 1e6])
 

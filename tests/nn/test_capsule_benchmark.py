@@ -6,9 +6,9 @@ import torch
 
 from benchmarks.generator.scores import interval, score
 from benchmarks.generator.variants import FULL, SYSTEMS
-from nn.capsule import graph
-from nn.capsule.batch import Batch
-from nn.capsule.corpus import Corpus
+from nn.capsule.data import graph
+from nn.capsule.data.batch import Batch
+from nn.capsule.data.corpus import Corpus
 from nn.capsule.generator import Generator, Manifest
 from nn.capsule.records import Prompt, Tagger, Triple, Written
 from nn.capsule.settings import Settings

@@ -7,14 +7,14 @@ from itertools import pairwise
 import pytest
 import torch
 
-from nn.capsule.batch import Batch, Contexts
-from nn.capsule.corpus import Corpus
+from nn.capsule.data.batch import Batch, Contexts
+from nn.capsule.data.corpus import Corpus
+from nn.capsule.data.vocabulary import BREAK
 from nn.capsule.decoding import Search
 from nn.capsule.generator import Generator
+from nn.capsule.network.base import State
 from nn.capsule.records import Prompt, Tagger, Triple, Written
 from nn.capsule.settings import Settings
-from nn.capsule.vocabulary import BREAK
-from nn.capsule.writer import State
 from rejoinder.errors import UserError
 
 SMALL = Settings(

@@ -10,23 +10,23 @@ import torch
 
 from index.terms import term
 from nn.core.batch import Batch
-from nn.core.checkpoint import Checkpoint
-from nn.core.course import Course
 from nn.core.decoding import beam, greedy
-from nn.core.glove import load_glove
-from nn.core.lanes import loss_on, side_by_side
 from nn.core.layers import Dropout
-from nn.core.lessons import Lesson, LessonBatch, retrieved_at_the_time
 from nn.core.model import CoRe
-from nn.core.training import validation_loss
+from nn.core.runner import Writer
+from nn.core.training.checkpoint import Checkpoint
+from nn.core.training.fit import Course
+from nn.core.training.glove import load_glove
+from nn.core.training.loop import validation_loss
+from nn.core.training.parallel_gradients import loss_on, side_by_side
+from nn.core.training.training_examples import Lesson, LessonBatch, retrieved_at_the_time
 from nn.core.vocabulary import END, START, UNKNOWN, AppVocabulary, Vocabulary
-from nn.core.writer import Writer
 from nn.device import pick_device
-from nn.examples import Example, Query
+from nn.history.past_replies import Example, Query
 from rejoinder.errors import UserError
 from rejoinder.records import Review
 from rejoinder.settings.model import TrainingSettings
-from tests.nn.toy import (
+from tests.support.toy_core import (
     CPU,
     HELP,
     SMALL,

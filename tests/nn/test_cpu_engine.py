@@ -12,10 +12,18 @@ from nn.core.cpu.layers import exp
 from nn.core.decoding import greedy
 from nn.core.engine import Job, Prompt
 from nn.core.model import CoRe
+from nn.core.runner import Writer
 from nn.core.vocabulary import END, MAX_TOKENS, AppVocabulary
-from nn.core.writer import Writer
 from rejoinder.settings.model import TrainingSettings
-from tests.nn.toy import CPU, KNOWN, SMALL, VOCABULARY, app_with, mixed_prompts, trained_model
+from tests.support.toy_core import (
+    CPU,
+    KNOWN,
+    SMALL,
+    VOCABULARY,
+    app_with,
+    mixed_prompts,
+    trained_model,
+)
 
 WORDS = [token.strip() for token in VOCABULARY.tokens] + [f"rare{n}" for n in range(30)]
 

@@ -10,21 +10,21 @@ from pathlib import Path
 import pytest
 import torch
 
-import nn.groups
+import nn.drafting.groups
 import ops
 from ingest.files import read_apps, read_reviews
 from nn.building import build_model
 from nn.core.engine import Decoded
-from nn.curation import oldest_first
-from nn.drafter import Drafter
+from nn.drafting.drafter import Drafter
+from nn.filter.signals import signals_for
 from nn.guards.draft import draft_reasons
-from nn.signals import signals_for
+from nn.history.curation import oldest_first
 from rejoinder.errors import UserError
-from rejoinder.models import seal
-from rejoinder.policy import AppPolicy
+from rejoinder.model_folders import seal
 from rejoinder.reasons import Reason
 from rejoinder.records import Review, Route, Source
 from rejoinder.settings.model import DraftingSettings, TrainingSettings
+from rejoinder.settings.policy import AppPolicy
 from rejoinder.text.slots import fill
 from rejoinder.text.tokens import contacts
 from rejoinder.voice import Action, Edit, Voice
@@ -91,7 +91,7 @@ def test_a_batch_decides_as_one_at_a_time_does(drafter):
 def test_groups_of_any_size_keep_each_decision_with_its_review(drafter, monkeypatch):
     asked = [*ARRIVING, review(app_id="com.example.other"), *ARRIVING[::-1]]
     whole = drafter.draft(asked, lambda _: AppPolicy())
-    monkeypatch.setattr(nn.groups, "_REVIEWS_AT_A_TIME", 3)
+    monkeypatch.setattr(nn.drafting.groups, "_REVIEWS_AT_A_TIME", 3)
     monkeypatch.setattr(drafter.model.writer.engine, "appetite", 7)
     in_pieces = drafter.draft(asked, lambda _: AppPolicy())
     assert len({decision.draft for decision in whole}) > 20

@@ -6,8 +6,8 @@ from sklearn.metrics import roc_auc_score
 
 from nn.evaluation.baselines import baseline_drafts
 from nn.evaluation.metrics import rouge_l, score
-from nn.filter import Filter, Grade, Labels
-from nn.signals import SIGNALS
+from nn.filter.signals import SIGNALS
+from nn.filter.svm import Filter, Grade, Labels
 from rejoinder.records import Review
 
 

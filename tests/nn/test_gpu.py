@@ -25,7 +25,7 @@ from nn.core.gpu.engine import GraphEngine
 from nn.core.gpu.framing import framed
 from nn.core.gpu.step import step
 from nn.core.vocabulary import END, AppVocabulary
-from tests.nn.toy import (
+from tests.support.toy_core import (
     CPU,
     HELP,
     VOCABULARY,

@@ -1,15 +1,15 @@
 import pytest
 from pydantic import ValidationError
 
-from nn.curation import curate
-from nn.guards.phrases import mentions_any
-from nn.guards.review import reasons_in_words
+from nn.guards.rules import reasons_in_words
 from nn.guards.statements import Statement, stars_mentioned, statements_in
 from nn.guards.wording import is_broken
-from nn.reading import read
-from nn.word_stats import WordStats
-from rejoinder.policy import AppPolicy
+from nn.history.curation import curate
+from nn.reading.phrases import mentions_any
+from nn.reading.reader import read
+from nn.reading.word_stats import WordStats
 from rejoinder.records import App, Review
+from rejoinder.settings.policy import AppPolicy
 
 COMMITMENTS = Statement.CLAIM | Statement.PROMISE | Statement.RATING_REQUEST
 

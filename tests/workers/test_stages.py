@@ -6,16 +6,16 @@ import sqlalchemy as sa
 
 from rejoinder.errors import UserError
 from rejoinder.ledger import Ledger, State
+from rejoinder.ledger.schema.reviews import reviews
 from rejoinder.ledger.sending import Sent
-from rejoinder.ledger.tables import reviews
 from rejoinder.reasons import Reason
 from rejoinder.settings import Settings
-from tests.fixtures.services import eventually
-from tests.ledger.support import ScriptedDrafter, outbox_lines, publish_model, review
-from workers.deliver import deliver_batch
-from workers.draft import draft_batch
-from workers.runner import Runner
-from workers.warm import WarmDrafter
+from tests.support.builders import ScriptedDrafter, outbox_lines, publish_model, review
+from tests.support.services import eventually
+from workers.models.live_drafter import WarmDrafter
+from workers.runtime.one_process import Runner
+from workers.stages.deliver import deliver_batch
+from workers.stages.draft import draft_batch
 
 
 def warm(settings, ledger, load=ScriptedDrafter):
@@ -103,5 +103,7 @@ def test_a_destination_that_raises_keeps_what_it_had_sent(settings, ledger):
 
 
 def test_help_and_delivery_import_no_torch():
-    script = "import sys, ops.cli.main, workers.runner; sys.exit('torch' in sys.modules)"
+    script = (
+        "import sys, ops.cli.main, workers.runtime.one_process; sys.exit('torch' in sys.modules)"
+    )
     assert subprocess.run([sys.executable, "-c", script]).returncode == 0

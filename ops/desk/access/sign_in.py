@@ -8,12 +8,12 @@ from typing import Annotated
 import structlog
 from fastapi import APIRouter, Form, Query, Request, Response
 
-from ops.desk.access.dependencies import Viewer
-from ops.desk.access.gate import SESSION_COOKIE, is_https
-from ops.desk.context import TheLedger, TheSettings
+from ops.auth.context import TheLedger, TheSettings
+from ops.auth.dependencies import Viewer
+from ops.auth.middleware import SESSION_COOKIE, is_https
 from ops.desk.rendering import redirect, render
 from rejoinder.ledger import Ledger
-from rejoinder.ledger.accounts import ATTEMPT_WINDOW, TooManyAttemptsError
+from rejoinder.ledger.access.accounts import ATTEMPT_WINDOW, TooManyAttemptsError
 from rejoinder.settings import Settings
 
 router = APIRouter(include_in_schema=False)

@@ -5,12 +5,12 @@ from typing import Annotated
 from fastapi import APIRouter, Query, Request, Response
 from fastapi.responses import StreamingResponse
 
-from ops.desk.access import Viewer
-from ops.desk.context import TheLedger
+from ops.auth import Viewer
+from ops.auth.context import TheLedger
 from ops.desk.overview.panels import panels
 from ops.desk.rendering import render
-from rejoinder.ledger.export import export_csv
-from rejoinder.ledger.figures import read_figures
+from rejoinder.ledger.desk.export import export_csv
+from rejoinder.ledger.desk.figures import read_figures
 
 router = APIRouter(include_in_schema=False)
 _PERIODS = (7, 30, 90)

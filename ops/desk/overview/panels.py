@@ -8,7 +8,7 @@ from statistics import fmean, median
 from ops.desk.overview.charts import Chart, Series
 from ops.desk.rendering import counted
 from rejoinder.ledger import Origin
-from rejoinder.ledger.figures import LONGER, WAITS, Day, Figures, in_bands
+from rejoinder.ledger.desk.figures import LONGER, WAITS, Day, Figures, in_bands
 
 _UNKNOWN = "–"
 _AUTOMATIC = Series("Automatic", "main")

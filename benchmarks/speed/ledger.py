@@ -1,0 +1,119 @@
+"""The ledger alone: `python -m benchmarks.speed.ledger [--url EMPTY_POSTGRES_DATABASE]`."""
+
+import argparse
+import statistics
+import tempfile
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+import sqlalchemy as sa
+
+from rejoinder.ledger import Ledger
+from rejoinder.reasons import Reason
+from rejoinder.records import Candidate, Decision, Precedent, Review, Source
+from rejoinder.settings import Settings
+from workers.stages.deliver import deliver_batch, open_destinations
+
+_WORDS = "The app logs me out whenever I open it, and I have to start all over again. "
+_DRAFT = Candidate(_WORDS * 3, Source.CORE)
+_PRECEDENTS = tuple(Precedent(f"past-{n}", 0.5) for n in range(4))
+_POST = Decision(_DRAFT, (), 0.9, (_DRAFT, _DRAFT), _PRECEDENTS, "model")
+_HOLD = Decision(_DRAFT, (Reason.LOW_CONFIDENCE,), 0.1, (_DRAFT, _DRAFT), _PRECEDENTS, "model")
+
+
+def _reviews(name: str, count: int, reply: str | None = None) -> list[Review]:
+    return [
+        Review(
+            app_id=f"app{n % 40}",
+            review_id=f"{name}-{n}",
+            text=_WORDS,
+            rating=n % 5 + 1,
+            reply=reply,
+        )
+        for n in range(count)
+    ]
+
+
+def _seconds(work: Callable[[], object]) -> float:
+    start = time.perf_counter()
+    work()
+    return time.perf_counter() - start
+
+
+def _decide_all(ledger: Ledger, decision: Decision) -> None:
+    while claim := ledger.drafting.claim():
+        ledger.drafting.decide(claim, [decision] * len(claim.reviews))
+
+
+def _whole_way(ledger: Ledger, settings: Settings, name: str) -> None:
+    reviews = _reviews(name, 10_000)
+    (outbox,) = open_destinations(settings)
+
+    def work() -> None:
+        for start in range(0, len(reviews), 500):
+            ledger.intake.receive(reviews[start : start + 500])
+            _decide_all(ledger, _POST)
+            deliver_batch(ledger, outbox)
+
+    print(f"Receive to posted, {name}: {len(reviews) / _seconds(work):,.0f} a second", flush=True)
+
+
+def _claims(ledger: Ledger, name: str) -> None:
+    ledger.intake.receive(_reviews(f"claim {name}", 640))
+    times = []
+    for _ in range(20):
+        start = time.perf_counter()
+        claim = ledger.drafting.claim(32)
+        times.append(time.perf_counter() - start)
+        assert claim
+        ledger.drafting.decide(claim, [_HOLD] * 32)
+    print(f"Claim of 32, {name}: {statistics.median(times) * 1000:.1f} ms (median)", flush=True)
+
+
+def _add_finished(ledger: Ledger, count: int) -> None:
+    statement = """
+        INSERT INTO review (app_id, review_id, revision, title, text, author, synthetic, state,
+                            reasons, written_at, queued_at, last_reply, attempts)
+        WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < :count)
+        SELECT 'app', 'done-' || i, 1, '', 'Fine', '', false, 'dismissed',
+               '', CURRENT_TIMESTAMP, CURRENT_TIMESTAMP, 0, 1 FROM n
+    """
+    with ledger.database.write() as transaction:
+        transaction.execute(sa.text(statement), {"count": count})
+
+
+def _queue(ledger: Ledger) -> None:
+    ledger.intake.receive(_reviews("held", 100_000))
+    _decide_all(ledger, _HOLD)
+    keys = iter([entry.review.key for entry in ledger.queue.page(40)])
+    for name, work in {
+        "page and count": lambda: (ledger.queue.page(), ledger.queue.count()),
+        "approval": lambda: ledger.queue.approve(next(keys), "Thanks", actor="benchmark"),
+    }.items():
+        p95 = statistics.quantiles([_seconds(work) for _ in range(40)], n=20)[-1]
+        print(f"Queue of 100,000, {name}: {p95 * 1000:.1f} ms (p95)", flush=True)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--url")
+    url = parser.parse_args().url
+    with tempfile.TemporaryDirectory() as home:
+        settings = Settings.model_validate(
+            {"home": Path(home), "ledger": {"url": url}, "trust": {"audit_share": 0}}
+        )
+        with Ledger(settings) as ledger:
+            _whole_way(ledger, settings, "from empty")
+            _claims(ledger, "10,000 finished")
+            pairs = _reviews("pair", 88_000, reply=_DRAFT.text)
+            seconds = _seconds(lambda: ledger.intake.import_history(pairs))
+            print(f"Storing 88,000 pairs: {seconds:.1f} s", flush=True)
+            _queue(ledger)
+            _add_finished(ledger, 1_000_000)
+            _claims(ledger, "a million finished")
+            _whole_way(ledger, settings, "a million finished")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,154 @@
+"""The Kafka consumer: store, then commit, then wake the workers."""
+
+import threading
+import time
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import closing
+
+import structlog
+from kafka import TopicPartition
+from kafka.consumer.fetcher import ConsumerRecord
+from kafka.errors import AuthorizationError, KafkaError
+
+from ingest.kafka.dead_letters import describe
+from ingest.kafka.messages import InvalidMessageError, decode_review
+from rejoinder.connectors.kafka import open_consumer
+from rejoinder.errors import UserError
+from rejoinder.ledger import Arrival, DeadLetter, Ledger, LedgerUnavailableError
+from rejoinder.settings.streaming import KafkaSettings
+from rejoinder.telemetry import metrics
+from rejoinder.telemetry.monitor import Health
+
+_log = structlog.get_logger()
+_POLL_MS = 500
+_BACKLOG_CHECK_SECONDS = 1
+_RESUME_AT_SHARE = 0.8
+_OUTCOMES = {Arrival.UNANSWERED: "new", Arrival.PAIR: "answered", Arrival.DUPLICATE: "duplicate"}
+
+
+class Consumer:
+    """Its position never rests past a message that the ledger lacks.
+
+    So a commit can't skip a message, and what a crash makes it read twice is a duplicate to the
+    ledger.
+    """
+
+    def __init__(
+        self, settings: KafkaSettings, ledger: Ledger, wake: Callable[[], object], health: Health
+    ) -> None:
+        self._settings = settings
+        self._ledger = ledger
+        self._wake = wake
+        self._health = health
+        self._kafka = open_consumer(settings)
+        self._paused = False
+        self._backlog = 0
+        self._next_backlog_check = 0.0
+        self._has_uncommitted = False
+
+    def run(self, stopping: threading.Event) -> None:
+        _log.info("consumer_started", topic=self._settings.reviews_topic)
+        with closing(self):
+            while not stopping.is_set():
+                try:
+                    self.step()
+                except AuthorizationError as error:
+                    raise UserError(f"Kafka refuses this user: {error}") from None
+                except KafkaError as error:
+                    _log.warning("poll_failed", error=str(error))
+                    time.sleep(_POLL_MS / 1000)
+
+    def step(self) -> None:
+        """One poll. It polls even while paused, or the group would give its partitions away."""
+        self._health.beat("consume")
+        self._pause_or_resume()
+        polled = self._kafka.poll(_POLL_MS)
+        queued = self._store_or_rewind(polled) if polled else 0
+        self._commit()
+        if queued:
+            self._wake()
+
+    def close(self) -> None:
+        self._kafka.close(autocommit=False, timeout_ms=self._settings.timeout_seconds * 1000)
+
+    def _pause_or_resume(self) -> None:
+        """Only real reviews count, or a load test would keep them waiting in Kafka."""
+        limit = self._settings.max_backlog * (_RESUME_AT_SHARE if self._paused else 1)
+        if self._backlog >= limit or time.monotonic() >= self._next_backlog_check:
+            try:
+                self._backlog = self._ledger.drafting.backlog(real_only=True)
+            except LedgerUnavailableError as error:
+                self._lose_ledger(error)
+            else:
+                self._health.report("ledger", None)
+                self._set_paused(self._backlog >= limit, backlog=self._backlog)
+            self._next_backlog_check = time.monotonic() + _BACKLOG_CHECK_SECONDS
+        # Every time, since a rebalance hands out partitions unpaused.
+        if self._paused:
+            self._kafka.pause(*self._kafka.assignment())
+        else:
+            self._kafka.resume(*self._kafka.paused())
+
+    def _set_paused(self, paused: bool, **why: object) -> None:
+        if paused != self._paused:
+            _log.info("paused" if paused else "resumed", **why)
+        self._paused = paused
+        metrics.PAUSED.set(paused)
+
+    def _lose_ledger(self, error: LedgerUnavailableError) -> None:
+        self._health.report("ledger", str(error))
+        self._set_paused(True, ledger="down")
+
+    def _store_or_rewind(self, polled: Mapping[TopicPartition, Sequence[ConsumerRecord]]) -> int:
+        try:
+            queued = self._store([record for records in polled.values() for record in records])
+        except LedgerUnavailableError as error:
+            self._lose_ledger(error)
+            for partition in polled.keys() & self._kafka.assignment():
+                self._kafka.seek(partition, polled[partition][0].offset)
+            return 0
+        self._has_uncommitted = True
+        self._backlog += queued  # At most: reaching the limit has it counted again.
+        return queued
+
+    def _store(self, records: Sequence[ConsumerRecord]) -> int:
+        started = time.monotonic()
+        valid, dead_letters, outcomes = [], [], Counter[str]()
+        for record in records:
+            if record.value is None:  # A tombstone speaks to Kafka's compaction, not to us.
+                outcomes["tombstone"] += 1
+                continue
+            try:
+                valid.append(
+                    (record, decode_review(record.value, self._settings.max_message_bytes))
+                )
+            except InvalidMessageError as error:
+                place = (record.topic, record.partition, record.offset, record.timestamp)
+                dead_letters.append(DeadLetter(*place, record.key, record.value, str(error)))
+        self._ledger.dead_letters.keep(dead_letters)
+        arrivals = self._ledger.intake.receive([review for _, review in valid])
+
+        for letter in dead_letters:
+            outcomes["dead_letter"] += 1
+            _log.warning("dead_letter", **describe(letter))
+        for (record, review), arrival in zip(valid, arrivals, strict=True):
+            outcome = "synthetic" if review.synthetic else _OUTCOMES[arrival]
+            outcomes[outcome] += 1
+            if not review.synthetic:
+                metrics.record_latency("stored", record.timestamp / 1000)
+            _log.info("consumed", **review.key._asdict(), outcome=outcome)
+        for outcome, count in outcomes.items():
+            metrics.MESSAGES.labels(outcome).inc(count)
+        metrics.record_batch("consume", len(records), time.monotonic() - started)
+        return arrivals.count(Arrival.UNANSWERED)
+
+    def _commit(self) -> None:
+        if not self._has_uncommitted:
+            return
+        try:
+            self._kafka.commit(timeout_ms=self._settings.timeout_seconds * 1000)
+        except KafkaError as error:
+            _log.warning("commit_failed", error=str(error))
+        else:
+            self._has_uncommitted = False

@@ -1,0 +1,1 @@
+"""From reviews and apps to tokens, a graph and batches."""

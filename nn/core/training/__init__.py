@@ -1,0 +1,1 @@
+"""Training CoRe. `fit` is the way in."""

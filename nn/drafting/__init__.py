@@ -1,0 +1,1 @@
+"""Finding the candidates for a review, and choosing its draft among them."""

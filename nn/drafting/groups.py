@@ -1,0 +1,68 @@
+"""The pieces in which reviews go through drafting: some of one app's at a time."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from math import ceil
+
+from nn.core.engine import Decoded, Prompt
+from nn.drafting.context import Case
+from nn.history.app_history import AppHistory
+from nn.history.past_replies import Query
+from nn.reading.reader import Reading
+from rejoinder.records import Review
+
+# Larger groups share more work. Smaller ones leave CoRe's thread and the caller's less idle.
+_REVIEWS_AT_A_TIME = 128
+
+
+class SearchedGroup:
+    """A group that awaits CoRe. Reviews with the same words and stars share all the work."""
+
+    def __init__(self, readings: Sequence[Reading], history: AppHistory) -> None:
+        self.history = history
+        self._readings = readings
+        self.queries = {_identity(reading.query): reading.query for reading in readings}
+        self._matches = history.retriever.search(list(self.queries.values()))
+
+    def prompts(self, replies: int) -> list[Prompt]:
+        found = zip(self.queries.values(), self._matches, strict=True)
+        return [Prompt.of(query, matches[:replies]) for query, matches in found]
+
+    def cases(self, decoded: Sequence[Decoded | None]) -> list[Case]:
+        on_topic = self.history.replies_about([query.terms for query in self.queries.values()])
+        found = zip(self._matches, decoded, on_topic, strict=True)
+        shared = dict(zip(self.queries, found, strict=True))
+        return [Case(r, self.history, *shared[_identity(r.query)]) for r in self._readings]
+
+
+def in_waves(groups: Iterable[SearchedGroup], appetite: int) -> Iterator[list[SearchedGroup]]:
+    """As many groups at a time as hold `appetite` distinct reviews."""
+    wave: list[SearchedGroup] = []
+    for group in groups:
+        wave.append(group)
+        if sum(len(searched.queries) for searched in wave) >= appetite:
+            yield wave
+            wave = []
+    if wave:
+        yield wave
+
+
+def rows_by_app(reviews: Sequence[Review]) -> Iterator[tuple[str, list[int]]]:
+    """Each app, with the positions of its reviews."""
+    rows = defaultdict(list)
+    for row, review in enumerate(reviews):
+        rows[review.app_id].append(row)
+    return iter(rows.items())
+
+
+def rows_in_groups(reviews: Sequence[Review]) -> Iterator[tuple[str, list[int]]]:
+    """As `rows_by_app`, in groups of even size. Twins lie side by side, to share their work."""
+    for app_id, rows in rows_by_app(reviews):
+        rows.sort(key=lambda row: (len(reviews[row].text), reviews[row].text.casefold()))
+        size = ceil(len(rows) / ceil(len(rows) / _REVIEWS_AT_A_TIME))
+        for start in range(0, len(rows), size):
+            yield app_id, rows[start : start + size]
+
+
+def _identity(query: Query) -> tuple[bytes, int, bool]:
+    return query.terms.tobytes(), query.stars, query.named

@@ -1,0 +1,61 @@
+"""Which reviews a pin is for. No model takes part, so a preview shows just what will happen."""
+
+import math
+from functools import lru_cache
+
+from nn.reading.concerns import COMPLAINT, PRAISE, REASSURANCE, WISH
+from nn.reading.phrases import mentions_any
+from rejoinder.records import Review
+from rejoinder.text.tokens import words
+from rejoinder.voice import Pin
+
+_LIKENESS = 0.5
+_SHARED_WORDS = 2
+_STEM = 5
+# Words that any complaint may have, whatever it is about.
+_ANY_REVIEWS = frozenset(
+    words(
+        "a after again all also always am an and any anymore app application are as at bad be been "
+        "but by can cannot cant could did didnt do does doesnt dont even every fix for from get "
+        "got had has have hi how i if im in is isnt issue it its ive just keep keeps me more much "
+        "my no not now of on or our out please pls problem really since so some still that the "
+        "their then there they this time to today too try up us use using very was we were what "
+        "when whenever why will with wont work working works worst would you your"
+    )
+)
+
+
+def is_pinned(review: Review, pin: Pin) -> bool:
+    text = review.full_text
+    is_about_it = mentions_any(text, pin.phrases) or any(
+        review.key == example.key or _are_alike(text, example.full_text) for example in pin.examples
+    )
+    is_about_it = is_about_it or (pin.topic is not None and pin.topic.is_all_of(text))
+    # "Payments are so easy" must not hear that payments are down.
+    return is_about_it and (pin.praise_too or not _is_content(review))
+
+
+def _is_content(review: Review) -> bool:
+    text = review.full_text
+    if COMPLAINT.found_in(REASSURANCE.removed_from(text)) or WISH.found_in(text):
+        return False
+    return review.rating >= 4 if review.rating else PRAISE.found_in(text)
+
+
+def _are_alike(text: str, example: str) -> bool:
+    ours, theirs = _topic(text), _topic(example)
+    needed = max(min(_SHARED_WORDS, len(theirs)), _LIKENESS * math.sqrt(len(ours) * len(theirs)))
+    return len(ours & theirs) >= needed > 0
+
+
+@lru_cache(maxsize=10_000)
+def _topic(text: str) -> frozenset[str]:
+    telling = (word for word in words(text) if word not in _ANY_REVIEWS)
+    return frozenset(_stem(word) for word in telling)
+
+
+def _stem(word: str) -> str:
+    for ending in ("ing", "ed", "s"):
+        if word.endswith(ending) and len(word) > len(ending) + 2:
+            return word.removesuffix(ending)[:_STEM]
+    return word[:_STEM]

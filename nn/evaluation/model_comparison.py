@@ -1,0 +1,169 @@
+"""Trying a new model on replies that it never learned: for thresholds, and against the last."""
+
+import math
+import time
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from statistics import fmean, stdev
+from typing import NamedTuple
+
+from scipy.special import bdtrc, stdtrit
+
+from nn.building import HeldOut
+from nn.core.training.fit import hold_out
+from nn.drafting.candidates import Casework, Policies
+from nn.drafting.context import Case
+from nn.drafting.drafter import Drafter
+from nn.evaluation.metrics import rouge_l
+from nn.filter.svm import DEFAULT_MIN_CONFIDENCE
+from nn.guards.statements import Statement, statements_in
+from nn.history.curation import oldest_first
+from nn.model_files import Model
+from rejoinder.records import Decision, Review, ReviewKey, Route
+from rejoinder.text.slots import fill
+
+MOST_COMPARED = 400
+_FEWEST_COMPARED = 5
+_ENOUGH_WHEN_LATE = 30
+_SURE = 0.975
+_SLIGHT = 1.0  # Points of ROUGE-L.
+
+_HIGHER_THRESHOLDS = (0.95, 0.97, 0.98, 0.99)
+_STRONG_EVIDENCE = 0.001
+_TONES = Statement.APOLOGY | Statement.DELIGHT
+
+
+class Attempt(NamedTuple):
+    review: Review
+    decision: Decision
+    by_core: str
+
+
+@dataclass(frozen=True)
+class Match:
+    """Mean ROUGE-L, out of 100."""
+
+    new: float
+    current: float
+    is_worse: bool
+
+
+@dataclass(frozen=True)
+class Comparison:
+    replies: int
+    drafts: Match
+    core: Match  # Retrieval can hide a CoRe that has learned nothing.
+
+    @property
+    def is_worse(self) -> bool:
+        return self.drafts.is_worse or self.core.is_worse
+
+
+class Trial:
+    def __init__(self, model: Model, held_out: HeldOut, policies: Policies) -> None:
+        self._hidden = held_out.hidden
+        self._policies = policies
+        self._attempts: dict[str, dict[ReviewKey, Attempt]] = {}
+        for cases in held_out.cases:
+            for attempt in _attempts(model, cases, policies):
+                self._attempts.setdefault(attempt.review.app_id, {})[attempt.review.key] = attempt
+
+    def thresholds(self, budget: float) -> dict[str, float]:
+        """For the apps whose held-out history shows that the usual threshold is too low."""
+        return {
+            app_id: threshold
+            for app_id, attempts in self._attempts.items()
+            if (threshold := raised_threshold(attempts.values(), budget))
+        }
+
+    def against(
+        self,
+        current: Model,
+        added: Sequence[Review],
+        retired: Collection[ReviewKey],
+        deadline: float,
+    ) -> Comparison | None:
+        """On recent replies that neither model learned or can retrieve. None if too few are.
+
+        `added` and `retired` bring the current model's history up to date, as in a worker.
+        """
+        casework = Casework(current)
+        casework.lay_over(added, retired)
+        casework.lay_over(added=(), retired=self._hidden)
+        learned = _learned_by(current)
+        each = math.ceil(MOST_COMPARED / max(1, len(self._attempts)))
+        pairs: list[tuple[Attempt, Attempt]] = []
+        for ours in self._attempts.values():
+            if time.monotonic() > deadline and len(pairs) >= _ENOUGH_WHEN_LATE:
+                break
+            fair = oldest_first(a.review for key, a in ours.items() if key not in learned)[-each:]
+            for cases in casework.cases_by_app(fair, self._policies):
+                theirs = _attempts(current, cases, self._policies)
+                pairs += [(ours[attempt.review.key], attempt) for attempt in theirs]
+        if len(pairs) < _FEWEST_COMPARED:
+            return None
+        new, old = (
+            list(zip(*map(_scores, side), strict=True)) for side in zip(*pairs, strict=True)
+        )
+        return Comparison(len(pairs), matched(new[0], old[0]), matched(new[1], old[1]))
+
+
+def matched(new: Sequence[float], current: Sequence[float]) -> Match:
+    """Worse means by more than a little, and by more than noise in a paired t-test."""
+    losses = [theirs - ours for ours, theirs in zip(new, current, strict=True)]
+    noise = stdtrit(len(losses) - 1, _SURE) * stdev(losses) / math.sqrt(len(losses))
+    is_worse = bool(fmean(losses) > max(noise, _SLIGHT))
+    return Match(round(fmean(new), 1), round(fmean(current), 1), is_worse)
+
+
+def raised_threshold(attempts: Collection[Attempt], budget: float) -> float | None:
+    """History shows only the worst mistake, the wrong tone, so it can't justify a lower one."""
+    posted = [
+        (a.decision.confidence, _clashes(a)) for a in attempts if a.decision.route is Route.POST
+    ]
+    clashes = sum(clash for _, clash in posted)
+    if not clashes or bdtrc(clashes - 1, len(posted), budget) > _STRONG_EVIDENCE:
+        return None
+    for threshold in _HIGHER_THRESHOLDS:
+        above = [clash for confidence, clash in posted if confidence >= threshold]
+        if threshold > DEFAULT_MIN_CONFIDENCE and sum(above) <= budget * len(above):
+            return threshold
+    return _HIGHER_THRESHOLDS[-1]
+
+
+def _clashes(attempt: Attempt) -> bool:
+    """The stars must side with the team, since many reviews were edited after their reply."""
+    review, draft = attempt.review, attempt.decision.draft
+    ours = statements_in(draft.text if draft else "") & _TONES
+    theirs = statements_in(review.reply or "") & _TONES
+    if (ours, theirs) == (Statement.DELIGHT, Statement.APOLOGY):
+        return (review.rating or 1) <= 3
+    return (ours, theirs) == (Statement.APOLOGY, Statement.DELIGHT) and (review.rating or 5) >= 4
+
+
+def _attempts(model: Model, cases: Sequence[Case], policies: Policies) -> list[Attempt]:
+    policy = policies(cases[0].reading.review.app_id)
+    decisions = Drafter(model).decide(cases, [case.options() for case in cases], policy)
+    attempts = []
+    for case, decision in zip(cases, decisions, strict=True):
+        review, template = case.reading.review, case.decoded.template if case.decoded else ""
+        by_core = fill(template, review.author, signature=policy.signature)
+        attempts.append(Attempt(review, decision, by_core))
+    return attempts
+
+
+def _scores(attempt: Attempt) -> tuple[float, float]:
+    real, draft = attempt.review.reply or "", attempt.decision.draft
+    return 100 * rouge_l(draft.text if draft else "", real), 100 * rouge_l(attempt.by_core, real)
+
+
+def _learned_by(model: Model) -> set[ReviewKey]:
+    """Its own held-out replies follow from its examples and its seed."""
+    assert model.writer
+    unseen = hold_out(model.examples, model.writer.settings.seed)
+    return {
+        ReviewKey(app_id, example.review_id)
+        for app_id, examples in model.examples.items()
+        for example in examples
+        if example not in unseen
+    }

@@ -1,0 +1,1 @@
+"""The SVM that gives each candidate a confidence, and what it learns from."""

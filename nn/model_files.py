@@ -1,0 +1,107 @@
+"""What a model folder holds, and in which files. None of them is a pickle."""
+
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+import safetensors.numpy
+
+from nn.core.runner import Writer
+from nn.core.vocabulary import Vocabulary
+from nn.filter.svm import Filter, Labels
+from nn.history.past_replies import Example, Query
+from nn.reading.word_stats import WordStats
+from rejoinder.records import App
+from rejoinder.settings.model import TrainingSettings
+
+
+@dataclass(frozen=True)
+class Model:
+    apps: Mapping[str, App]
+    examples: Mapping[str, Sequence[Example]]  # By app, oldest first.
+    stats: WordStats
+    filter: Filter
+    writer: Writer | None
+
+    @classmethod
+    def untrained(cls) -> Self:
+        return cls({}, {}, WordStats.blank(), Filter.fit(Labels.prior()), None)
+
+    @classmethod
+    def load(cls, folder: Path, gpu: int | None = None) -> Self:
+        described = _read(folder / "core.json")
+        settings = TrainingSettings.model_validate(described["settings"])
+        vocabulary = Vocabulary(described["tokens"], described["terms"])
+        weights = safetensors.numpy.load_file(folder / "core.safetensors")
+        history = _read(folder / "history.json")
+        queries = safetensors.numpy.load_file(folder / "index.safetensors")
+        return cls(
+            apps={entry["app"]["app_id"]: App(**entry["app"]) for entry in history},
+            examples={
+                entry["app"]["app_id"]: _examples(entry, queries, number)
+                for number, entry in enumerate(history)
+            },
+            stats=WordStats(**safetensors.numpy.load_file(folder / "words.safetensors")),
+            filter=Filter(**safetensors.numpy.load_file(folder / "filter.safetensors")),
+            writer=Writer(weights, vocabulary, settings, gpu),
+        )
+
+    def save(self, folder: Path) -> None:
+        assert self.writer, "only a trained model is saved"
+        vocabulary = self.writer.vocabulary
+        settings = self.writer.settings.model_dump(exclude={"glove_file"})
+        _write(
+            folder / "core.json",
+            {"settings": settings, "tokens": vocabulary.tokens, "terms": vocabulary.terms},
+        )
+        history, queries = [], {}
+        for number, (app_id, examples) in enumerate(self.examples.items()):
+            templates = {
+                t: row for row, t in enumerate(dict.fromkeys(e.template for e in examples))
+            }
+            history.append(
+                {
+                    "app": self.apps[app_id].model_dump(),
+                    "review_ids": [example.review_id for example in examples],
+                    "templates": list(templates),
+                }
+            )
+            queries[f"{number}/terms"] = np.concatenate([e.query.terms for e in examples])
+            queries[f"{number}/rows"] = np.array(
+                [
+                    (len(e.query.terms), e.query.stars, e.query.named, templates[e.template])
+                    for e in examples
+                ],
+                np.int32,
+            )
+        _write(folder / "history.json", history)
+        # Written as bytes, since `save_file` leaves files that only their owner can read.
+        for name, content in {
+            "core": safetensors.numpy.save(dict(self.writer.weights)),
+            "index": safetensors.numpy.save(queries),
+            "words": safetensors.numpy.save(asdict(self.stats)),
+            "filter": safetensors.numpy.save(asdict(self.filter)),
+        }.items():
+            (folder / f"{name}.safetensors").write_bytes(content)
+
+
+def _examples(entry: Any, queries: Mapping[str, np.ndarray], number: int) -> list[Example]:
+    rows = queries[f"{number}/rows"]
+    terms = np.split(queries[f"{number}/terms"], rows[:-1, 0].cumsum())
+    return [
+        Example(review_id, Query(of_review, stars, bool(named)), entry["templates"][template])
+        for review_id, of_review, (_, stars, named, template) in zip(
+            entry["review_ids"], terms, rows.tolist(), strict=True
+        )
+    ]
+
+
+def _read(path: Path) -> Any:
+    return json.loads(path.read_bytes())
+
+
+def _write(path: Path, content: object) -> None:
+    path.write_text(json.dumps(content, ensure_ascii=False), "utf-8")

@@ -1,0 +1,1 @@
+"""What a review says, worked out once for all that follows."""

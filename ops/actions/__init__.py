@@ -1,0 +1,1 @@
+"""What the command line, the desk and the API share. It prints nothing and knows no HTML."""

@@ -1,0 +1,135 @@
+"""A home folder as one zip file, and back."""
+
+import os
+import re
+import shutil
+import sqlite3
+import zipfile
+import zlib
+from contextlib import closing
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from filelock import FileLock
+
+from rejoinder.errors import UserError
+from rejoinder.ledger.schema.migrations import FOLDER as MIGRATIONS
+from rejoinder.model_folders import ModelShelf, verify
+from rejoinder.settings import SETTINGS_FILE, Settings
+
+_FORMAT = b"Rejoinder backup 1"
+_LEDGER = "ledger.db"
+_OUTBOX = "outbox.jsonl"
+_MODELS = "models"
+# All that a backup may hold. No such name can lead out of the home.
+_MEMBER = re.compile(
+    r"rejoinder\.toml|ledger\.db|outbox\.jsonl|models/current|models/\d[\w-]*/\w[\w.-]*", re.ASCII
+)
+_UNREADABLE = (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ValueError, sqlite3.Error)
+
+
+def back_up(settings: Settings, archive: Path) -> None:
+    """Safe while the home is in use. The archive appears whole or not at all."""
+    home = settings.home
+    if settings.ledger.url:
+        raise UserError(
+            "`backup` covers the ledger in the home folder, and ledger.url names another. "
+            "For PostgreSQL, use pg_dump."
+        )
+    if not (home / _LEDGER).exists():
+        raise UserError(f"There is no ledger in {home}. Give --home the folder to back up.")
+    if archive.exists():
+        raise UserError(f"{archive} exists. Give the backup a new name.")
+    if not archive.parent.is_dir():
+        raise UserError(f"There is no folder {archive.parent}.")
+    with TemporaryDirectory(prefix=".backup-", dir=archive.parent) as scratch:
+        staged = Path(scratch)
+        # Models before the ledger, so that none has learned from more than the ledger holds.
+        shelf = ModelShelf(settings.models_folder)
+        current = shelf.current()
+        files = [path for folder in shelf.folders() for path in sorted(folder.iterdir())]
+        _snapshot(home, staged)
+        partial = staged / "archive"
+        partial.touch(0o600)  # It holds secrets and personal data.
+        with zipfile.ZipFile(partial, "w", zipfile.ZIP_DEFLATED, strict_timestamps=False) as zipped:
+            zipped.comment = _FORMAT
+            for path in filter(Path.exists, [home / SETTINGS_FILE, staged / _LEDGER]):
+                zipped.write(path, path.name)
+            if (staged / _OUTBOX).exists():
+                zipped.write(staged / _OUTBOX, _OUTBOX)
+            for path in files:
+                zipped.write(path, path.relative_to(home))
+            if current:
+                zipped.writestr(f"{_MODELS}/current", current.name)
+        with partial.open("r+b") as file:
+            os.fsync(file.fileno())
+        partial.rename(archive)
+
+
+def restore(archive: Path, home: Path) -> None:
+    """Into a new or empty folder only. Nothing is put in place until all of it is checked."""
+    if home.exists() and (not home.is_dir() or any(home.iterdir())):
+        raise UserError(f"{home} isn't empty, and `restore` never overwrites. Give --home another.")
+    try:
+        with zipfile.ZipFile(archive) as zipped:
+            _check_members(zipped)
+            home.mkdir(mode=0o700, parents=True, exist_ok=True)
+            if sum(member.file_size for member in zipped.infolist()) > shutil.disk_usage(home).free:
+                raise UserError(f"There isn't room in {home} for what {archive} holds.")
+            with TemporaryDirectory(prefix=".restore-", dir=home) as scratch:
+                staged = Path(scratch)
+                zipped.extractall(staged)  # Checks each file's CRC, and makes no links.
+                _check_ledger(staged / _LEDGER)
+                _check_models(ModelShelf(staged / _MODELS))
+                for path in list(staged.iterdir()):
+                    path.rename(home / path.name)
+    except _UNREADABLE as error:
+        raise UserError(f"Can't restore {archive}: {error}. Nothing was restored.") from None
+
+
+def _snapshot(home: Path, staged: Path) -> None:
+    """The ledger and the outbox at one moment.
+
+    With the outbox locked, a reply is either recorded as sent and in the file, or still leased,
+    and then the restored sender looks in the file first. So none is lost or written twice.
+    """
+    with (
+        closing(sqlite3.connect(home / _LEDGER, timeout=60, isolation_level=None)) as source,
+        closing(sqlite3.connect(staged / _LEDGER)) as copy,
+    ):
+        try:
+            with FileLock(home / f"{_OUTBOX}.lock"):
+                source.execute("BEGIN")
+                source.execute("SELECT * FROM alembic_version").fetchall()  # Fixes the moment.
+                if (home / _OUTBOX).exists():
+                    shutil.copyfile(home / _OUTBOX, staged / _OUTBOX)
+            source.backup(copy)
+        except sqlite3.Error as error:
+            raise UserError(f"Can't copy the ledger in {home}: {error}.") from None
+
+
+def _check_members(zipped: zipfile.ZipFile) -> None:
+    if zipped.comment != _FORMAT:
+        raise ValueError("it isn't a backup that this Rejoinder can read")
+    for name in zipped.namelist():
+        if not _MEMBER.fullmatch(name):
+            raise ValueError(f"it holds {name[:100]!r}, which no backup does")
+    if _LEDGER not in zipped.namelist():
+        raise ValueError("it holds no ledger")
+
+
+def _check_ledger(path: Path) -> None:
+    with closing(sqlite3.connect(path)) as ledger:
+        if ledger.execute("PRAGMA quick_check").fetchall() != [("ok",)]:
+            raise ValueError("its ledger is damaged")
+        versions = ledger.execute("SELECT version_num FROM alembic_version").fetchall()
+    known = [[(file.name.partition("_")[0],)] for file in MIGRATIONS.glob("versions/[0-9]*.py")]
+    if versions not in known:
+        raise ValueError("a newer Rejoinder wrote it")
+
+
+def _check_models(shelf: ModelShelf) -> None:
+    if current := shelf.current():
+        if current not in shelf.folders():
+            raise ValueError("it lacks the model in use")
+        verify(current)

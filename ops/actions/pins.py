@@ -1,0 +1,94 @@
+"""Previewing a pin, and giving it to the reviews that already wait."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+
+from nn.drafting.pin_matching import is_pinned
+from nn.drafting.prewritten import scripted
+from nn.reading.reader import read
+from nn.reading.word_stats import WordStats
+from ops.actions.voice import Voicing
+from rejoinder.errors import UserError
+from rejoinder.ledger import Entry, Ledger
+from rejoinder.ledger.desk.queue import tidied
+from rejoinder.records import Decision, ReviewKey
+from rejoinder.settings import Settings
+from rejoinder.topics import Tagger, resolve
+from rejoinder.voice import Pin
+
+_LONGEST = timedelta(days=30)
+_MOST_CUES = 20
+_LONGEST_PHRASE = 200
+_DURATION = re.compile(r"(\d{1,7}) ?([smhd])")
+_SECONDS = {"s": 1, "m": 60, "h": 3_600, "d": 86_400}
+
+
+@dataclass(frozen=True)
+class Matched:
+    entry: Entry
+    decision: Decision
+
+
+def make_pin(
+    settings: Settings,
+    ledger: Ledger,
+    app_id: str,
+    text: str,
+    *,
+    phrases: Sequence[str],
+    example_ids: Sequence[str],
+    lasts: str,
+    praise_too: bool,
+    actor: str,
+    topic: str = "",
+) -> Pin:
+    """Checks what a person gave, and stores nothing."""
+    text = Voicing(settings, ledger, app_id, actor).checked(text)
+    phrases = list(dict.fromkeys(filter(None, map(tidied, phrases))))
+    keys = [ReviewKey(app_id, id_) for id_ in dict.fromkeys(map(tidied, example_ids)) if id_]
+    about = resolve(ledger.topics.all(app_id), topic) if topic else None
+    if not (phrases or keys or about) or len(phrases) + len(keys) > _MOST_CUES:
+        raise UserError(f"Give a topic, or from 1 to {_MOST_CUES} phrases or example reviews.")
+    if any(len(phrase) > _LONGEST_PHRASE for phrase in phrases):
+        raise UserError(f"A phrase may have at most {_LONGEST_PHRASE} characters.")
+    found = ledger.reviews.get_many(keys)
+    for key in keys:
+        if key not in found or found[key].review.synthetic or not found[key].review.full_text:
+            raise UserError(f"There is no review {key.review_id} of {app_id} with words to match.")
+    examples = tuple(found[key].review for key in keys)
+    return Pin(app_id, text, _end(lasts), tuple(phrases), examples, praise_too, actor, topic=about)
+
+
+def preview(settings: Settings, ledger: Ledger, pin: Pin) -> list[Matched]:
+    """The waiting reviews that the pin is for, and what the guards make of each."""
+    entries = _waiting_for(ledger, pin)
+    if not entries:
+        return []
+    voice, policy = ledger.voices.of(pin.app_id), settings.policy(pin.app_id)
+    readings = read([entry.review for entry in entries], WordStats.blank())
+    decisions = [scripted(pin.text, reading, voice, policy) for reading in readings]
+    tagger, now = Tagger(ledger.topics.all(pin.app_id)), datetime.now(UTC)
+    return [
+        Matched(entry, tagger.applied_to(decision, entry.review.full_text, now))
+        for entry, decision in zip(entries, decisions, strict=True)
+    ]
+
+
+def apply(ledger: Ledger, pin: Pin) -> tuple[int, int]:
+    """Put it in force. Gives its id, and how many waiting reviews will be decided again."""
+    id_ = ledger.pins.add(pin)
+    return id_, ledger.waiting.redraft(_waiting_for(ledger, pin), f"Pin {id_} matches it.")
+
+
+def _waiting_for(ledger: Ledger, pin: Pin) -> list[Entry]:
+    return [entry for entry in ledger.waiting.entries(pin.app_id) if is_pinned(entry.review, pin)]
+
+
+def _end(lasts: str) -> datetime:
+    if given := _DURATION.fullmatch(lasts.strip().lower()):
+        duration = timedelta(seconds=int(given[1]) * _SECONDS[given[2]])
+        if timedelta(0) < duration <= _LONGEST:
+            return datetime.now(UTC) + duration
+    raise UserError(f"Say how long it lasts, such as 90m, 12h or 3d: at most {_LONGEST.days}d.")

@@ -1,0 +1,40 @@
+"""Where an app stands with its risk budget, in the words that the desk and the terminal share."""
+
+from rejoinder.evidence import Status
+from rejoinder.ledger.trust.terms import AppTrust
+from rejoinder.routing import Mode
+
+MODES = {
+    Mode.SHADOW: "Holds everything, and marks what would have been posted.",
+    Mode.PRAISE: "Posts replies to plain praise, and holds the rest.",
+    Mode.AUTO: "Posts every draft that it can vouch for.",
+}
+
+
+def summary(app: AppTrust) -> str:
+    budget = f"{100 * app.evidence.budget:g} in a hundred"
+    match app.evidence.status:
+        case Status.CERTIFIED:
+            return (
+                f"The audits show, with 95% confidence, that fewer than {budget} of the replies "
+                "that it would post are bad."
+            )
+        case Status.SUSPENDED:
+            return (
+                f"Too many recent audits failed for a budget of {budget}, so nothing is posted "
+                "without a person."
+            )
+    return f"The audits don't yet show that fewer than {budget} of its automatic replies are bad."
+
+
+def next_step(app: AppTrust, audit_share: float) -> str:
+    evidence = app.evidence
+    if not audit_share:
+        return "Audits are off (trust.audit_share is 0), so nothing is being checked."
+    drawn = f"{100 * app.gate.audit_share(audit_share):g}% of would-be posts are drawn for one."
+    if evidence.status is Status.CERTIFIED:
+        return f"Checks go on, to catch a change: {drawn}"
+    goal = "posts again" if evidence.status is Status.SUSPENDED else "is certified"
+    needed = evidence.checks_needed
+    checks = "1 more check passes" if needed == 1 else f"{needed:,} more checks pass"
+    return f"It {goal} once {checks}, if none fails. {drawn}"

@@ -1,0 +1,99 @@
+"""Submitting, finding and erasing reviews."""
+
+from dataclasses import replace
+from http import HTTPStatus
+from typing import Annotated
+
+from fastapi import APIRouter, Body, Depends, HTTPException, Query
+
+from ops.actions.erase import erase
+from ops.api.shapes import Page, Receipt, Receipts, StoredReview, Submission
+from ops.auth import Admin, Agent, Viewer
+from ops.auth.context import TheLedger, TheSettings
+from rejoinder.ledger import Ledger, State
+from rejoinder.ledger.desk.browse import Filter
+from rejoinder.ledger.reviews.erasure import Erased
+from rejoinder.reasons import Reason
+from rejoinder.records import ReviewKey
+
+ONE_REVIEW = "/reviews/{app_id}/{review_id:path}"  # An id may hold a slash.
+router = APIRouter(tags=["Reviews"])
+
+Limit = Annotated[int, Query(ge=1, le=500)]
+Offset = Annotated[int, Query(ge=0, le=10**9)]
+
+
+def _stored_key(ledger: TheLedger, app_id: str, review_id: str) -> ReviewKey:
+    key = ReviewKey(app_id, review_id)
+    if "\0" in review_id or key not in ledger.reviews.keys_named(review_id):
+        raise HTTPException(HTTPStatus.NOT_FOUND, f"There is no review {review_id} of {app_id}.")
+    return key
+
+
+async def _held(
+    app_id: str | None = None,
+    rating: Annotated[int | None, Query(ge=1, le=5)] = None,
+    reason: Reason | None = None,
+    search: Annotated[str | None, Query(max_length=200)] = None,
+    topic: Annotated[int | None, Query(ge=1)] = None,
+) -> Filter:
+    return Filter(app_id=app_id, rating=rating, reason=reason, search=search, topic=topic)
+
+
+Key = Annotated[ReviewKey, Depends(_stored_key)]
+Held = Annotated[Filter, Depends(_held)]
+
+
+@router.post("/reviews", status_code=HTTPStatus.ACCEPTED)
+def submit_reviews(_: Agent, ledger: TheLedger, given: Annotated[Submission, Body()]) -> Receipts:
+    """Store one review, or a list of up to 1,000, to be answered. Safe to repeat.
+
+    If any is invalid, none is stored.
+    """
+    arrivals = ledger.intake.receive(given)
+    return Receipts(
+        reviews=[
+            Receipt(app_id=review.app_id, review_id=review.review_id, arrival=arrival)
+            for review, arrival in zip(given, arrivals, strict=True)
+        ]
+    )
+
+
+@router.get("/reviews")
+def list_reviews(
+    _: Viewer,
+    ledger: TheLedger,
+    among: Held,
+    state: State | None = None,
+    limit: Limit = 50,
+    offset: Offset = 0,
+) -> Page:
+    """Latest first; with `state=held`, most urgent first."""
+    return page(ledger, replace(among, state=state), limit, offset)
+
+
+@router.get(ONE_REVIEW)
+def get_review(_: Viewer, ledger: TheLedger, key: Key) -> StoredReview:
+    """Reading a review doesn't claim it."""
+    return stored(ledger, key)
+
+
+@router.delete(ONE_REVIEW)
+def erase_review(admin: Admin, ledger: TheLedger, settings: TheSettings, key: Key) -> Erased:
+    """Erase the review and all that was made from it, for good. Needs an admin."""
+    return erase(settings, ledger, [key], actor=admin.name)
+
+
+def stored(ledger: Ledger, key: ReviewKey) -> StoredReview:
+    entry = ledger.reviews.get(key)
+    if entry is None or ledger.erasure.is_erased(key):
+        raise HTTPException(HTTPStatus.GONE, f"Review {key.review_id} has been erased.")
+    return StoredReview.of(entry, ledger.claims.holders().get(key))
+
+
+def page(ledger: Ledger, among: Filter, limit: int, offset: int) -> Page:
+    entries, holders = ledger.browse.page(among, limit, offset), ledger.claims.holders()
+    return Page(
+        total=ledger.browse.count(among),
+        reviews=[StoredReview.of(entry, holders.get(entry.review.key)) for entry in entries],
+    )

@@ -1,0 +1,1 @@
+"""Commands for one app: its voice, pins, topics, trust and store."""

@@ -1,0 +1,167 @@
+"""`topics`: what each app's reviews are about."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from ops.cli.apps.voice import decide_again
+from ops.cli.home import open_ledger
+from ops.cli.options import AsJson, Home
+from ops.cli.output import counted, note, one_line, print_json, progress, say, stars
+from ops.cli.reviews.queue import actor
+from rejoinder.errors import UserError
+from rejoinder.reasons import Reason
+from rejoinder.settings import Settings
+
+if TYPE_CHECKING:
+    from ops.actions.topic_report import TopicReport
+    from rejoinder.ledger import Ledger
+    from rejoinder.topics import Topic
+
+commands = typer.Typer()
+_topics = typer.Typer()
+commands.add_typer(_topics, name="topics")
+
+_OfApp = Annotated[str | None, typer.Option("--app", metavar="ID", help="Only this app's topics.")]
+_Which = Annotated[str, typer.Argument(metavar="TOPIC", help="Its number, name or a keyword.")]
+_Redraft = Annotated[
+    bool, typer.Option("--redraft", help="Decide again the reviews that this has held.")
+]
+
+
+@_topics.callback(invoke_without_command=True)
+def topics(
+    context: typer.Context, app: _OfApp = None, as_json: AsJson = False, home: Home = None
+) -> None:
+    """List what reviews are about, or rename or hold a topic. Learns them if that is due."""
+    if context.invoked_subcommand:
+        if app or as_json:
+            raise UserError(f"Put the options after `topics {context.invoked_subcommand}`.")
+        return
+    from ops.actions.topic_report import report_topics
+
+    with open_ledger(home) as (_, ledger):
+        _learn(ledger, app, force=False)
+        app_ids = sorted(ledger.topics.freshness(app))
+        if not app_ids:
+            note("There are no reviews yet. Run `rejoinder import FILE` first.")
+        for app_id in app_ids:
+            reports = report_topics(ledger, app_id)
+            if not reports:
+                note(f"{app_id} has too few reviews that say something to have topics.")
+            elif as_json:
+                for report in reports:
+                    print_json(report.model_dump(mode="json"))
+            else:
+                say(one_line(f"{app_id}: {counted(len(reports), 'topic')}") + "\n", "bold")
+                for report in reports:
+                    _print(report)
+
+
+@_topics.command()
+def learn(
+    app: _OfApp = None,
+    if_due: Annotated[bool, typer.Option("--if-due", help="Only with enough new reviews.")] = False,
+    home: Home = None,
+) -> None:
+    """Learn the topics again. Those that are named, held, pinned or surging stay as they are."""
+    with open_ledger(home) as (_, ledger):
+        count = _learn(ledger, app, force=not if_due)
+    say(f"Learned the topics of {counted(count, 'app')}.")
+
+
+@_topics.command()
+def rename(
+    topic: _Which,
+    name: Annotated[str, typer.Argument(help="An empty one gives it back its keywords.")],
+    app: _OfApp = None,
+    home: Home = None,
+) -> None:
+    """Give a topic a name of your own."""
+    with _chosen(home, app, topic) as (_, ledger, found):
+        ledger.topics.rename(found, name)
+        renamed = ledger.topics.get(found.id) or found
+    say(one_line(f"Topic {found.id} is called {renamed.name}."))
+
+
+@_topics.command()
+def hold(topic: _Which, app: _OfApp = None, home: Home = None) -> None:
+    """Always hold a topic's reviews for a person, and stop its unsent automatic replies."""
+    with _chosen(home, app, topic) as (_, ledger, found):
+        stopped = ledger.topics.hold(found, actor())
+    say(one_line(f"Topic {found.id} ({found.name}) is held."))
+    if stopped:
+        say(f"Stopped {counted(stopped, 'reply', 'replies')} on the way out.")
+
+
+@_topics.command()
+def release(
+    topic: _Which, redraft: _Redraft = False, app: _OfApp = None, home: Home = None
+) -> None:
+    """Stop holding a topic."""
+    with _chosen(home, app, topic) as (settings, ledger, found):
+        ledger.topics.release(found)
+        say(one_line(f"Topic {found.id} ({found.name}) is no longer always held."))
+        if redraft:
+            _redraft(settings, ledger, found, Reason.HELD_TOPIC)
+
+
+@_topics.command()
+def end_surge(
+    topic: _Which, redraft: _Redraft = False, app: _OfApp = None, home: Home = None
+) -> None:
+    """End a surge's alert and its hold now."""
+    with _chosen(home, app, topic) as (settings, ledger, found):
+        ledger.surges.end(found, actor())
+        say(one_line(f"The surge in topic {found.id} ({found.name}) has ended."))
+        if redraft:
+            _redraft(settings, ledger, found, Reason.TOPIC_SURGE)
+
+
+@contextmanager
+def _chosen(
+    home: Path | None, app: str | None, typed: str
+) -> Iterator[tuple[Settings, "Ledger", "Topic"]]:
+    from rejoinder.topics import resolve
+
+    with open_ledger(home) as (settings, ledger):
+        yield settings, ledger, resolve(ledger.topics.all(app), typed)
+
+
+def _learn(ledger: "Ledger", app: str | None, *, force: bool) -> int:
+    from workers.models.topics import apps_due, learn_topics
+
+    if app is not None and not ledger.topics.freshness(app):
+        raise UserError(f"There are no reviews of {app}. `rejoinder apps` lists the apps.")
+    due = apps_due(ledger, app, force=force)
+    with progress("Learning topics", len(due)) as advance:
+        learn_topics(ledger, due, advance)
+    return len(due)
+
+
+def _redraft(settings: Settings, ledger: "Ledger", topic: "Topic", reason: Reason) -> None:
+    from workers.models.topics import redraft_held
+
+    count = redraft_held(ledger, topic, reason)
+    decide_again(settings, ledger, count)
+    say(f"{counted(count, 'waiting review')} decided again.")
+
+
+def _print(report: "TopicReport") -> None:
+    figures = [f"{counted(report.reviews, 'review')} ({report.share:.0%})"]
+    if report.mean_stars:
+        figures.append(f"{report.mean_stars:.1f} stars")
+    if trend := report.trend:
+        figures.append(f"{trend.direction} ({trend.share_before:.0%} to {trend.share:.0%})")
+    marks = ["always held"] * report.held + [f"pin {id_}" for id_ in report.pins]
+    say(one_line(f"{report.id}  {report.name}"), "bold")
+    say(f"  {', '.join([*figures, *marks])}")
+    if report.surge:
+        say(f"  Surge: {report.surge} Its replies are held.", "yellow")
+    say(f"  Keywords: {one_line(', '.join(report.keywords))}")
+    for example in report.examples:
+        say(f"  {stars(example.rating)}  {one_line(example.text, 140)}", "dim")
+    say()

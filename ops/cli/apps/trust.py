@@ -1,0 +1,108 @@
+"""`mode` and `trust`."""
+
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from ops.cli.home import open_ledger
+from ops.cli.options import AsJson, Home
+from ops.cli.output import counted, note, one_line, print_json, print_table, say
+from ops.cli.reviews.queue import actor
+from rejoinder.errors import UserError
+from rejoinder.routing import Mode
+
+if TYPE_CHECKING:
+    from rejoinder.ledger import Ledger
+    from rejoinder.ledger.trust.terms import AppTrust
+
+commands = typer.Typer()
+
+
+@commands.command()
+def mode(
+    app_id: Annotated[str, typer.Argument(metavar="APP")],
+    chosen: Annotated[Mode | None, typer.Argument(metavar="[shadow|praise|auto]")] = None,
+    home: Home = None,
+) -> None:
+    """Show or set how much an app may post by itself."""
+    from ops.actions.trust_words import MODES
+    from workers.stages.trust import read_trust
+
+    with open_ledger(home) as (settings, ledger):
+        stopped = ledger.trust.set(app_id, actor=actor(), mode=chosen) if chosen else 0
+        gate = read_trust(settings, ledger, [app_id])[app_id].gate
+        _note_if_unknown(ledger, app_id)
+    say(f"{one_line(app_id)} is in {gate.mode} mode, and {gate.status}. {MODES[gate.mode]}")
+    if stopped:
+        say(f"Stopped and held {counted(stopped, 'reply', 'replies')} on the way out.")
+
+
+@commands.command()
+def trust(
+    app_id: Annotated[str | None, typer.Argument(metavar="[APP]")] = None,
+    budget: Annotated[
+        float | None, typer.Option(metavar="N", help="Tolerate N bad replies in a hundred.")
+    ] = None,
+    pool: Annotated[
+        str | None,
+        typer.Option(metavar="NAME", help="Share audits with this pool's apps. '' leaves it."),
+    ] = None,
+    restart: Annotated[
+        bool, typer.Option("--restart", help="Set aside the audits so far. Lifts a suspension.")
+    ] = False,
+    as_json: AsJson = False,
+    home: Home = None,
+) -> None:
+    """Show what the audits say of each app, or set one's risk budget."""
+    from ops.actions.trust_words import next_step, summary
+    from workers.stages.trust import read_trust, tend_trust
+
+    changing = budget is not None or pool is not None
+    if app_id is None and (changing or restart):
+        raise UserError("Name the app: rejoinder trust APP --budget 5.")
+    with open_ledger(home) as (settings, ledger):
+        if app_id is not None:
+            if changing:
+                ledger.trust.set(app_id, actor=actor(), budget=budget, pool=pool)
+            if restart:
+                ledger.trust.restart(app_id)
+            _note_if_unknown(ledger, app_id)
+        tend_trust(settings, ledger)
+        apps = read_trust(settings, ledger, [app_id] if app_id else ledger.reviews.app_ids())
+    shown = [apps[name] for name in ([app_id] if app_id else sorted(apps))]
+    if as_json:
+        for app in shown:
+            print_json(_fields(app))
+    elif not shown:
+        say("There are no apps yet.")
+    else:
+        headers = [name.replace("_", " ").capitalize() for name in _fields(shown[0])]
+        rows = (["-" if v is None else v for v in _fields(app).values()] for app in shown)
+        print_table(headers, rows)
+        if app_id:
+            say(f"\n{summary(shown[0])} {next_step(shown[0], settings.trust.audit_share)}")
+        else:
+            say("\nBudgets and bounds are bad replies in a hundred.", "dim")
+
+
+def _fields(app: "AppTrust") -> dict[str, object]:
+    evidence = app.evidence
+    return {
+        "app_id": app.terms.app_id,
+        "mode": app.gate.mode,
+        "status": evidence.status,
+        "pool": app.terms.pool,
+        "budget": round(100 * evidence.budget, 3),
+        "bound": round(100 * evidence.bound, 1),
+        "passed": evidence.passed,
+        "failed": evidence.failed,
+        "waiting": evidence.waiting,
+        "lost": evidence.lost,
+        "checks_needed": evidence.checks_needed,
+    }
+
+
+def _note_if_unknown(ledger: "Ledger", app_id: str) -> None:
+    """Not an error, since a mode is best set before the first review arrives."""
+    if app_id not in ledger.reviews.app_ids():
+        note(f"No review of {app_id} is stored yet. Is that its exact id?")

@@ -1,0 +1,173 @@
+"""`voice` and `starters`: what an app's drafts say."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from ops.cli.home import open_ledger
+from ops.cli.options import AsJson, Home
+from ops.cli.output import counted, one_line, print_json, print_table, say
+from ops.cli.reviews.queue import actor
+from rejoinder.settings import Settings
+from rejoinder.voice.starters import Starter
+
+if TYPE_CHECKING:
+    from ops.actions.voice import Voicing
+    from rejoinder.ledger import Ledger
+    from rejoinder.voice import Edit
+
+commands = typer.Typer()
+_voice = typer.Typer(help="Keep, replace or retire an app's commonest replies and its contacts.")
+_starters = typer.Typer(help="Edit and approve the replies for an app with no history.")
+commands.add_typer(_voice, name="voice")
+commands.add_typer(_starters, name="starters")
+
+OfApp = Annotated[str, typer.Argument(metavar="APP")]
+Template = Annotated[str, typer.Argument(metavar="TEXT", help="May have {name}, {app}, {contact}.")]
+_What = Annotated[
+    str, typer.Argument(metavar="CONTACT|ID", help="A contact, or a reply's id from `voice show`.")
+]
+_Which = Annotated[Starter, typer.Argument(metavar="STARTER", help="From `starters show`.")]
+_Limit = Annotated[int, typer.Option(min=1, metavar="N", help="How many replies to list.")]
+
+
+@_voice.command()
+def show(app: OfApp, limit: _Limit = 20, as_json: AsJson = False, home: Home = None) -> None:
+    """List every address, link and number in the app's replies, and its commonest replies."""
+    with _voicing(home, app) as voicing:
+        voice, habits = voicing.voice(), voicing.habits().with_edits(voicing.voice(), limit)
+    if as_json:
+        print_json({"app_id": app, **asdict(habits)})
+        return
+    if not habits.pairs:
+        say(f"{voice.name or app} has no past replies. See `rejoinder starters show`.")
+    if habits.contacts:
+        rows = [
+            (h.text, h.uses, _standing(h.edit) or "stale" * h.is_stale) for h in habits.contacts
+        ]
+        print_table(["Contact", "Replies", "Now"], rows)
+    for habit in habits.replies:
+        say(f"\n{habit.key}  {counted(habit.uses, 'use')}", "bold")
+        say(f"  {one_line(habit.text)}")
+        if habit.edit:
+            say(f"  {one_line(_standing(habit.edit))}", "green")
+
+
+@_voice.command()
+def keep(app: OfApp, what: _What, home: Home = None) -> None:
+    """Keep it as it was written, undoing any edit. A kept contact is never taken for stale."""
+    _edit(home, app, what, "keep")
+
+
+@_voice.command()
+def replace(
+    app: OfApp, what: _What, new: Annotated[str, typer.Argument(metavar="NEW")], home: Home = None
+) -> None:
+    """Replace a contact everywhere, or rewrite a reply, in waiting and later drafts."""
+    _edit(home, app, what, "replace", new)
+
+
+@_voice.command()
+def retire(app: OfApp, what: _What, home: Home = None) -> None:
+    """Never draft this reply again, or any reply that gives this contact."""
+    _edit(home, app, what, "retire")
+
+
+@_starters.command("show")
+def show_starters(app: OfApp, as_json: AsJson = False, home: Home = None) -> None:
+    """List the app's starter replies, and whether each is approved."""
+    with _voicing(home, app) as voicing:
+        voice = voicing.voice()
+    for starter in Starter:
+        text = voice.starter(starter)
+        is_approved = text in voice.approved
+        if as_json:
+            print_json({"starter": starter, "text": text, "approved": is_approved})
+        else:
+            standing = "approved" if is_approved else "held until approved"
+            say(f"{starter}  {starter.audience}: {standing}", "bold")
+            say(f"  {one_line(text)}\n")
+
+
+@_starters.command("edit")
+def edit_starter(app: OfApp, starter: _Which, text: Template, home: Home = None) -> None:
+    """Change a starter's words. They need a new approval."""
+    with _voicing(home, app) as voicing:
+        _say_changed(voicing.edit_starter(starter, text))
+
+
+@_starters.command("reset")
+def reset_starter(app: OfApp, starter: _Which, home: Home = None) -> None:
+    """Bring back the words that it came with."""
+    with _voicing(home, app) as voicing:
+        _say_changed(voicing.edit_starter(starter, None))
+
+
+@_starters.command("approve")
+def approve_starter(
+    app: OfApp,
+    starter: _Which,
+    waiting: Annotated[
+        bool, typer.Option("--waiting", help="Also answer the reviews that wait only for it.")
+    ] = False,
+    home: Home = None,
+) -> None:
+    """Let a starter be posted to the reviews that pass the guards."""
+    from ops.actions.voice import Voicing
+
+    with open_ledger(home) as (settings, ledger):
+        voicing = Voicing(settings, ledger, app, actor())
+        voicing.approve_starter(starter)
+        say(f"Approved: {one_line(voicing.voice().starter(starter))}")
+        if waiting:
+            count = voicing.release_starters()
+            decide_again(settings, ledger, count)
+            say(f"{counted(count, 'waiting review')} decided again.")
+
+
+@_starters.command("withdraw")
+def withdraw_starter(app: OfApp, starter: _Which, home: Home = None) -> None:
+    """Take its approval back, so that it is held again."""
+    with _voicing(home, app) as voicing:
+        voicing.withdraw_starter(starter)
+    say("It is held until it is approved again.")
+
+
+def decide_again(settings: Settings, ledger: "Ledger", count: int) -> None:
+    """Draft and deliver here, since no worker may be running to bring these back to the queue."""
+    from workers.models.live_drafter import WarmDrafter
+    from workers.runtime.one_process import Runner
+
+    if count:
+        with Runner(settings, ledger, WarmDrafter(settings, ledger)) as runner:
+            runner.drain()
+
+
+@contextmanager
+def _voicing(home: Path | None, app: str) -> Iterator["Voicing"]:
+    from ops.actions.voice import Voicing
+
+    with open_ledger(home) as (settings, ledger):
+        yield Voicing(settings, ledger, app, actor())
+
+
+def _edit(home: Path | None, app: str, what: str, action: str, new: str = "") -> None:
+    from rejoinder.voice import Action, is_reply_key
+
+    with _voicing(home, app) as voicing:
+        edit = voicing.edit_reply if is_reply_key(what) else voicing.edit_contact
+        _say_changed(edit(what, Action(action), new))
+
+
+def _say_changed(count: int) -> None:
+    say(f"Saved for later drafts, and changed for {counted(count, 'waiting review')}.")
+
+
+def _standing(edit: "Edit | None") -> str:
+    if edit is None:
+        return ""
+    return {"keep": "kept", "retire": "retired", "replace": f"replaced by {edit.text}"}[edit.action]

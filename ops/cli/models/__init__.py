@@ -1,0 +1,1 @@
+"""Commands that train, switch and try out models."""

@@ -1,0 +1,1 @@
+"""Commands that bring reviews in, answer them and take them out."""

@@ -1,0 +1,107 @@
+"""`draft` and `answer`."""
+
+from typing import TYPE_CHECKING
+
+import typer
+
+from ingest.files import ReviewFile
+from ops.cli.home import open_ledger
+from ops.cli.options import AppId, AsJson, Columns, Dates, Files, Home
+from ops.cli.output import counted, note, progress, say
+from ops.cli.reviews.files import keep_rejected, read_files
+from ops.cli.reviews.results import Result, print_results, result_of
+from rejoinder.records import Review, Route
+from rejoinder.settings import Settings
+
+if TYPE_CHECKING:
+    from rejoinder.ledger import Entry, Ledger
+
+commands = typer.Typer()
+
+
+@commands.command()
+def draft(
+    files: Files,
+    app: AppId = None,
+    column: Columns = None,
+    date_order: Dates = None,
+    as_json: AsJson = False,
+    home: Home = None,
+) -> None:
+    """Show what would be said to each review, and whether it would be posted. Stores nothing."""
+    from workers.models.live_drafter import WarmDrafter
+    from workers.stages.draft import draft_isolating
+    from workers.stages.trust import Preview
+
+    with open_ledger(home) as (settings, ledger):
+        read = read_files(files, app, column, date_order, ignore_replies=True)
+        drafter = WarmDrafter(settings, ledger)
+        drafter.refresh()
+        gated = Preview(settings, ledger)
+        size = settings.ledger.batch_size
+        results: dict[int, Result] = {}
+        # The drafter works on one app at a time, so it is fastest when a batch has few.
+        by_app = sorted(enumerate(read.reviews), key=lambda numbered: numbered[1].app_id)
+        with progress("Drafting", len(by_app)) as advance:
+            for start in range(0, len(by_app), size):
+                batch = by_app[start : start + size]
+                decisions = draft_isolating(drafter, [review for _, review in batch])
+                for (position, review), drafted in zip(batch, decisions, strict=True):
+                    decision = gated(review, drafted)
+                    results[position] = Result(review, decision.route, decision)
+                advance(len(batch))
+    print_results([results[n] for n in sorted(results)], as_json=as_json, stored=False)
+    _note_bare_ratings(read)
+
+
+@commands.command()
+def answer(
+    files: Files,
+    app: AppId = None,
+    column: Columns = None,
+    date_order: Dates = None,
+    as_json: AsJson = False,
+    home: Home = None,
+) -> None:
+    """Post the replies that can be vouched for, and queue the rest. Safe to run twice."""
+    from rejoinder.ledger import State
+
+    with open_ledger(home) as (settings, ledger):
+        read = read_files(files, app, column, date_order)
+        keep_rejected(ledger, read)
+        entries = answer_reviews(settings, ledger, read.reviews)
+    results = list(map(result_of, entries))
+    print_results(results, as_json=as_json, stored=True)
+    _note_bare_ratings(read)
+    if waiting := {entry.review.key for entry in entries if entry.state is State.APPROVED}:
+        note(
+            f"{counted(len(waiting), 'reply', 'replies')} couldn't be delivered yet. "
+            "Running this command again retries what is due."
+        )
+    routes = {result.route for result in results if not result.review.synthetic}
+    if Route.POST in routes and not as_json:
+        say(f"Posted replies are in {settings.outbox_file}.", "dim")
+    if Route.HOLD in routes and not as_json:
+        say("`rejoinder queue` lists what waits for a person.", "dim")
+
+
+def answer_reviews(settings: Settings, ledger: "Ledger", reviews: list[Review]) -> list["Entry"]:
+    """Store, draft, route and deliver. Gives where each review stands, in the order given."""
+    from workers.models.live_drafter import WarmDrafter
+    from workers.runtime.one_process import Runner
+
+    # A stable sort: copies of one review keep their order, and each batch has few apps.
+    by_app = sorted(reviews, key=lambda review: review.app_id)
+    ledger.intake.receive(by_app)
+    with (
+        Runner(settings, ledger, WarmDrafter(settings, ledger)) as runner,
+        progress("Answering", ledger.drafting.backlog()) as advance,
+    ):
+        runner.settle([review.key for review in by_app], advance)
+    entries = ledger.reviews.get_many([review.key for review in reviews])
+    return [entries[review.key] for review in reviews]
+
+
+def _note_bare_ratings(read: ReviewFile) -> None:
+    if read.without_text:
+        note(f"Skipped {counted(read.without_text, 'rating')} without text.")

@@ -1,0 +1,125 @@
+"""`import`, `apps` and `rejected`: what Rejoinder knows before it answers anything."""
+
+from collections import Counter
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from ingest.files import read_apps
+from ops.cli.home import open_home, open_ledger
+from ops.cli.options import AppId, AsJson, Columns, Dates, Files, Home
+from ops.cli.output import counted, one_line, print_json, print_table, say
+from ops.cli.reviews.files import keep_rejected, read_files
+from rejoinder.records import App
+
+commands = typer.Typer()
+_apps = typer.Typer()
+commands.add_typer(_apps, name="apps")
+
+
+@commands.command("import")
+def import_history(
+    files: Files,
+    app: AppId = None,
+    column: Columns = None,
+    date_order: Dates = None,
+    as_json: AsJson = False,
+    home: Home = None,
+) -> None:
+    """Store past reviews and their replies as history. Never queues or posts anything."""
+    from rejoinder.ledger import Arrival, Ledger
+
+    settings = open_home(home)
+    read = read_files(files, app, column, date_order)
+    with Ledger(settings) as ledger:
+        keep_rejected(ledger, read)
+        arrivals = ledger.intake.import_history(read.reviews)
+    real = Counter(a for a, r in zip(arrivals, read.reviews, strict=True) if not r.synthetic)
+    counts = {
+        "pairs": real[Arrival.PAIR],
+        "unanswered": real[Arrival.UNANSWERED],
+        "duplicates": real[Arrival.DUPLICATE],
+        "rejected": len(read.rejected),
+        "without_text": read.without_text,
+    }
+    if as_json:
+        print_json(counts)
+        return
+    answered = counted(counts["pairs"], "review")
+    say(f"Imported {answered} with a reply and {counts['unanswered']:,} without.")
+    skipped = [
+        (counts["duplicates"], "duplicate", ""),
+        (read.without_text, "rating", " without text"),
+        (len(arrivals) - real.total(), "synthetic review", ""),
+        (len(read.rejected), "bad row", " (kept; see `rejoinder rejected`)"),
+    ]
+    if parts := [counted(count, noun) + rest for count, noun, rest in skipped if count]:
+        say(f"Skipped {', '.join(parts)}.")
+    if counts["pairs"]:
+        say("Next: `rejoinder train`.", "dim")
+
+
+@commands.command()
+def rejected(as_json: AsJson = False, home: Home = None) -> None:
+    """List the rows that couldn't be read as reviews, and why."""
+    with open_ledger(home) as (_, ledger):
+        after = 0
+        while page := ledger.rejects.page(1_000, after=after):
+            for reject in page:
+                row = reject.payload.decode(errors="replace")
+                if as_json:
+                    fields = ("source", "position", "reason")
+                    print_json({name: getattr(reject, name) for name in fields} | {"row": row})
+                else:
+                    say(one_line(f"{reject.source}, {reject.position}: {reject.reason}"))
+                    say(f"  {one_line(row, 200)}", "dim")
+            after = page[-1].id or 0
+    if not (after or as_json):
+        say("No row has been rejected.")
+
+
+@_apps.callback(invoke_without_command=True)
+def list_apps(context: typer.Context, as_json: AsJson = False, home: Home = None) -> None:
+    """List the apps, or import their names and descriptions."""
+    if context.invoked_subcommand:
+        return
+    with open_ledger(home) as (_, ledger):
+        pairs = ledger.history.counts()
+        described = {app.app_id: app for app in ledger.apps.all()}
+        ids = sorted({*described, *ledger.reviews.app_ids()})
+    apps = [described.get(app_id) or App(app_id=app_id) for app_id in ids]
+    if as_json:
+        for app in apps:
+            print_json(app.model_dump() | {"pairs": pairs.get(app.app_id, 0)})
+    elif apps:
+        print_table(
+            ["App", "Name", "Category", "Description", "Replies"],
+            (
+                [
+                    a.app_id,
+                    a.name,
+                    a.category,
+                    "yes" if a.description else "no",
+                    pairs.get(a.app_id, 0),
+                ]
+                for a in apps
+            ),
+        )
+    else:
+        say("No apps yet. Start with `rejoinder import FILE`.")
+
+
+@_apps.command("import")
+def import_apps(
+    file: Annotated[Path, typer.Argument(help="With app_id, name, description and more.")],
+    as_json: AsJson = False,
+    home: Home = None,
+) -> None:
+    """Store the apps' names and store descriptions."""
+    with open_ledger(home) as (_, ledger):
+        count = ledger.apps.store(read_apps(file))
+    if as_json:
+        print_json({"apps": count})
+    else:
+        say(f"Stored {counted(count, 'app')}.")

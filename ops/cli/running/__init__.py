@@ -1,0 +1,1 @@
+"""Commands that run Rejoinder and look after it."""

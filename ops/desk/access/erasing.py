@@ -1,0 +1,42 @@
+"""The page where an admin finds a reviewer's reviews and erases them."""
+
+from typing import Annotated
+
+from fastapi import APIRouter, Form, Request, Response
+from pydantic import Json
+
+from ops.actions.erase import erase
+from ops.auth import Admin
+from ops.auth.context import TheLedger, TheSettings
+from ops.desk.rendering import counted, redirect, render
+from rejoinder.records import ReviewKey
+
+_PAGE = "/admin/erase"
+_SHOWN = 200
+router = APIRouter(prefix=_PAGE, include_in_schema=False)
+
+
+@router.get("")
+def form(request: Request, _: Admin) -> Response:
+    return render(request, "access/erase.html", wanted="", found=[], total=0)
+
+
+@router.post("/find")
+def find(request: Request, ledger: TheLedger, _: Admin, wanted: Annotated[str, Form()]) -> Response:
+    """A POST, so that the name lands in no access log or browser history."""
+    found = [review for review in ledger.erasure.find(wanted) if not review.synthetic]
+    values = {"wanted": wanted, "found": found[:_SHOWN], "total": len(found)}
+    return render(request, "access/erase.html", 200, **values)
+
+
+@router.post("")
+def erase_chosen(
+    ledger: TheLedger,
+    settings: TheSettings,
+    admin: Admin,
+    chosen: Annotated[list[Json[ReviewKey]], Form(default_factory=list)],
+) -> Response:
+    if not chosen:
+        return redirect(_PAGE, "No review was ticked, so nothing was erased.")
+    erased = erase(settings, ledger, chosen, actor=admin.name)
+    return redirect(_PAGE, f"Erased {counted(erased.reviews, 'review')}.")

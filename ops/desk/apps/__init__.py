@@ -1,0 +1,1 @@
+"""The pages for one app: its voice, pins, saved replies, topics and trust."""

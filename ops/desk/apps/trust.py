@@ -1,0 +1,71 @@
+"""Each app's mode and risk budget. Anyone may look; only an admin changes them."""
+
+from typing import Annotated
+
+from fastapi import APIRouter, Form, Query, Request, Response
+
+from ops.actions import trust_words
+from ops.auth import Admin, Viewer
+from ops.auth.context import TheLedger, TheSettings
+from ops.desk.apps.names import app_names
+from ops.desk.apps.risk_curve import risk_curve
+from ops.desk.rendering import counted, link, redirect, render
+from rejoinder.routing import Mode
+from rejoinder.settings.trust import LEAST_BUDGET, MOST_BUDGET
+from workers.models.publishing import Models
+from workers.stages.trust import tend_trust
+
+router = APIRouter(include_in_schema=False)
+
+_Text = Annotated[str, Form()]
+
+
+@router.get("/trust")
+def trust(
+    request: Request,
+    _: Viewer,
+    settings: TheSettings,
+    ledger: TheLedger,
+    app_id: Annotated[str, Query(pattern=r"^[^\x00]*$")] = "",
+) -> Response:
+    names = app_names(ledger)
+    model_id = Models(settings, ledger).current_id()
+    apps = ledger.trust.all(model_id, also={*names, app_id} - {""})
+    names |= {other: other for other in apps if other not in names}
+    suspended = [other for other in names if apps[other].gate.status == "suspended"]
+    app = apps.get(app_id or next(iter(suspended or names), ""))
+    return render(
+        request,
+        "trust/trust.html",
+        names=names,
+        apps=apps,
+        app=app,
+        curve=app and risk_curve(ledger.trust.recent_drafts(app.terms.app_id), app.evidence.budget),
+        calibration=ledger.learning.calibration(model_id or ""),
+        words=trust_words,
+        settings=settings,
+        budgets=(LEAST_BUDGET, MOST_BUDGET),
+    )
+
+
+@router.post("/trust")
+def set_terms(
+    account: Admin,
+    settings: TheSettings,
+    ledger: TheLedger,
+    app_id: _Text,
+    mode: Annotated[Mode, Form()],
+    budget: Annotated[float, Form()],
+    pool: _Text = "",
+) -> Response:
+    stopped = ledger.trust.set(app_id, actor=account.name, mode=mode, budget=budget, pool=pool)
+    tend_trust(settings, ledger)
+    rest = f" Stopped {counted(stopped, 'reply', 'replies')} on the way out." if stopped else ""
+    return redirect(link("/trust", app_id=app_id), f"Saved.{rest}")
+
+
+@router.post("/trust/restart")
+def restart(_: Admin, settings: TheSettings, ledger: TheLedger, app_id: _Text) -> Response:
+    ledger.trust.restart(app_id)
+    tend_trust(settings, ledger)
+    return redirect(link("/trust", app_id=app_id), "The audits start again from none.")

@@ -1,0 +1,138 @@
+"""An app's voice: its contacts, its commonest replies and its starters."""
+
+import time
+from collections.abc import Callable
+from functools import lru_cache
+from typing import Annotated, Literal
+
+from fastapi import APIRouter, Depends, FastAPI, Form, Query, Request, Response
+
+from ops.actions.voice import Voicing
+from ops.auth import Agent, Viewer
+from ops.auth.context import TheLedger, TheSettings
+from ops.desk.apps.names import app_names
+from ops.desk.rendering import counted, link, redirect, render, status_of
+from rejoinder.errors import UserError
+from rejoinder.ledger.desk.queue import tidied
+from rejoinder.voice import Action, Starter
+from workers.models.advice import TrainingAdvice, training_advice
+
+router = APIRouter(include_in_schema=False)
+
+_Text = Annotated[str, Form()]
+_SHOWN = 20
+_REMEMBERED_SECONDS = 60
+
+
+def recent_advice(request: Request) -> TrainingAdvice:
+    """For the queue, which is opened too often to count the history each time."""
+    return _advice(request.app, time.monotonic() // _REMEMBERED_SECONDS)
+
+
+@lru_cache(maxsize=1)
+def _advice(app: FastAPI, _period: float) -> TrainingAdvice:
+    return training_advice(app.state.settings, app.state.ledger)
+
+
+class _Page:
+    def __init__(
+        self,
+        request: Request,
+        account: Viewer,
+        settings: TheSettings,
+        ledger: TheLedger,
+        app: str = "",
+        replies: Annotated[int, Query(ge=1, le=5_000)] = _SHOWN,
+    ) -> None:
+        self._request, self._settings, self._ledger = request, settings, ledger
+        self._actor, self._replies = account.name, replies
+        self._apps = {app_id: app_id for app_id in settings.apps} | app_names(ledger)
+        self._app_id = tidied(app) or next(iter(self._apps), "")
+
+    def show(self, error: UserError | None = None, typed: dict[str, str] | None = None) -> Response:
+        if not self._app_id:
+            return render(self._request, "voice/no_apps.html", heading="Voice")
+        voicing = self._voicing()
+        voice, habits = voicing.voice(), voicing.habits()
+        policy = self._settings.policy(self._app_id)
+        return render(
+            self._request,
+            "voice/voice.html",
+            status_of(error) if error else 200,
+            problem=error,
+            typed=typed or {},
+            apps={self._app_id: self._app_id} | self._apps,
+            app_id=self._app_id,
+            voice=voice,
+            habits=habits.with_edits(voice, self._replies),
+            more=self._replies + _SHOWN if len(habits.replies) > self._replies else None,
+            starters={s: voice.reply(voice.starter(s), "Maria", policy) for s in Starter},
+            releasable=len(voicing.waiting_for_approved_starters()),
+            advice=training_advice(self._settings, self._ledger),
+        )
+
+    def act(self, change: Callable[[Voicing], str], typed: dict[str, str]) -> Response:
+        try:
+            notice = change(self._voicing())
+        except UserError as error:
+            return self.show(error, typed)
+        return redirect(link("/voice", app=self._app_id), notice)
+
+    def _voicing(self) -> Voicing:
+        return Voicing(self._settings, self._ledger, self._app_id, self._actor)
+
+
+_ThePage = Annotated[_Page, Depends()]
+
+
+@router.get("/voice")
+def voice(page: _ThePage) -> Response:
+    return page.show()
+
+
+@router.post("/voice/contact")
+def contact(
+    _: Agent, page: _ThePage, what: _Text, action: Annotated[Action, Form()], text: _Text = ""
+) -> Response:
+    return page.act(lambda it: _changed(it.edit_contact(what, action, text)), {what: text})
+
+
+@router.post("/voice/reply")
+def reply(
+    _: Agent, page: _ThePage, what: _Text, action: Annotated[Action, Form()], text: _Text = ""
+) -> Response:
+    return page.act(lambda it: _changed(it.edit_reply(what, action, text)), {what: text})
+
+
+@router.post("/voice/starter")
+def starter(
+    _: Agent,
+    page: _ThePage,
+    what: Annotated[Starter, Form()],
+    action: Annotated[Literal["save", "reset", "approve", "withdraw"], Form()],
+    text: _Text = "",
+) -> Response:
+    def change(voicing: Voicing) -> str:
+        if action == "withdraw":
+            voicing.withdraw_starter(what)
+            return "It is held until it is approved again."
+        if action != "approve":
+            return _changed(voicing.edit_starter(what, text if action == "save" else None))
+        if tidied(text) != voicing.voice().starter(what):
+            raise UserError("Someone changed this starter meanwhile. Read it again.")
+        voicing.approve_starter(what)
+        return "Approved. It is posted to later reviews that pass the guards."
+
+    return page.act(change, {what: text} if action == "save" else {})
+
+
+@router.post("/voice/release")
+def release(_: Agent, page: _ThePage) -> Response:
+    def change(voicing: Voicing) -> str:
+        return f"{counted(voicing.release_starters(), 'review')} will be decided again."
+
+    return page.act(change, {})
+
+
+def _changed(count: int) -> str:
+    return f"Saved for later drafts, and changed for {counted(count, 'waiting review')}."

@@ -1,0 +1,104 @@
+"""One review on one screen, with all that a person needs to answer it."""
+
+from http import HTTPStatus
+from typing import Annotated
+
+from fastapi import APIRouter, Depends, HTTPException, Query, Request, Response
+
+from ops.auth import Viewer
+from ops.auth.context import TheLedger, TheSettings
+from ops.desk.apps.names import Filler, app_names
+from ops.desk.queue.filters import Filters
+from ops.desk.rendering import redirect, render, review_link, status_of
+from rejoinder.errors import UserError
+from rejoinder.ledger import Entry, State
+from rejoinder.records import ReviewKey
+
+router = APIRouter(include_in_schema=False)
+
+_Id = Annotated[str, Query(max_length=255, pattern=r"^[^\x00]+$")]
+
+
+async def _key(app_id: _Id, review_id: _Id) -> ReviewKey:
+    return ReviewKey(app_id, review_id)
+
+
+Key = Annotated[ReviewKey, Depends(_key)]
+
+
+class _Screen:
+    """Shows reviews to the person who made this request."""
+
+    def __init__(
+        self,
+        request: Request,
+        account: Viewer,
+        ledger: TheLedger,
+        settings: TheSettings,
+        chosen: Filters,
+    ) -> None:
+        self._request = request
+        self._account = account
+        self._ledger = ledger
+        self._settings = settings
+        self.chosen = chosen
+
+    def show(
+        self,
+        key: ReviewKey,
+        typed: str | None = None,
+        error: UserError | None = None,
+        notice: str = "",
+    ) -> Response:
+        """Opening it claims it. `typed` is shown again, whatever became of the review."""
+        ledger, account = self._ledger, self._account
+        claim = ledger.claims.take(key, account.name, only=True) if account.is_agent else None
+        entry = ledger.reviews.get(key)
+        if entry is None or entry.review.synthetic:
+            raise HTTPException(HTTPStatus.NOT_FOUND, "There is no such review.")
+        is_held = entry.state is State.HELD
+        fill = Filler(self._settings, ledger)
+        said = {"problem": str(error)} if error else {"notice": notice} if notice else {}
+        return render(
+            self._request,
+            "review.html",
+            status_of(error) if error else HTTPStatus.OK,
+            entry=entry,
+            chosen=self.chosen,
+            typed=typed,
+            apps=app_names(ledger),
+            topics=list(filter(None, map(ledger.topics.get, entry.topics))),
+            limit=self._settings.policy(key.app_id).reply_limit(entry.review),
+            claim_seconds=self._settings.desk.claim_seconds,
+            holder=claim.actor if claim and claim.actor != account.name else None,
+            group=ledger.groups.of(key) if is_held else None,
+            saved=[(s.name, fill(s.text, entry.review)) for s in ledger.saved.all(key.app_id)],
+            marked_wrong=is_held and self._is_marked_wrong(entry),
+            precedents=self._precedents(entry),
+            earlier=ledger.reviews.earlier_revisions(key) if entry.revision > 1 else {},
+            replies=ledger.posted.replies(key) if entry.reply else [],
+            events=ledger.reviews.events(key),
+            undo=ledger.undo.latest(account.name),
+            **said,
+        )
+
+    def go_to(self, key: ReviewKey, notice: str = "") -> Response:
+        return redirect(review_link(key, **self.chosen.query), notice)
+
+    def _is_marked_wrong(self, entry: Entry) -> bool:
+        verdicts = self._ledger.verdicts.all(entry.review.key)
+        return any(not verdict.good and verdict.revision == entry.revision for verdict in verdicts)
+
+    def _precedents(self, entry: Entry) -> list[Entry]:
+        drawn_on = entry.decision.precedents if entry.decision else ()
+        keys = [ReviewKey(entry.review.app_id, precedent.review_id) for precedent in drawn_on]
+        found = self._ledger.reviews.get_many(keys)
+        return [found[key] for key in keys if key in found and found[key].reply]
+
+
+Screen = Annotated[_Screen, Depends()]
+
+
+@router.get("/review")
+def review(screen: Screen, key: Key) -> Response:
+    return screen.show(key)

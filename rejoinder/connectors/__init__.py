@@ -1,0 +1,1 @@
+"""Everything outside the ledger that Rejoinder reads from or sends to."""

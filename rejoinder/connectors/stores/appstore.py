@@ -1,0 +1,103 @@
+"""App Store Connect's customer reviews. It lists them all, but gives no time for an edit."""
+
+from collections.abc import Collection, Iterator
+from datetime import timedelta
+from http import HTTPStatus
+from typing import Any
+from urllib.parse import quote, urlsplit
+
+import httpx
+
+from rejoinder.connectors.stores.client import Page, readable
+from rejoinder.connectors.stores.errors import KeyRejectedError, RefusedError
+from rejoinder.connectors.stores.session import Session, understanding
+from rejoinder.connectors.stores.tokens import AppleTokens
+from rejoinder.ledger.delivery.quotas import Quota, Quotas
+from rejoinder.records import Review, Store
+from rejoinder.settings.stores import StoreSettings
+
+_FIRST_PAGE = "include=response&sort=-createdDate&limit=200"
+
+
+class AppStore:
+    name = "The App Store"
+    lag = timedelta(days=3)
+
+    def __init__(
+        self,
+        app_id: str,
+        key_id: str,
+        tokens: AppleTokens,
+        settings: StoreSettings,
+        http: httpx.Client,
+        quotas: Quotas,
+    ) -> None:
+        self.session = Session(self.name, http, tokens, quotas)
+        self.reads = self.writes = Quota(
+            f"appstore:{key_id}", settings.appstore_requests_per_hour, timedelta(hours=1)
+        )
+        self._app_id = app_id
+        self._url = f"{str(settings.appstore_url).rstrip('/')}/v1"
+
+    def page(self, bookmark: str | None = None) -> Page:
+        number = self._app_id.removeprefix("ios:")
+        url = f"{self._url}/apps/{number}/customerReviews?{bookmark or _FIRST_PAGE}"
+        try:
+            body = self.session.get(url, self.reads)
+        except RefusedError as error:
+            if error.status == HTTPStatus.FORBIDDEN:
+                raise KeyRejectedError(
+                    f"{error} Use a team key with the Admin role, or the individual key of a "
+                    f"Customer Support user who has access to the app {number}."
+                ) from None
+            if error.status == HTTPStatus.NOT_FOUND and not bookmark:
+                raise KeyRejectedError(
+                    f"{error} Check that {number} is the Apple ID of an app of this key's team."
+                ) from None
+            raise
+        with understanding(self.name):
+            # Only the link's query is followed, so the token can't be led to another host.
+            following = urlsplit(body["links"].get("next") or "").query
+            responses = _responses(body)
+            reviews = readable(self.name, body["data"], lambda item: self._read(item, responses))
+            return Page(reviews, following or None)
+
+    def review(self, review_id: str) -> Review:
+        url = f"{self._url}/customerReviews/{quote(review_id, safe='')}"
+        body = self.session.get(url, self.reads, {"include": "response"})
+        with understanding(self.name):
+            return self._read(body["data"], _responses(body))
+
+    def survey(self, review_ids: Collection[str]) -> Iterator[Review]:
+        """None: the quota allows a read just before each reply, which leaves the shortest race."""
+        return iter(())
+
+    def reply(self, review_id: str, text: str) -> None:
+        response = {
+            "type": "customerReviewResponses",
+            "attributes": {"responseBody": text},
+            "relationships": {"review": {"data": {"type": "customerReviews", "id": review_id}}},
+        }
+        self.session.post(f"{self._url}/customerReviewResponses", self.writes, {"data": response})
+
+    def _read(self, item: Any, responses: dict[str, Any]) -> Review:
+        """A response counts whether it is published or still pending."""
+        written = item["attributes"]
+        linked = ((item.get("relationships") or {}).get("response") or {}).get("data")
+        response = responses[linked["id"]] if linked else None
+        return Review(
+            app_id=self._app_id,
+            review_id=item["id"],
+            store=Store.APPSTORE,
+            title=written.get("title"),
+            text=written.get("body") or "",
+            rating=written.get("rating"),
+            author=written.get("reviewerNickname"),
+            created_at=written.get("createdDate"),
+            reply=response["responseBody"] if response is not None else None,
+            replied_at=response.get("lastModifiedDate") if response else None,
+        )
+
+
+def _responses(body: Any) -> dict[str, Any]:
+    return {item["id"]: item["attributes"] for item in body.get("included") or ()}

@@ -1,0 +1,31 @@
+"""From a connection in the ledger to a client."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cache
+
+import httpx
+
+from rejoinder.connectors.stores.appstore import AppStore
+from rejoinder.connectors.stores.client import StoreClient
+from rejoinder.connectors.stores.play import Play
+from rejoinder.connectors.stores.tokens import AppleTokens
+from rejoinder.ledger.delivery.connections import Access
+from rejoinder.ledger.delivery.quotas import Quotas
+from rejoinder.records import Store
+from rejoinder.settings import Settings
+
+_tls_context = cache(httpx.create_ssl_context)
+
+
+@contextmanager
+def open_client(access: Access, settings: Settings, quotas: Quotas) -> Iterator[StoreClient]:
+    """The key is read each time, so a file that is replaced takes effect without a restart."""
+    key_file = settings.home / access.key_file
+    with httpx.Client(timeout=settings.stores.timeout_seconds, verify=_tls_context()) as http:
+        if access.store is Store.PLAY:
+            yield Play(access.app_id, key_file, settings.stores, http, quotas)
+        else:
+            assert access.key_id
+            tokens = AppleTokens(key_file, access.key_id, access.issuer_id)
+            yield AppStore(access.app_id, access.key_id, tokens, settings.stores, http, quotas)

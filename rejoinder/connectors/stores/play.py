@@ -1,0 +1,108 @@
+"""Google Play's reviews API. It lists what was written or edited in the last week."""
+
+from collections.abc import Collection, Iterator
+from datetime import UTC, datetime, timedelta
+from http import HTTPStatus
+from pathlib import Path
+from typing import Any
+from urllib.parse import quote
+
+import httpx
+
+from rejoinder.connectors.stores.client import Page, readable
+from rejoinder.connectors.stores.errors import KeyRejectedError, RefusedError
+from rejoinder.connectors.stores.session import Session, understanding
+from rejoinder.connectors.stores.tokens import GoogleTokens
+from rejoinder.ledger.delivery.quotas import Quota, Quotas
+from rejoinder.records import Review, Store
+from rejoinder.settings.stores import StoreSettings
+
+LISTED_FOR = timedelta(days=7)
+
+
+class Play:
+    name = "Google Play"
+    lag = timedelta(hours=1)
+
+    def __init__(
+        self,
+        app_id: str,
+        key_file: Path,
+        settings: StoreSettings,
+        http: httpx.Client,
+        quotas: Quotas,
+    ) -> None:
+        tokens = GoogleTokens(key_file, http)
+        self.session = Session(self.name, http, tokens, quotas)
+        self.reads = Quota(f"play:reads:{app_id}", settings.play_reads_per_hour, timedelta(hours=1))
+        self.writes = Quota(
+            f"play:replies:{app_id}", settings.play_replies_per_day, timedelta(days=1)
+        )
+        self._app_id = app_id
+        self._account = tokens.account
+        base = str(settings.play_url).rstrip("/")
+        self._url = f"{base}/androidpublisher/v3/applications/{quote(app_id, safe='')}/reviews"
+
+    def page(self, bookmark: str | None = None) -> Page:
+        query = {"maxResults": "100"} | ({"token": bookmark} if bookmark else {})
+        try:
+            body = self.session.get(self._url, self.reads, query)
+        except RefusedError as error:
+            if error.status == HTTPStatus.FORBIDDEN:
+                raise KeyRejectedError(
+                    f"{error} In Play Console, under Users and permissions, invite {self._account} "
+                    f'and give it "Reply to reviews" for {self._app_id}. Its Google Cloud project '
+                    "must have the Google Play Android Developer API enabled."
+                ) from None
+            if error.status == HTTPStatus.NOT_FOUND and not bookmark:
+                raise KeyRejectedError(f"{error} Check the package name {self._app_id}.") from None
+            raise
+        with understanding(self.name):
+            # A quiet week is `{}`, and the last page may have no paging keys.
+            following = (body.get("tokenPagination") or {}).get("nextPageToken")
+            return Page(readable(self.name, body.get("reviews") or (), self._read), following)
+
+    def review(self, review_id: str) -> Review:
+        body = self.session.get(f"{self._url}/{quote(review_id, safe='')}", self.reads)
+        with understanding(self.name):
+            return self._read(body)
+
+    def survey(self, review_ids: Collection[str]) -> Iterator[Review]:
+        """Reads are scarce. It turns pages until reading the rest one by one would cost as much."""
+        missing, bookmark, pages = set(review_ids), None, 0
+        while (pages := pages + 1) < len(missing):
+            page = self.page(bookmark)
+            found = [review for review in page.reviews if review.review_id in missing]
+            missing.difference_update(review.review_id for review in found)
+            yield from found
+            if not (bookmark := page.next):
+                return
+
+    def reply(self, review_id: str, text: str) -> None:
+        url = f"{self._url}/{quote(review_id, safe='')}:reply"
+        self.session.post(url, self.writes, {"replyText": text})
+
+    def _read(self, item: Any) -> Review:
+        comments = {kind: body for comment in item["comments"] for kind, body in comment.items()}
+        written, reply = comments["userComment"], comments.get("developerComment") or {}
+        words = written.get("originalText") or written.get("text") or ""
+        title, text = words.split("\t", 1) if "\t" in words else ("", words)
+        return Review(
+            app_id=self._app_id,
+            review_id=item["reviewId"],
+            store=Store.PLAY,
+            title=title,
+            text=text,
+            rating=written.get("starRating") or None,
+            author=item.get("authorName"),
+            updated_at=_moment(written.get("lastModified")),
+            reply=reply.get("text"),
+            replied_at=_moment(reply.get("lastModified")),
+        )
+
+
+def _moment(timestamp: Any) -> datetime | None:
+    if not timestamp:
+        return None
+    fraction = timedelta(milliseconds=timestamp.get("nanos", 0) // 1_000_000)  # As in the exports.
+    return datetime.fromtimestamp(int(timestamp["seconds"]), UTC) + fraction

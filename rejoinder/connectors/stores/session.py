@@ -1,0 +1,151 @@
+"""Requests to a store: signed, counted against a quota, and with every failure sorted by kind."""
+
+import re
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from datetime import UTC, datetime
+from email.utils import parsedate_to_datetime
+from http import HTTPStatus
+from typing import Any, Protocol
+
+import httpx
+
+from rejoinder.connectors.stores.errors import (
+    KeyRejectedError,
+    QuotaSpentError,
+    RefusedError,
+    ThrottledError,
+    UnavailableError,
+)
+from rejoinder.ledger.delivery.quotas import Quota, Quotas
+
+PAUSE_SECONDS = 60
+_LONGEST_WAIT_SECONDS = 86_400
+_WORDS_LENGTH = 400
+# Some of Google's services report a spent quota as 403.
+_ABOUT_A_QUOTA = re.compile(r"RESOURCE_EXHAUSTED|quota ?exceeded|rateLimitExceeded", re.IGNORECASE)
+_NONE_LEFT = re.compile(r"user-hour-rem:0+\b")
+
+
+class Tokens(Protocol):
+    def current(self) -> str:
+        """A token that is good for some minutes more."""
+
+    def forget(self) -> None:
+        """The store didn't take the current one."""
+
+
+class Session:
+    def __init__(self, store_name: str, http: httpx.Client, tokens: Tokens, quotas: Quotas) -> None:
+        self.reserve = 0.0
+        """The share of the reading quota to leave for more urgent work."""
+        self._store_name = store_name
+        self._http = http
+        self._tokens = tokens
+        self._quotas = quotas
+
+    def get(self, url: str, quota: Quota, query: Mapping[str, str] | None = None) -> Any:
+        """A read is harmless, so a stale token or a passing fault gets a second try at once."""
+        request = self._http.build_request("GET", url, params=query)
+        try:
+            response = self._send(request, quota, self.reserve)
+        except UnavailableError:
+            response = None
+        if response is None or _is_worth_repeating(response):
+            response = self._send(request, quota, self.reserve)
+        if response.status_code == HTTPStatus.UNAUTHORIZED:
+            raise KeyRejectedError(
+                f"{self._describe(response)} The key may be revoked or wrongly named, or this "
+                "machine's clock may be wrong. Run `rejoinder connect` with a working key."
+            )
+        self._require_success(response, quota)
+        with understanding(self._store_name):
+            return response.json()
+
+    def post(self, url: str, quota: Quota, body: object) -> None:
+        """Never repeated here: the caller must look at the review again first."""
+        response = self._send(self._http.build_request("POST", url, json=body), quota, reserve=0)
+        self._require_success(response, quota)
+
+    def _send(self, request: httpx.Request, quota: Quota, reserve: float) -> httpx.Response:
+        request.headers["authorization"] = f"Bearer {self._tokens.current()}"
+        if until := self._quotas.spend(quota, reserve):
+            raise QuotaSpentError(until)
+        try:
+            response = self._http.send(request)
+        except httpx.HTTPError as error:
+            never_left = isinstance(error, httpx.ConnectError | httpx.ConnectTimeout)
+            raise UnavailableError(
+                f"{self._store_name} didn't answer ({type(error).__name__}).",
+                may_have_arrived=request.method == "POST" and not never_left,
+            ) from None
+        if response.status_code == HTTPStatus.UNAUTHORIZED:
+            self._tokens.forget()
+        if _NONE_LEFT.search(response.headers.get("x-rate-limit", "")):
+            self._quotas.pause(quota, PAUSE_SECONDS)  # Another program shares this key.
+        return response
+
+    def _require_success(self, response: httpx.Response, quota: Quota) -> None:
+        if response.is_success:
+            return
+        status, message, seconds = response.status_code, self._describe(response), _wait(response)
+        if status == HTTPStatus.TOO_MANY_REQUESTS or (
+            status == HTTPStatus.FORBIDDEN and _ABOUT_A_QUOTA.search(response.text)
+        ):
+            self._quotas.pause(quota, PAUSE_SECONDS if seconds is None else seconds)
+            raise ThrottledError(message, seconds=seconds)
+        if status in (HTTPStatus.UNAUTHORIZED, HTTPStatus.REQUEST_TIMEOUT):
+            raise UnavailableError(message)
+        if response.is_client_error:
+            raise RefusedError(message, status)
+        if seconds:
+            self._quotas.pause(quota, seconds)
+        posted = response.request.method == "POST"
+        raise UnavailableError(message, may_have_arrived=posted, seconds=seconds)
+
+    def _describe(self, response: httpx.Response) -> str:
+        return f"{self._store_name} answered {response.status_code}: {_words(response)}."
+
+
+@contextmanager
+def understanding(store_name: str) -> Iterator[None]:
+    """An answer in an unknown shape, such as a proxy's page, is never taken for "no reply"."""
+    try:
+        yield
+    except (ValueError, LookupError, TypeError, AttributeError, OverflowError):
+        raise UnavailableError(f"{store_name} gave an answer that can't be read.") from None
+
+
+def printable(words: object) -> str:
+    """A store's words as one short line that any database and terminal takes."""
+    line = "".join(letter if letter.isprintable() else " " for letter in str(words))
+    return " ".join(line.split())[:_WORDS_LENGTH].rstrip(".")
+
+
+def _is_worth_repeating(response: httpx.Response) -> bool:
+    passing = response.is_server_error and not _wait(response)
+    return passing or response.status_code == HTTPStatus.UNAUTHORIZED
+
+
+def _words(response: httpx.Response) -> str:
+    """From Google's `error` or Apple's `errors`."""
+    try:
+        body = response.json()
+        errors = body.get("errors") or [body["error"]]
+        said = [e.get("message") or e.get("detail") or e.get("title") or "" for e in errors]
+        return printable(" ".join(said)) or response.reason_phrase
+    except (ValueError, LookupError, TypeError, AttributeError):
+        return response.reason_phrase
+
+
+def _wait(response: httpx.Response) -> float | None:
+    """Retry-After, which is a number of seconds or a date."""
+    written = response.headers.get("retry-after", "")
+    try:
+        if written.isdecimal():
+            seconds = float(written)
+        else:
+            seconds = (parsedate_to_datetime(written) - datetime.now(UTC)).total_seconds()
+    except (ValueError, TypeError, OverflowError):
+        return None
+    return min(max(seconds, 0), _LONGEST_WAIT_SECONDS)

@@ -1,0 +1,1 @@
+"""What a team has said about each app and its replies."""

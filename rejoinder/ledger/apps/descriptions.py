@@ -1,0 +1,32 @@
+"""The apps' names and store descriptions."""
+
+from collections.abc import Iterable
+
+import sqlalchemy as sa
+
+from rejoinder.ledger.database import Database
+from rejoinder.ledger.schema.reviews import apps
+from rejoinder.records import App
+
+
+class Apps:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def store(self, given: Iterable[App]) -> int:
+        """Add or update apps, and say how many there were. A blank field erases nothing."""
+        given = list(given)
+        with self._database.write() as transaction:
+            transaction.take_turn("apps")
+            known = {row.app_id: row._asdict() for row in transaction.execute(sa.select(apps))}
+            for app in given:
+                fields = app.model_dump()
+                known.setdefault(app.app_id, fields).update({k: v for k, v in fields.items() if v})
+            named = {app.app_id for app in given}
+            transaction.upsert(apps, [known[app_id] for app_id in named])
+        return len(named)
+
+    def all(self) -> list[App]:
+        with self._database.read() as transaction:
+            rows = transaction.execute(sa.select(apps).order_by(apps.c.app_id)).all()
+        return [App(**row._asdict()) for row in rows]

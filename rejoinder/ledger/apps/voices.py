@@ -1,0 +1,146 @@
+"""Each app's voice: the edits to its replies, contacts and starters, and the approvals."""
+
+from collections import defaultdict
+from typing import Any
+
+import sqlalchemy as sa
+
+from rejoinder.errors import UserError
+from rejoinder.ledger.apps.pins import read_pins
+from rejoinder.ledger.database import Database, Row, Transaction
+from rejoinder.ledger.reviews.entries import REVIEW_COLUMNS, read_review
+from rejoinder.ledger.schema.desk import verdicts
+from rejoinder.ledger.schema.reviews import apps, history, replies, reviews
+from rejoinder.ledger.schema.voice import pins, starter_approvals, voice_edits
+from rejoinder.reasons import Reason
+from rejoinder.records import Review
+from rejoinder.settings.policy import AppPolicy
+from rejoinder.text.tokens import contact_key
+from rejoinder.voice import Action, Edit, Starter, Subject, Voice
+
+_FIELDS = {Subject.CONTACT: "contacts", Subject.REPLY: "replies", Subject.STARTER: "starters"}
+
+
+class Voices:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def all(self) -> dict[str, Voice]:
+        """Of the apps that have a name or anything set."""
+        with self._database.read() as transaction:
+            return _read(transaction)
+
+    def of(self, app_id: str) -> Voice:
+        return self.all().get(app_id, Voice())
+
+    def edit(self, app_id: str, subject: Subject, key: str, edit: Edit | None, actor: str) -> None:
+        """None takes an edit back."""
+        about = {"app_id": app_id, "subject": subject, "key": key}
+        with self._database.write() as transaction:
+            transaction.take_turn("voice")
+            if edit is None:
+                transaction.execute(voice_edits.delete().filter_by(**about))
+                return
+            if subject is Subject.CONTACT and edit.action is not Action.KEEP:
+                _shorten_chains(transaction, app_id, key, edit)
+            done = {"action": edit.action, "text": edit.text, "actor": actor, "at": transaction.now}
+            transaction.upsert(voice_edits, [about | done])
+
+    def approve_starter(self, app_id: str, template: str, actor: str) -> None:
+        with self._database.write() as transaction:
+            _approve(transaction, app_id, template, actor)
+
+    def withdraw_starter(self, app_id: str, template: str) -> None:
+        with self._database.write() as transaction:
+            theirs = starter_approvals.delete().filter_by(app_id=app_id, template=template)
+            transaction.execute(theirs)
+
+    def pairs(self, app_id: str) -> list[Review]:
+        """One app's history, oldest first, with each review as it now reads."""
+        learned = (replies.c.review_pk == reviews.c.id) & (
+            replies.c.number == history.c.reply_number
+        )
+        query = (
+            sa.select(*REVIEW_COLUMNS, replies.c.text.label("reply"))
+            .select_from(history.join(reviews).join(replies, learned))
+            .where(reviews.c.app_id == app_id)
+            .order_by(reviews.c.written_at, reviews.c.id)
+        )
+        with self._database.read() as transaction:
+            return [read_review(row, reply=row.reply) for row in transaction.execute(query)]
+
+    def replies_since(self, cursor: int) -> int:
+        """How many of people's replies a model that was trained at `cursor` hasn't seen."""
+        query = sa.select(sa.func.count()).where(
+            history.c.cursor > cursor, history.c.reply_number.is_not(None)
+        )
+        with self._database.read() as transaction:
+            return transaction.execute(query).scalar_one()
+
+
+def heed_voice(
+    transaction: Transaction, review: Row, text: str, policy: AppPolicy, actor: str
+) -> None:
+    """As a person approves a reply: refuse a dropped contact, and note a starter's approval."""
+    voice = _read(transaction, review.app_id).get(review.app_id, Voice())
+    for contact in voice.dropped_contacts(text):
+        new = voice.with_new_contacts(contact)
+        fix = "Take it out." if new == contact else f"Give {new} instead."
+        raise UserError(f"Your team no longer gives {contact}. {fix}")
+    if Reason.NEW_STARTER in review.reasons.split():
+        for template in map(voice.starter, Starter):
+            if voice.reply(template, review.author, policy).split() == text.split():
+                _approve(transaction, review.app_id, template, actor, review.id)
+
+
+def _approve(
+    transaction: Transaction, app_id: str, template: str, actor: str, review_pk: int | None = None
+) -> None:
+    transaction.execute(
+        starter_approvals.insert().values(
+            app_id=app_id, template=template, review_pk=review_pk, actor=actor, at=transaction.now
+        )
+    )
+
+
+def _read(transaction: Transaction, app_id: str | None = None) -> dict[str, Voice]:
+    def rows(table: sa.Table, query: sa.Select[*tuple[Any, ...]]) -> list[Row]:
+        return list(transaction.execute(query.where(table.c.app_id == app_id) if app_id else query))
+
+    fields: dict[str, dict[str, Any]] = defaultdict(dict)
+    for row in rows(apps, sa.select(apps.c.app_id, apps.c.name).where(apps.c.name != "")):
+        fields[row.app_id]["name"] = row.name
+    for row in rows(voice_edits, sa.select(voice_edits)):
+        edits = fields[row.app_id].setdefault(_FIELDS[Subject(row.subject)], {})
+        edits[row.key] = Edit(Action(row.action), row.text)
+    for row in rows(starter_approvals, _STANDING_APPROVALS):
+        of_app = fields[row.app_id]
+        of_app["approved"] = of_app.get("approved", frozenset()) | {row.template}
+    for pin in read_pins(transaction, pins.c.until > transaction.now):
+        fields[pin.app_id]["pins"] = (*fields[pin.app_id].get("pins", ()), pin)
+    return {app: Voice(**of_app) for app, of_app in fields.items()}
+
+
+# One made on a review counts once that reply is past its undo, and until it is flagged as bad.
+_STANDING_APPROVALS = sa.select(starter_approvals.c.app_id, starter_approvals.c.template).where(
+    starter_approvals.c.review_pk.is_(None)
+    | sa.exists().where(
+        reviews.c.id == starter_approvals.c.review_pk,
+        verdicts.c.review_pk == reviews.c.id,
+        verdicts.c.revision == reviews.c.replied_revision,
+        verdicts.c.at == starter_approvals.c.at,
+        verdicts.c.good,
+    )
+)
+
+
+def _shorten_chains(transaction: Transaction, app_id: str, key: str, edit: Edit) -> None:
+    """What led to this contact now leads where it does, so one look-up is always enough."""
+    of_app = {"app_id": app_id, "subject": Subject.CONTACT}
+    new_key = contact_key(edit.text) if edit.text else None
+    for row in transaction.execute(sa.select(voice_edits).filter_by(**of_app)).all():
+        change = voice_edits.update().filter_by(**of_app, key=row.key)
+        if row.key == new_key:
+            transaction.execute(change.values(action=Action.KEEP, text=""))
+        elif row.text and contact_key(row.text) == key:
+            transaction.execute(change.values(action=edit.action, text=edit.text))

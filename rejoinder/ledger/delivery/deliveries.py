@@ -1,0 +1,235 @@
+"""Leasing deliveries to a sender, and recording how they went."""
+
+import random
+import secrets
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
+from datetime import timedelta
+
+import sqlalchemy as sa
+
+from rejoinder.ledger.database import Database, Row, Transaction, Values
+from rejoinder.ledger.delivery.destinations import Routing
+from rejoinder.ledger.delivery.store_replies import precedence
+from rejoinder.ledger.reviews import transitions
+from rejoinder.ledger.reviews.entries import REVIEW_COLUMNS, read_reasons, read_review
+from rejoinder.ledger.schema.reviews import TO_DELIVER, deliveries, drafts, replies, reviews
+from rejoinder.ledger.schema.states import DeliveryKind, DeliveryState, Origin, State
+from rejoinder.ledger.sending import Delivery, Outcome, Postponed, Refused, Retry, Sent
+from rejoinder.reasons import Reason
+from rejoinder.settings.ledger import LedgerSettings
+
+_SENDING = deliveries.c.progress == DeliveryState.SENDING
+_ERROR_LENGTH = 1_000
+
+
+@dataclass(frozen=True)
+class DeliveryClaim:
+    token: str
+    lease: timedelta
+    deliveries: list[Delivery]
+
+    @property
+    def ids(self) -> list[int]:
+        return [delivery.id for delivery in self.deliveries]
+
+
+class Deliveries:
+    def __init__(
+        self, database: Database, settings: LedgerSettings, routing: Routing, holder: str
+    ) -> None:
+        self._database = database
+        self._settings = settings
+        self._routing = routing
+        self._holder = holder
+
+    def backlog(self) -> dict[str, int]:
+        """How many deliveries each destination has yet to take."""
+        query = sa.select(deliveries.c.destination, sa.func.count()).where(TO_DELIVER)
+        with self._database.read() as transaction:
+            return dict(transaction.execute(query.group_by(deliveries.c.destination)).all())
+
+    def claim(
+        self, destination: str, limit: int | None = None, *, request_seconds: float = 0
+    ) -> DeliveryClaim | None:
+        """Lease what is due. The lease outlasts a request that starts at its last moment."""
+        token = f"{self._holder}:{secrets.token_hex(8)}"
+        lease = timedelta(seconds=self._settings.lease_seconds + request_seconds)
+        with self._database.write() as transaction:
+            ids = transaction.connection.scalars(
+                sa.select(deliveries.c.id)
+                .where(TO_DELIVER, deliveries.c.destination == destination)
+                .where(deliveries.c.due_at <= transaction.now, ~self._exhausted)
+                .order_by(*precedence(destination), deliveries.c.due_at, deliveries.c.id)
+                .limit(limit or self._settings.batch_size)
+                .with_for_update(key_share=True, skip_locked=True)
+            ).all()
+            if not ids:
+                return None
+            transaction.execute(
+                deliveries.update()
+                .where(transaction.among(deliveries.c.id, ids))
+                .values(
+                    progress=DeliveryState.SENDING,
+                    lease_token=token,
+                    due_at=transaction.now + lease,
+                    attempts=deliveries.c.attempts + 1,
+                    outcome_unknown=deliveries.c.outcome_unknown | _SENDING,
+                )
+            )
+            return DeliveryClaim(token, lease, _read(transaction, ids, destination))
+
+    def renew(self, claim: DeliveryClaim) -> set[int]:
+        """Extend the lease, and give the ids that were neither cancelled nor claimed again."""
+        with self._database.write() as transaction:
+            _lock_their_reviews(transaction, claim.ids)
+            renewal = (
+                deliveries.update()
+                .where(transaction.among(deliveries.c.id, claim.ids), _SENDING)
+                .where(deliveries.c.lease_token == claim.token)
+                .values(due_at=transaction.now + claim.lease)
+            )
+            return set(transaction.connection.scalars(renewal.returning(deliveries.c.id)))
+
+    def finish(self, claim: DeliveryClaim, outcomes: Mapping[int, Outcome]) -> None:
+        """Record outcomes by id, where the claim still holds. The rest go back as untried."""
+        with self._database.write() as transaction:
+            self._record(transaction, claim.ids, deliveries.c.lease_token == claim.token, outcomes)
+
+    def give_up_on_exhausted(self) -> int:
+        """Fail the deliveries whose last allowed lease has expired."""
+        with self._database.write() as transaction:
+            spent = sa.and_(TO_DELIVER, self._exhausted, deliveries.c.due_at <= transaction.now)
+            query = sa.select(deliveries.c.id).where(spent).limit(self._settings.batch_size)
+            if ids := transaction.connection.scalars(query).all():
+                lost = Retry("its sender stopped; it may have arrived", may_have_arrived=True)
+                self._record(transaction, ids, spent, dict.fromkeys(ids, lost))
+        return len(ids)
+
+    def expire_leases(self, holder: str, destination: str, request_seconds: float = 0) -> None:
+        """End a dead process's leases, as soon as its last request must be over."""
+        with self._database.write() as transaction:
+            ending = transaction.now + timedelta(seconds=request_seconds)
+            theirs = (
+                sa.select(deliveries.c.id)
+                .where(TO_DELIVER, _SENDING, deliveries.c.destination == destination)
+                .where(deliveries.c.lease_token.startswith(f"{holder}:"))
+                .where(deliveries.c.due_at > ending)
+                .with_for_update(key_share=True, skip_locked=True)
+            )
+            ids = transaction.connection.scalars(theirs).all()
+            transaction.update(deliveries, [{"id": id_, "due_at": ending} for id_ in ids])
+
+    @property
+    def _exhausted(self) -> sa.ColumnElement[bool]:
+        return deliveries.c.attempts >= self._settings.delivery_attempts
+
+    def _record(
+        self,
+        transaction: Transaction,
+        ids: Collection[int],
+        fence: sa.ColumnElement[bool],
+        outcomes: Mapping[int, Outcome],
+    ) -> None:
+        their_reviews = _lock_their_reviews(transaction, ids)
+        rows = transaction.execute(
+            sa.select(deliveries)
+            .where(transaction.among(deliveries.c.id, ids), fence)
+            .with_for_update(key_share=True)
+        ).all()
+        changes = [self._after(transaction, r, outcomes.get(r.id, Postponed(0))) for r in rows]
+        transaction.update(deliveries, changes)
+        approved = [review for review in their_reviews if review.state == State.APPROVED]
+        self._settle(transaction, approved)
+
+    def _after(self, transaction: Transaction, row: Row, outcome: Outcome) -> Values:
+        kept = ("id", "progress", "due_at", "attempts", "outcome_unknown", "error", "sent_at")
+        values = {name: getattr(row, name) for name in kept}
+        values["lease_token"] = None
+        if isinstance(outcome, Sent):
+            # True even of one that was cancelled while in flight.
+            sent = {"progress": DeliveryState.SENT, "sent_at": transaction.now}
+            return values | sent | {"outcome_unknown": False, "error": None}
+        if row.progress == DeliveryState.CANCELLED:
+            return values
+        if isinstance(outcome, Postponed):
+            values["attempts"] -= 1
+        else:
+            storable = outcome.error.replace("\0", "").encode(errors="replace").decode()
+            values["error"] = storable[:_ERROR_LENGTH]
+            values["outcome_unknown"] |= isinstance(outcome, Retry) and outcome.may_have_arrived
+        if isinstance(outcome, Refused) or values["attempts"] >= self._settings.delivery_attempts:
+            return values | {"progress": DeliveryState.FAILED}
+        seconds = self._backoff(row.attempts) if outcome.seconds is None else outcome.seconds
+        due_at = transaction.now + timedelta(seconds=seconds)
+        return values | {"progress": DeliveryState.PENDING, "due_at": due_at}
+
+    def _backoff(self, attempts: int) -> float:
+        doubled = self._settings.first_retry_seconds * 2.0 ** min(attempts - 1, 30)
+        return min(doubled, self._settings.longest_retry_seconds) * random.uniform(0.75, 1)
+
+    def _settle(self, transaction: Transaction, approved: Sequence[Row]) -> None:
+        """A reply is posted once every destination has it, and held if any of them failed."""
+        by_id = {review.id: review for review in approved}
+        unsent = [
+            row
+            for row in transaction.execute(
+                sa.select(deliveries)
+                .where(transaction.among(deliveries.c.review_pk, list(by_id)))
+                .where(deliveries.c.progress != DeliveryState.SENT)
+            )
+            if row.reply_number == by_id[row.review_pk].last_reply
+        ]
+        transitions.mark_posted(transaction, by_id.keys() - {row.review_pk for row in unsent})
+
+        failed = {row.review_pk: row for row in unsent if row.progress == DeliveryState.FAILED}
+        if not failed:
+            return
+        transitions.cancel_deliveries(transaction, list(failed))
+        drafted = sa.select(drafts.c.review_pk, drafts.c.revision, drafts.c.reasons).where(
+            transaction.among(drafts.c.review_pk, list(failed))
+        )
+        earlier = {(pk, revision): why for pk, revision, why in transaction.execute(drafted)}
+        by_note: dict[str, list[transitions.Hold]] = {}
+        for id_, row in failed.items():
+            reasons = (Reason.DELIVERY_FAILED, *read_reasons(earlier.get((id_, row.revision), "")))
+            held = transitions.Hold(by_id[id_], reasons, row.text)
+            by_note.setdefault(f"{row.destination}: {row.error}", []).append(held)
+        for note, holds in by_note.items():
+            transitions.hold(transaction, self._routing, holds, note)
+
+
+def _lock_their_reviews(transaction: Transaction, ids: Collection[int]) -> Sequence[Row]:
+    """Whoever waits for a delivery's row takes its review's first."""
+    theirs = sa.select(deliveries.c.review_pk).where(transaction.among(deliveries.c.id, ids))
+    return transitions.lock_reviews(transaction, reviews.c.id.in_(theirs))
+
+
+def _read(transaction: Transaction, ids: Collection[int], destination: str) -> list[Delivery]:
+    reply = (replies.c.review_pk == reviews.c.id) & (replies.c.number == deliveries.c.reply_number)
+    own = ("id", "kind", "idempotency_key", "revision", "reasons", "decided_at", "attempts")
+    query = (
+        sa.select(*REVIEW_COLUMNS, *(deliveries.c[name] for name in own), replies.c.origin)
+        .add_columns(reviews.c.queued_at)
+        .add_columns(deliveries.c.outcome_unknown, deliveries.c.text.label("message"))
+        .select_from(deliveries.join(reviews).outerjoin(replies, reply))
+        .where(transaction.among(deliveries.c.id, ids))
+        .order_by(*precedence(destination), deliveries.c.id)
+    )
+    return [
+        Delivery(
+            id=row.id,
+            kind=DeliveryKind(row.kind),
+            idempotency_key=row.idempotency_key,
+            review=read_review(row),
+            revision=row.revision,
+            text=row.message,
+            origin=Origin(row.origin) if row.origin else None,
+            reasons=read_reasons(row.reasons),
+            queued_at=row.queued_at,
+            decided_at=row.decided_at,
+            attempt=row.attempts,
+            outcome_unknown=row.outcome_unknown,
+        )
+        for row in transaction.execute(query)
+    ]

@@ -1,0 +1,69 @@
+"""The stores' quotas, which every process on the ledger draws from.
+
+A window rolls, so it also keeps within a store that counts by the clock's hour or day.
+"""
+
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+
+import sqlalchemy as sa
+
+from rejoinder.ledger.database import Database, Transaction
+from rejoinder.ledger.schema.stores import store_calls
+
+# The store counts a request a little later than we do.
+_TRAVEL = timedelta(minutes=1)
+
+
+@dataclass(frozen=True)
+class Quota:
+    name: str
+    limit: int
+    window: timedelta
+
+
+class Quotas:
+    """`reserve` is the share of a quota that the caller leaves for more urgent work."""
+
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def spend(self, quota: Quota, reserve: float = 0) -> datetime | None:
+        """Count one request, or else say when there will be room for it."""
+        with self._database.write() as transaction:
+            transaction.take_turn(quota.name)
+            over = (store_calls.c.quota == quota.name) & (store_calls.c.until <= transaction.now)
+            transaction.execute(store_calls.delete().where(over))
+            if until := _spent_until(transaction, quota, reserve):
+                return until
+            _add(transaction, quota, quota.window + _TRAVEL, is_pause=False)
+        return None
+
+    def pause(self, quota: Quota, seconds: float) -> None:
+        with self._database.write() as transaction:
+            _add(transaction, quota, timedelta(seconds=seconds), is_pause=True)
+
+    def spent_until(self, quota: Quota, reserve: float = 0) -> datetime | None:
+        with self._database.read() as transaction:
+            return _spent_until(transaction, quota, reserve)
+
+
+def _add(transaction: Transaction, quota: Quota, lasting: timedelta, *, is_pause: bool) -> None:
+    until = transaction.now + lasting
+    transaction.execute(
+        store_calls.insert().values(quota=quota.name, is_pause=is_pause, until=until)
+    )
+
+
+def _spent_until(transaction: Transaction, quota: Quota, reserve: float) -> datetime | None:
+    latest_first = (
+        sa.select(store_calls.c.until)
+        .where(store_calls.c.quota == quota.name, store_calls.c.until > transaction.now)
+        .order_by(store_calls.c.until.desc())
+        .limit(1)
+    )
+    allowed = quota.limit - int(quota.limit * reserve)
+    pause = latest_first.where(store_calls.c.is_pause == sa.true())
+    one_too_many = latest_first.where(store_calls.c.is_pause == sa.false()).offset(allowed - 1)
+    ends: list[datetime | None] = list(map(transaction.connection.scalar, (pause, one_too_many)))
+    return max(filter(None, ends), default=None)

@@ -1,0 +1,143 @@
+"""Replies on their way to a store. Each app is a destination of its own."""
+
+from collections.abc import Collection, Sequence
+from datetime import datetime
+from typing import Any, NamedTuple
+
+import sqlalchemy as sa
+
+from rejoinder.ledger.database import Database, Transaction, chunks
+from rejoinder.ledger.delivery.destinations import Routing
+from rejoinder.ledger.reviews.entries import REVIEW_COLUMNS, read_review
+from rejoinder.ledger.schema.reviews import TO_DELIVER, TO_DRAFT, deliveries, replies, reviews
+from rejoinder.ledger.schema.states import DeliveryKind, DeliveryState, Origin
+from rejoinder.ledger.schema.stores import connections
+from rejoinder.records import Review
+
+_PREFIX = "store:"
+_UNRATED = 3
+_ITS_REPLY = (replies.c.review_pk == deliveries.c.review_pk) & (
+    replies.c.number == deliveries.c.reply_number
+)
+
+
+class Proposal(NamedTuple):
+    review: Review
+    text: str
+    origin: Origin
+
+
+def store_destination(app_id: str) -> str:
+    return _PREFIX + app_id
+
+
+def with_stores(transaction: Transaction, routing: Routing) -> Routing:
+    """Adds the store of each app whose posting is on, as the deciding transaction sees it."""
+    switched_on = sa.select(connections.c.app_id).where(connections.c.posting)
+    posting = set(transaction.connection.scalars(switched_on))
+
+    def destinations(kind: DeliveryKind, app_id: str) -> Sequence[str]:
+        if kind is DeliveryKind.REPLY and app_id in posting:
+            return [*routing(kind, app_id), store_destination(app_id)]
+        return routing(kind, app_id)
+
+    return destinations
+
+
+def precedence(destination: str) -> list[sa.ColumnElement[Any]]:
+    """What orders deliveries before their due time. A store has quotas, so the order matters."""
+    if not destination.startswith(_PREFIX):
+        return []
+    automatic = sa.select(replies.c.origin == Origin.AUTOMATIC).where(_ITS_REPLY)
+    stars = sa.select(sa.func.coalesce(reviews.c.rating, _UNRATED)).where(
+        reviews.c.id == deliveries.c.review_pk
+    )
+    return [query.correlate(deliveries).scalar_subquery() for query in (automatic, stars)]
+
+
+class StoreReplies:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def apps_with_some_due(self) -> list[str]:
+        with self._database.read() as transaction:
+            query = sa.select(deliveries.c.destination).where(
+                TO_DELIVER,
+                deliveries.c.destination.startswith(_PREFIX),
+                deliveries.c.due_at <= transaction.now,
+            )
+            names = transaction.connection.scalars(query.distinct())
+            return sorted(name.removeprefix(_PREFIX) for name in names)
+
+    def defer(self, app_id: str, until: datetime) -> None:
+        """All fall due at one moment, so that `precedence` decides which go first."""
+        self._set_due(app_id, deliveries.c.due_at < until, until)
+
+    def make_due(self, app_id: str) -> None:
+        """All but those whose last request may still be in flight."""
+        self._set_due(app_id, ~deliveries.c.outcome_unknown, None)
+
+    def ours(self, delivery_ids: Collection[int]) -> dict[int, list[str]]:
+        """For each delivery, every reply that was ever approved here for its review."""
+        found: dict[int, list[str]] = {id_: [] for id_ in delivery_ids}
+        with self._database.read() as transaction:
+            for id_, text in transaction.execute(
+                sa.select(deliveries.c.id, replies.c.text)
+                .join(replies, replies.c.review_pk == deliveries.c.review_pk)
+                .where(transaction.among(deliveries.c.id, delivery_ids))
+                .where(replies.c.origin != Origin.IMPORTED)
+            ):
+                found[id_].append(text)
+        return found
+
+    def behind_another(self, delivery_ids: Collection[int]) -> dict[int, float]:
+        """The seconds that each must wait for a withdrawn reply that may still be in flight."""
+        withdrawn = deliveries.alias()
+        with self._database.read() as transaction:
+            rows = transaction.execute(
+                sa.select(deliveries.c.id, withdrawn.c.due_at)
+                .join(withdrawn, withdrawn.c.review_pk == deliveries.c.review_pk)
+                .where(transaction.among(deliveries.c.id, delivery_ids))
+                .where(withdrawn.c.destination == deliveries.c.destination)
+                .where(withdrawn.c.progress == DeliveryState.CANCELLED, withdrawn.c.outcome_unknown)
+                .where(withdrawn.c.due_at > transaction.now)
+            ).all()
+            return {id_: (until - transaction.now).total_seconds() for id_, until in rows}
+
+    def waiting(self, app_id: str) -> dict[int, Proposal]:
+        """By delivery id, in the order in which they would be sent."""
+        name = store_destination(app_id)
+        query = (
+            sa.select(*REVIEW_COLUMNS, deliveries.c.id, replies.c.origin)
+            .add_columns(deliveries.c.text.label("message"))
+            .select_from(deliveries.join(reviews).join(replies, _ITS_REPLY))
+            .where(TO_DELIVER, deliveries.c.destination == name)
+            .order_by(*precedence(name), deliveries.c.due_at, deliveries.c.id)
+        )
+        with self._database.read() as transaction:
+            return {
+                row.id: Proposal(read_review(row), row.message, Origin(row.origin))
+                for row in transaction.execute(query)
+            }
+
+    def undrafted(self, app_id: str, *, first_replies_only: bool = False) -> list[Review]:
+        """Only a review's first reply can be automatic."""
+        query = sa.select(*REVIEW_COLUMNS).where(
+            TO_DRAFT, reviews.c.app_id == app_id, ~reviews.c.synthetic
+        )
+        if first_replies_only:
+            query = query.where(reviews.c.replied_revision.is_(None))
+        with self._database.read() as transaction:
+            return list(map(read_review, transaction.execute(query.order_by(reviews.c.id))))
+
+    def _set_due(self, app_id: str, which: sa.ColumnElement[bool], due: datetime | None) -> None:
+        with self._database.write() as transaction:
+            ids = transaction.connection.scalars(
+                sa.select(deliveries.c.id)
+                .where(TO_DELIVER, deliveries.c.destination == store_destination(app_id))
+                .where(deliveries.c.progress == DeliveryState.PENDING, which)
+                .with_for_update(key_share=True, skip_locked=True)
+            ).all()
+            for chunk in chunks(ids):
+                chosen = deliveries.update().where(transaction.among(deliveries.c.id, chunk))
+                transaction.execute(chosen.values(due_at=due or transaction.now))

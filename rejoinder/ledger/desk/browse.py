@@ -1,0 +1,96 @@
+"""Finding reviews by app, stars, reason, state and words."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import sqlalchemy as sa
+
+from rejoinder.ledger.database import Database
+from rejoinder.ledger.reviews.entries import Entry
+from rejoinder.ledger.reviews.lookup import read_entry, select_entries
+from rejoinder.ledger.schema.desk import flags
+from rejoinder.ledger.schema.reviews import IN_QUEUE, replies, reviews
+from rejoinder.ledger.schema.states import Origin, State
+from rejoinder.reasons import Reason
+
+QUEUE_ORDER = (reviews.c.urgency, reviews.c.written_at, reviews.c.id)
+_LATEST_REPLY = (replies.c.review_pk == reviews.c.id) & (replies.c.number == reviews.c.last_reply)
+_SEARCH_WORDS = 10
+
+
+@dataclass(frozen=True)
+class Filter:
+    """None means any. Every word of `search` must be in the review, its author, id or reply."""
+
+    app_id: str | None = None
+    rating: int | None = None
+    reason: Reason | None = None
+    state: State | None = State.HELD
+    search: str | None = None
+    origin: Origin | None = None
+    flagged: bool = False
+    topic: int | None = None
+
+    def condition(self) -> sa.ColumnElement[bool]:
+        conditions: list[Any] = [IN_QUEUE if self.state is State.HELD else ~reviews.c.synthetic]
+        if self.state not in (None, State.HELD):
+            conditions.append(reviews.c.state == self.state)
+        if self.app_id:
+            conditions.append(reviews.c.app_id == _storable(self.app_id))
+        if self.rating:
+            conditions.append(reviews.c.rating == self.rating)
+        if self.reason:
+            spaced = " " + reviews.c.reasons + " "
+            conditions.append(spaced.contains(f" {self.reason} ", autoescape=True))
+        if self.topic:
+            conditions.append((" " + reviews.c.topics + " ").contains(f" {self.topic} "))
+        if self.origin:
+            conditions.append(_has_reply(replies.c.origin == self.origin))
+        if self.flagged:
+            conditions.append(reviews.c.id.in_(sa.select(flags.c.review_pk)))
+        conditions += map(_mentions, _storable(self.search or "").split()[:_SEARCH_WORDS])
+        return sa.and_(*conditions)
+
+
+class Browse:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def page(self, among: Filter, limit: int = 50, offset: int = 0) -> list[Entry]:
+        """Held: most urgent first. Posted: latest reply first. Any other: latest stored first."""
+        ids = sa.select(reviews.c.id).where(among.condition())
+        order: tuple[sa.ColumnElement[Any], ...] = (reviews.c.id.desc(),)
+        if among.state is State.HELD:
+            order = QUEUE_ORDER
+        elif among.state is State.POSTED:
+            ids, order = ids.join(replies, _LATEST_REPLY), (replies.c.replied_at.desc(), *order)
+        chosen = reviews.c.id.in_(ids.order_by(*order).limit(limit).offset(offset).correlate(None))
+        with self._database.read() as transaction:
+            rows = transaction.execute(select_entries().where(chosen).order_by(*order)).all()
+        return list(map(read_entry, rows))
+
+    def count(self, among: Filter, at_most: int | None = None) -> int:
+        """With `at_most`, it stops counting there."""
+        ids = sa.select(reviews.c.id).where(among.condition()).limit(at_most).subquery()
+        with self._database.read() as transaction:
+            return transaction.execute(sa.select(sa.func.count()).select_from(ids)).scalar_one()
+
+
+def _storable(text: str) -> str:
+    return text.replace("\0", "")
+
+
+def _has_reply(condition: sa.ColumnElement[bool]) -> sa.ColumnElement[bool]:
+    found = sa.exists().where(_LATEST_REPLY, condition).correlate(reviews)
+    return (reviews.c.last_reply > 0) & found
+
+
+def _mentions(word: str) -> sa.ColumnElement[bool]:
+    # SQLite folds the case of ASCII letters only, so others are tried as people write them.
+    forms = {word} if word.isascii() else {word, word.lower(), word.capitalize(), word.upper()}
+
+    def within(text: sa.ColumnElement[str]) -> sa.ColumnElement[bool]:
+        return sa.or_(*(text.icontains(form, autoescape=True) for form in sorted(forms)))
+
+    written = reviews.c.title + " " + reviews.c.text + " " + reviews.c.author
+    return within(written) | (reviews.c.review_id == word) | _has_reply(within(replies.c.text))

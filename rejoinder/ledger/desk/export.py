@@ -1,0 +1,78 @@
+"""Reviews and their replies as CSV in which a spreadsheet finds no formula."""
+
+import codecs
+import csv
+import io
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from datetime import datetime
+
+import sqlalchemy as sa
+
+from rejoinder.ledger.database import Database
+from rejoinder.ledger.desk.figures import start_of_period
+from rejoinder.ledger.reviews.entries import read_tags
+from rejoinder.ledger.reviews.lookup import select_entries
+from rejoinder.ledger.schema.reviews import reviews
+from rejoinder.ledger.topics.cache import read_topics
+
+# Each header, and the column of an entry that it shows.
+_COLUMNS = {
+    **{name: name for name in ("app_id", "review_id", "store", "rating", "title", "text")},
+    **{name: name for name in ("author", "created_at", "updated_at", "state", "reasons")},
+    "draft": "draft_text",
+    "model_id": "draft_model_id",
+    "reply": "reply_text",
+    "reply_origin": "reply_origin",
+    "replied_by": "reply_actor",
+    "replied_at": "reply_replied_at",
+    "topics": "topics",
+}
+_AT_ONCE = 1_000
+_FORMULA = re.compile(r"\s*[=+\-@＝＋－＠]|[\t\r\n]")
+_FIGURES = re.compile(r"[\s$€£(.]*\d[\d\s.,:/%()eE+-]*")  # "10/10" would become a date.
+_SHOWN_AS_WRITTEN = re.compile(r"0|[1-9][0-9]{0,10}")
+
+
+def export_csv(database: Database, app_id: str | None, days: int | None) -> Iterator[bytes]:
+    """In pieces, with no transaction open between them, however slowly they are read."""
+    query = select_entries().add_columns(reviews.c.id).where(~reviews.c.synthetic)
+    if app_id:
+        query = query.where(reviews.c.app_id == app_id)
+    if days:
+        query = query.where(reviews.c.queued_at >= start_of_period(days))
+    with database.read() as transaction:
+        names = {topic.id: topic.name for topic in read_topics(transaction, sa.true())}
+    yield codecs.BOM_UTF8 + _lines([_COLUMNS])  # Excel reads UTF-8 only after this mark.
+    after: sa.ColumnElement[bool] = sa.true()
+    while True:
+        with database.read() as transaction:
+            piece = query.where(after).order_by(reviews.c.id).limit(_AT_ONCE)
+            rows = transaction.execute(piece).mappings().all()
+        if not rows:
+            return
+        named = ({**row, "topics": _named(row["topics"], names)} for row in rows)
+        yield _lines([_cell(row[column]) for column in _COLUMNS.values()] for row in named)
+        after = reviews.c.id > rows[-1]["id"]
+
+
+def as_text(text: str) -> str:
+    """An apostrophe goes before whatever a spreadsheet would run, or read as a number or date."""
+    converted = _FIGURES.fullmatch(text) and not _SHOWN_AS_WRITTEN.fullmatch(text)
+    return f"'{text}" if converted or _FORMULA.match(text) else text
+
+
+def _named(tags: str | None, names: Mapping[int, str]) -> str:
+    return "; ".join(names[id_] for id_ in read_tags(tags) if id_ in names)
+
+
+def _cell(value: object) -> object:
+    if isinstance(value, datetime):
+        return f"{value:%Y-%m-%d %H:%M:%S}"
+    return as_text(value) if isinstance(value, str) else value
+
+
+def _lines(rows: Iterable[Iterable[object]]) -> bytes:
+    lines = io.StringIO()
+    csv.writer(lines, quoting=csv.QUOTE_ALL).writerows(rows)
+    return lines.getvalue().encode()

@@ -1,0 +1,127 @@
+"""Clearing near-identical reviews at once. That is never a verdict on any draft."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+
+import sqlalchemy as sa
+
+from rejoinder.errors import UserError
+from rejoinder.ledger.database import Database, Row, Transaction
+from rejoinder.ledger.delivery.destinations import Routing
+from rejoinder.ledger.desk.browse import QUEUE_ORDER
+from rejoinder.ledger.desk.claims import claims_of_others, end_claims
+from rejoinder.ledger.desk.queue import StaleActionError, checked_reply
+from rejoinder.ledger.desk.undo import allow_undo
+from rejoinder.ledger.learning.history import record_changes
+from rejoinder.ledger.reviews import transitions
+from rejoinder.ledger.reviews.entries import Entry
+from rejoinder.ledger.reviews.lookup import has_key, read_entry, select_entries
+from rejoinder.ledger.schema.reviews import IN_QUEUE, reviews
+from rejoinder.ledger.schema.states import Origin, State
+from rejoinder.records import Review, ReviewKey
+from rejoinder.settings.policy import AppPolicy
+
+Seen = Mapping[str, int]
+"""The reviews that a person had before them: each `review_id` with its revision."""
+
+
+@dataclass(frozen=True)
+class Group:
+    likeness: str
+    size: int
+    example: Review
+
+
+class Groups:
+    def __init__(
+        self, database: Database, routing: Routing, policy: Callable[[str], AppPolicy]
+    ) -> None:
+        self._database = database
+        self._routing = routing
+        self._policy = policy
+
+    def largest(self, limit: int = 50) -> list[Group]:
+        size = sa.func.count().label("size")
+        counted = (
+            sa.select(reviews.c.likeness, size, sa.func.min(reviews.c.id).label("first"))
+            .where(IN_QUEUE, reviews.c.likeness.is_not(None))
+            .group_by(reviews.c.likeness)
+            .having(size > 1)
+            .order_by(size.desc(), "first")
+            .limit(limit)
+            .subquery()
+        )
+        query = (
+            select_entries()
+            .add_columns(counted.c.likeness, counted.c.size)
+            .join(counted, counted.c.first == reviews.c.id)
+            .order_by(counted.c.size.desc(), counted.c.first)
+        )
+        with self._database.read() as transaction:
+            rows = transaction.execute(query).all()
+        return [Group(row.likeness, row.size, read_entry(row).review) for row in rows]
+
+    def of(self, key: ReviewKey) -> Group | None:
+        """The group that a held review is in, if any other is like it."""
+        query = select_entries().add_columns(reviews.c.likeness).where(has_key(key), IN_QUEUE)
+        with self._database.read() as transaction:
+            row = transaction.execute(query).first()
+            if row is None or row.likeness is None:
+                return None
+            alike = sa.select(sa.func.count()).where(IN_QUEUE, reviews.c.likeness == row.likeness)
+            size = transaction.execute(alike).scalar_one()
+        return Group(row.likeness, size, read_entry(row).review) if size > 1 else None
+
+    def members(self, likeness: str, limit: int) -> list[Entry]:
+        ids = sa.select(reviews.c.id).where(IN_QUEUE, reviews.c.likeness == likeness).limit(limit)
+        query = select_entries().where(reviews.c.id.in_(ids.correlate(None))).order_by(*QUEUE_ORDER)
+        with self._database.read() as transaction:
+            return list(map(read_entry, transaction.execute(query)))
+
+    def approve(
+        self,
+        likeness: str,
+        seen: Seen,
+        reply_to: Callable[[Review], str],
+        *,
+        origin: Origin,
+        actor: str,
+        undo_seconds: float = 0,
+    ) -> int:
+        """Reply to each that is still as it was seen, and say how many those were."""
+        with self._database.write() as transaction:
+            held = _lock_members(transaction, likeness, seen, actor)
+            approvals = []
+            for row in held:
+                review = Review.model_validate(row._asdict())
+                text = checked_reply(reply_to(review), review, self._policy(review.app_id))
+                approvals.append(transitions.Approval(row, text, origin))
+            transitions.approve(transaction, self._routing, approvals, actor)
+            allow_undo(transaction, held, actor, undo_seconds, approved=True)
+            if origin.is_history:
+                # It was written once, so it counts once, however many it went to.
+                record_changes(transaction, {held[0].id: held[0].last_reply + 1})
+        return len(held)
+
+    def dismiss(self, likeness: str, seen: Seen, *, actor: str, undo_seconds: float = 0) -> int:
+        with self._database.write() as transaction:
+            held = _lock_members(transaction, likeness, seen, actor)
+            transitions.move(transaction, [row.id for row in held], State.DISMISSED, actor=actor)
+            allow_undo(transaction, held, actor, undo_seconds, approved=False)
+        return len(held)
+
+
+def _lock_members(transaction: Transaction, likeness: str, seen: Seen, actor: str) -> Sequence[Row]:
+    """A sensitive review has no likeness, so no list of ids can bring one into a group."""
+    if not seen:
+        raise UserError("No review is ticked.")
+    named = transaction.among(reviews.c.review_id, list(seen))
+    rows = transitions.lock_reviews(transaction, IN_QUEUE, named, reviews.c.likeness == likeness)
+    taken = claims_of_others(transaction, [row.id for row in rows], actor)
+    held = [row for row in rows if row.revision == seen[row.review_id] and row.id not in taken]
+    if not held:
+        raise StaleActionError("These reviews were all dealt with, edited or opened meanwhile.")
+    ids = [row.id for row in held]
+    end_claims(transaction, ids)
+    transitions.cancel_deliveries(transaction, ids)
+    return held

@@ -1,0 +1,106 @@
+"""Replies that have gone out: who wrote each, flagging a bad one, and correcting it."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import sqlalchemy as sa
+
+from rejoinder.ledger.database import Database, Row, Transaction
+from rejoinder.ledger.delivery.destinations import Routing
+from rejoinder.ledger.desk.queue import StaleActionError, checked_reply, entry_of, lock_review
+from rejoinder.ledger.learning.history import record_changes
+from rejoinder.ledger.reviews import transitions
+from rejoinder.ledger.reviews.entries import Reply
+from rejoinder.ledger.reviews.lookup import has_key
+from rejoinder.ledger.schema.desk import flags
+from rejoinder.ledger.schema.reviews import drafts, history, replies, reviews
+from rejoinder.ledger.schema.states import Origin, State
+from rejoinder.ledger.trust import verdicts
+from rejoinder.records import ReviewKey
+from rejoinder.settings.policy import AppPolicy
+
+
+@dataclass(frozen=True)
+class PastReply:
+    number: int
+    reply: Reply
+    model_id: str | None
+    flagged_by: str | None
+
+
+class Posted:
+    def __init__(
+        self, database: Database, routing: Routing, policy: Callable[[str], AppPolicy]
+    ) -> None:
+        self._database = database
+        self._routing = routing
+        self._policy = policy
+
+    def replies(self, key: ReviewKey) -> list[PastReply]:
+        """Oldest first, each with the model that drafted for its revision."""
+        draft = (drafts.c.review_pk == reviews.c.id) & (drafts.c.revision == replies.c.revision)
+        flag = (flags.c.review_pk == reviews.c.id) & (flags.c.reply_number == replies.c.number)
+        query = (
+            sa.select(replies, drafts.c.model_id, flags.c.actor.label("flagged_by"))
+            .select_from(replies.join(reviews).outerjoin(drafts, draft).outerjoin(flags, flag))
+            .where(has_key(key))
+            .order_by(replies.c.number)
+        )
+        with self._database.read() as transaction:
+            return [
+                PastReply(
+                    row.number,
+                    Reply(row.text, Origin(row.origin), row.revision, row.actor, row.replied_at),
+                    row.model_id,
+                    row.flagged_by,
+                )
+                for row in transaction.execute(query)
+            ]
+
+    def flag(self, key: ReviewKey, *, actor: str, number: int | None = None) -> None:
+        """Mark the latest reply as bad: a draft gets that verdict, a person's words leave history.
+
+        With `number`, it is refused unless that is still the latest.
+        """
+        with self._database.write() as transaction:
+            review = _lock_replied(transaction, key, number, State.POSTED, State.ANSWERED)
+            about = {"review_pk": review.id, "reply_number": review.last_reply}
+            flagging = transaction.insertion(flags).on_conflict_do_nothing().returning(flags)
+            if not transaction.insert(flagging, [{**about, "actor": actor, "at": transaction.now}]):
+                raise StaleActionError("This reply is flagged already.")
+            reply = entry_of(transaction, review).reply
+            assert reply
+            verdicts.judge(
+                transaction, review.id, reply.revision, reply.text, good=False, actor=actor
+            )
+            transitions.append_events(transaction, [review.id], actor=actor, note="Flagged as bad.")
+            if transaction.execute(sa.select(history).filter_by(**about)).first():
+                record_changes(transaction, {review.id: None})
+
+    def correct(self, key: ReviewKey, text: str, *, actor: str, number: int | None = None) -> None:
+        """Post new words in place of our reply. That alone is no verdict on the old ones."""
+        with self._database.write() as transaction:
+            review = _lock_replied(transaction, key, number, State.POSTED)
+            entry = entry_of(transaction, review)
+            text = checked_reply(text, entry.review, self._policy(key.app_id))
+            if entry.reply and entry.reply.text == text:
+                raise StaleActionError("That is the reply that is posted already.")
+            origin = Origin.APPROVED if entry.was_drafted(text) else Origin.EDITED
+            transitions.approve(
+                transaction, self._routing, [transitions.Approval(review, text, origin)], actor
+            )
+            learned = review.last_reply + 1 if origin.is_history else None
+            record_changes(transaction, {review.id: learned})
+
+
+def _lock_replied(
+    transaction: Transaction, key: ReviewKey, number: int | None, *states: State
+) -> Row:
+    review = lock_review(transaction, key)
+    if number is not None and review.last_reply != number:
+        raise StaleActionError("This reply has been replaced meanwhile.")
+    if review.state not in states:
+        raise StaleActionError(
+            f"Review {key.review_id} has no reply of ours to change: it is {review.state}."
+        )
+    return review

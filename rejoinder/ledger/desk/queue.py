@@ -1,0 +1,212 @@
+"""The reviews that wait for a person, and what a person does with them."""
+
+from collections.abc import Callable
+
+import sqlalchemy as sa
+
+from rejoinder.errors import UserError
+from rejoinder.ledger.apps.voices import heed_voice
+from rejoinder.ledger.database import Database, Row, Transaction
+from rejoinder.ledger.delivery.destinations import Routing
+from rejoinder.ledger.desk.browse import Browse, Filter
+from rejoinder.ledger.desk.claims import claims_of_others, end_claims
+from rejoinder.ledger.desk.undo import allow_undo
+from rejoinder.ledger.learning.history import record_changes
+from rejoinder.ledger.reviews import transitions
+from rejoinder.ledger.reviews.entries import Entry
+from rejoinder.ledger.reviews.lookup import has_key, read_entry, select_entries
+from rejoinder.ledger.schema.reviews import deliveries, replies, reviews
+from rejoinder.ledger.schema.states import DeliveryState, Origin, State
+from rejoinder.ledger.trust import verdicts
+from rejoinder.reasons import Reason
+from rejoinder.records import Review, ReviewKey
+from rejoinder.settings.policy import AppPolicy, reply_length
+from rejoinder.text.tokens import SLOT
+
+
+class StaleActionError(UserError):
+    """The review isn't as the person saw it, so nothing was changed."""
+
+
+class Queue:
+    """Every action is refused if someone else has the review open or, given `revision`, if the
+    reviewer has edited it since. `wrong` says whether the draft is wrong; None says nothing new.
+    """
+
+    def __init__(
+        self, database: Database, routing: Routing, policy: Callable[[str], AppPolicy]
+    ) -> None:
+        self._database = database
+        self._routing = routing
+        self._policy = policy
+        self._browse = Browse(database)
+
+    def page(
+        self,
+        limit: int = 50,
+        offset: int = 0,
+        *,
+        app_id: str | None = None,
+        reason: Reason | None = None,
+    ) -> list[Entry]:
+        """Most urgent first: sensitive, then low stars, then oldest."""
+        return self._browse.page(Filter(app_id=app_id, reason=reason), limit, offset)
+
+    def count(self, *, app_id: str | None = None, reason: Reason | None = None) -> int:
+        return self._browse.count(Filter(app_id=app_id, reason=reason))
+
+    def approve(
+        self,
+        key: ReviewKey,
+        text: str | None = None,
+        *,
+        actor: str,
+        revision: int | None = None,
+        wrong: bool | None = None,
+        undo_seconds: float = 0,
+    ) -> Origin:
+        """Send `text`, or else the entry's `proposal`. Only a person's own words become history."""
+        with self._database.write() as transaction:
+            review = _lock_held(transaction, key, revision, actor)
+            entry = entry_of(transaction, review)
+            if text is None and (text := entry.proposal) is None:
+                raise UserError(f"Review {key.review_id} has no draft. Write a reply for it.")
+            text = checked_reply(text, entry.review, self._policy(key.app_id))
+            if wrong and entry.candidates and entry.candidates[0].text.split() == text.split():
+                raise UserError("The draft is marked as wrong. Change it, or remove the mark.")
+            heed_voice(transaction, review, text, self._policy(key.app_id), actor)
+            end_claims(transaction, [review.id])
+            _mark_draft(transaction, review, wrong, actor)
+            verdicts.judge(transaction, review.id, review.revision, text, good=True, actor=actor)
+            if entry.undelivered and entry.undelivered.text == text:
+                _send_again(transaction, review, actor)
+                return entry.undelivered.origin if entry.undelivered.actor else Origin.APPROVED
+            origin = _origin(entry, text)
+            transitions.cancel_deliveries(transaction, [review.id])
+            transitions.approve(
+                transaction, self._routing, [transitions.Approval(review, text, origin)], actor
+            )
+            allow_undo(transaction, [review], actor, undo_seconds, approved=True)
+            if origin.is_history:
+                record_changes(transaction, {review.id: review.last_reply + 1})
+        return origin
+
+    def dismiss(
+        self,
+        key: ReviewKey,
+        *,
+        actor: str,
+        revision: int | None = None,
+        wrong: bool | None = None,
+        undo_seconds: float = 0,
+    ) -> None:
+        """Leave it unanswered. It comes back only if the reviewer edits it."""
+        with self._database.write() as transaction:
+            review = _lock_held(transaction, key, revision, actor)
+            end_claims(transaction, [review.id])
+            _mark_draft(transaction, review, wrong, actor)
+            transitions.cancel_deliveries(transaction, [review.id])
+            transitions.move(transaction, [review.id], State.DISMISSED, actor=actor)
+            allow_undo(transaction, [review], actor, undo_seconds, approved=False)
+
+    def mark(self, key: ReviewKey, *, wrong: bool, actor: str, revision: int | None = None) -> None:
+        """Say that the draft is wrong, or take that back. The review stays in the queue."""
+        with self._database.write() as transaction:
+            _mark_draft(transaction, _lock_held(transaction, key, revision, actor), wrong, actor)
+
+    def reopen(self, key: ReviewKey, *, actor: str) -> None:
+        """Put a dismissed review back in the queue."""
+        with self._database.write() as transaction:
+            review = lock_review(transaction, key)
+            if review.state != State.DISMISSED:
+                raise StaleActionError(f"Review {key.review_id} is {review.state}, not dismissed.")
+            entry = entry_of(transaction, review)
+            reasons = entry.decision.reasons if entry.decision else (Reason.DRAFT_FAILED,)
+            if entry.reply and entry.reply.revision == entry.revision:
+                reasons = (Reason.DELIVERY_FAILED, *reasons)  # It had come back unsent.
+            held = transitions.Hold(review, reasons)
+            transitions.hold(transaction, lambda _kind, _app: (), [held], "Put back.", actor)
+
+
+def tidied(text: str) -> str:
+    return text.replace("\0", "").replace("\r\n", "\n").encode(errors="ignore").decode().strip()
+
+
+def checked_reply(text: str, review: Review, policy: AppPolicy) -> str:
+    """The text as it will be posted, if it can be."""
+    if not (text := tidied(text)):
+        raise UserError("The reply is empty. To leave a review unanswered, dismiss it.")
+    if slot := SLOT.search(text):
+        raise UserError(f"The reply still has the slot {slot[0]}. Fill it in, or remove it.")
+    if (length := reply_length(text)) > (limit := policy.reply_limit(review)):
+        raise UserError(
+            f"The reply has {length:,} characters and the store takes {limit:,}. "
+            f"Shorten it by {length - limit:,}."
+        )
+    return text
+
+
+def lock_review(transaction: Transaction, key: ReviewKey) -> Row:
+    if found := transitions.lock_reviews(transaction, has_key(key), ~reviews.c.synthetic):
+        return found[0]
+    raise UserError(f"There is no review {key.review_id} of {key.app_id}.")
+
+
+def entry_of(transaction: Transaction, review: Row) -> Entry:
+    return read_entry(transaction.execute(select_entries().where(reviews.c.id == review.id)).one())
+
+
+def _lock_held(transaction: Transaction, key: ReviewKey, revision: int | None, actor: str) -> Row:
+    """Of two people who act at once, the second finds here that it is no longer held."""
+    review = lock_review(transaction, key)
+    if revision is not None and review.revision != revision:
+        raise StaleActionError(f"Review {key.review_id} was edited meanwhile. Read it again.")
+    if review.state != State.HELD:
+        raise StaleActionError(f"Review {key.review_id} isn't in the queue: it is {review.state}.")
+    if claim := claims_of_others(transaction, [review.id], actor).get(review.id):
+        raise StaleActionError(f"{claim.actor} has review {key.review_id} open.")
+    return review
+
+
+def _mark_draft(transaction: Transaction, review: Row, wrong: bool | None, actor: str) -> None:
+    if wrong is False:
+        verdicts.withdraw(transaction, review.id, review.revision, good=False)
+    elif wrong and (candidates := entry_of(transaction, review).candidates):
+        draft = candidates[0].text
+        verdicts.judge(transaction, review.id, review.revision, draft, good=False, actor=actor)
+
+
+def _origin(entry: Entry, text: str) -> Origin:
+    if not entry.candidates:
+        return Origin.WRITTEN
+    return Origin.APPROVED if entry.was_drafted(text) else Origin.EDITED
+
+
+def _send_again(transaction: Transaction, review: Row, actor: str) -> None:
+    """The same reply keeps its idempotency key, and goes only where it hasn't arrived."""
+    transitions.cancel_deliveries(transaction, [review.id])
+    # A person now stands behind it, so the pause must not stop it.
+    transaction.execute(
+        replies.update()
+        .where(replies.c.review_pk == review.id, replies.c.number == review.last_reply)
+        .where(replies.c.origin == Origin.AUTOMATIC)
+        .values(origin=Origin.APPROVED, actor=actor)
+    )
+    revived = transaction.execute(
+        deliveries.update()
+        .where(deliveries.c.review_pk == review.id, deliveries.c.reply_number == review.last_reply)
+        .where(deliveries.c.progress != DeliveryState.SENT)
+        .values(
+            progress=DeliveryState.PENDING,
+            attempts=0,
+            lease_token=None,
+            # One that was cancelled in flight still waits out its lease.
+            due_at=sa.case(
+                (deliveries.c.lease_token.is_not(None), deliveries.c.due_at),
+                else_=sa.literal(transaction.now, deliveries.c.due_at.type),
+            ),
+        )
+    )
+    transitions.move(transaction, [review.id], State.APPROVED, actor=actor)
+    if not revived.rowcount:
+        transitions.mark_posted(transaction, [review.id])

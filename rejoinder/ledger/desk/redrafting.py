@@ -1,0 +1,97 @@
+"""Bringing the drafts that wait in the queue up to date with what the team has since said."""
+
+from collections.abc import Callable, Sequence
+
+import sqlalchemy as sa
+
+from rejoinder.ledger.database import Database, Row, Values, chunks
+from rejoinder.ledger.desk.browse import Filter
+from rejoinder.ledger.reviews import transitions
+from rejoinder.ledger.reviews.entries import Entry
+from rejoinder.ledger.reviews.lookup import read_entry, select_entries
+from rejoinder.ledger.schema.desk import claims, verdicts
+from rejoinder.ledger.schema.reviews import IN_QUEUE, drafts, replies, reviews
+from rejoinder.ledger.schema.states import State
+from rejoinder.reasons import Reason
+
+Restate = Callable[[str, str], str | None]
+"""From a drafted text and the review's author to the new text, or None to drop it."""
+
+# One that came back undelivered may be partly sent.
+_UNANSWERED = ~sa.exists().where(
+    replies.c.review_pk == reviews.c.id, replies.c.revision == reviews.c.revision
+).correlate(reviews)
+
+
+class Waiting:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def entries(self, app_id: str, reason: Reason | None = None) -> list[Entry]:
+        query = select_entries().where(Filter(app_id=app_id, reason=reason).condition())
+        with self._database.read() as transaction:
+            return list(map(read_entry, transaction.execute(query.order_by(reviews.c.id))))
+
+    def restate(self, app_id: str, change: Restate) -> int:
+        """Change drafts and alternatives in place, and say for how many reviews. All stay held."""
+        of_app = sa.select(reviews.c.id).where(IN_QUEUE, reviews.c.app_id == app_id)
+        with self._database.read() as transaction:
+            ids = transaction.execute(of_app).scalars().all()
+        changed = 0
+        for chunk in chunks(ids):
+            with self._database.write() as transaction:
+                rows = transitions.lock_reviews(
+                    transaction, transaction.among(reviews.c.id, chunk), sa.and_(IN_QUEUE)
+                )
+                authors = {(row.id, row.revision): row.author for row in rows}
+                stored = sa.select(drafts).where(transaction.among(drafts.c.review_pk, chunk))
+                restated = [
+                    new
+                    for draft in transaction.execute(stored).all()
+                    if (author := authors.get((draft.review_pk, draft.revision))) is not None
+                    and (new := _restated(draft, author, change))
+                ]
+                transaction.upsert(drafts, restated)
+            changed += len(restated)
+        return changed
+
+    def redraft(self, entries: Sequence[Entry], note: str, *, even_if_open: bool = False) -> int:
+        """Have one app's held reviews decided again, and say how many.
+
+        Unless `even_if_open`, one that a person has open, has skipped or has judged is left alone,
+        and so is an audit, which must be judged as it was drawn.
+        """
+        count = 0
+        for chunk in chunks(entries):
+            with self._database.write() as transaction:
+                named = transaction.among(reviews.c.review_id, [e.review.review_id for e in chunk])
+                chosen = [named, reviews.c.app_id == chunk[0].review.app_id, _UNANSWERED]
+                if not even_if_open:
+                    claimed = sa.select(claims.c.review_pk).where(claims.c.until > transaction.now)
+                    chosen.append(reviews.c.id.not_in(claimed))
+                    chosen.append(~reviews.c.reasons.contains(Reason.AUDIT))
+                    chosen.append(reviews.c.id.not_in(sa.select(verdicts.c.review_pk)))
+                ids = [
+                    row.id
+                    for row in transitions.lock_reviews(transaction, sa.and_(IN_QUEUE), *chosen)
+                ]
+                transitions.cancel_deliveries(transaction, ids)
+                transitions.move(transaction, ids, State.RECEIVED, note=note, attempts=0)
+            count += len(ids)
+        return count
+
+
+def _restated(draft: Row, author: str, change: Restate) -> Values | None:
+    if draft.text is None:
+        return None
+    before = [{"text": draft.text, "source": draft.source}, *draft.alternatives]
+    texts = {change(old["text"], author): old for old in before}
+    after = [old | {"text": text} for text, old in texts.items() if text]
+    if after == before:
+        return None
+    first, *others = after or [{"text": None, "source": None}]
+    return draft._asdict() | {
+        "text": first["text"],
+        "source": first["source"],
+        "alternatives": others,
+    }

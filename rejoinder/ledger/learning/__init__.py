@@ -1,0 +1,1 @@
+"""The history that models learn from, the models, and their calibration."""

@@ -1,0 +1,65 @@
+"""Model folders, kept in the ledger so that every machine can fetch the one in use."""
+
+from pathlib import Path
+
+import sqlalchemy as sa
+
+from rejoinder.errors import UserError
+from rejoinder.ledger.database import Database, Transaction
+from rejoinder.ledger.schema.reviews import model_parts, models
+from rejoinder.model_folders import Manifest
+
+_PART_BYTES = 4 << 20
+_MODELS_KEPT = 5
+_LATEST_CHOSEN = sa.select(models.c.model_id).order_by(models.c.choice.desc())
+
+
+class SharedModels:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def choose(self, folder: Path, manifest: Manifest) -> None:
+        """Put a model in use. Its files commit with the choice, so nobody sees half a model."""
+        with self._database.write() as transaction:
+            transaction.take_turn("models")
+            known = transaction.connection.scalars(_LATEST_CHOSEN).all()
+            last = transaction.execute(sa.select(sa.func.max(models.c.choice))).scalar() or 0
+            row = {"model_id": manifest.model_id, "manifest": manifest.model_dump_json()}
+            transaction.upsert(models, [row | {"choice": last + 1}])
+            if manifest.model_id not in known:
+                _store_files(transaction, manifest.model_id, folder)
+                unwanted = known[_MODELS_KEPT - 1 :]
+                transaction.execute(models.delete().where(models.c.model_id.in_(unwanted)))
+
+    def chosen(self) -> str | None:
+        with self._database.read() as transaction:
+            return transaction.execute(_LATEST_CHOSEN.limit(1)).scalar()
+
+    def manifests(self) -> list[Manifest]:
+        with self._database.read() as transaction:
+            stored = transaction.connection.scalars(sa.select(models.c.manifest)).all()
+        return [Manifest.model_validate_json(manifest) for manifest in stored]
+
+    def fetch(self, model_id: str, folder: Path) -> None:
+        """Write a model's files into a new folder. The caller verifies them."""
+        theirs = model_parts.c.model_id == model_id
+        place = (model_parts.c.file, model_parts.c.number)
+        with self._database.read() as transaction:
+            parts = transaction.execute(sa.select(*place).where(theirs).order_by(*place)).all()
+            if not parts:
+                raise UserError(f"Model {model_id} is neither on this machine nor in the ledger.")
+            folder.mkdir()
+            for name, number in parts:
+                content = sa.select(model_parts.c.content).where(
+                    theirs, model_parts.c.file == name, model_parts.c.number == number
+                )
+                with (folder / Path(name).name).open("ab") as file:
+                    file.write(transaction.execute(content).scalar_one())
+
+
+def _store_files(transaction: Transaction, model_id: str, folder: Path) -> None:
+    for path in folder.iterdir():
+        with path.open("rb") as file:
+            for number in range(path.stat().st_size // _PART_BYTES + 1):
+                part = {"file": path.name, "number": number, "content": file.read(_PART_BYTES)}
+                transaction.execute(model_parts.insert(), {"model_id": model_id, **part})

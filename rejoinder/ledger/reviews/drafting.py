@@ -1,0 +1,205 @@
+"""Leasing reviews to a drafter, and recording what it decides."""
+
+import secrets
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from datetime import datetime, timedelta
+
+import sqlalchemy as sa
+
+from rejoinder.ledger.database import Database, Row, Transaction, Values
+from rejoinder.ledger.delivery.destinations import Routing
+from rejoinder.ledger.reviews import transitions
+from rejoinder.ledger.reviews.entries import REVIEW_COLUMNS, read_review, stored_reasons
+from rejoinder.ledger.schema.reviews import TO_DRAFT, drafts, reviews
+from rejoinder.ledger.schema.states import Origin, State
+from rejoinder.ledger.topics.cache import Catalogue
+from rejoinder.ledger.topics.tags import tag_decided
+from rejoinder.ledger.trust.audits import through_gates
+from rejoinder.ledger.trust.pause import is_paused
+from rejoinder.reasons import Reason
+from rejoinder.records import Decision, Review, ReviewKey, Route
+from rejoinder.settings.ledger import LedgerSettings
+
+_SHRINK = 8
+_IN_TURN = (reviews.c.synthetic, reviews.c.queued_at, reviews.c.id)
+
+
+@dataclass(frozen=True)
+class DraftClaim:
+    token: str
+    ids: list[int]
+    reviews: list[Review]
+    queued_at: list[datetime]
+
+
+class Drafting:
+    def __init__(
+        self,
+        database: Database,
+        settings: LedgerSettings,
+        routing: Routing,
+        holder: str,
+        audit_share: float,
+        catalogue: Catalogue,
+    ) -> None:
+        self._database = database
+        self._settings = settings
+        self._routing = routing
+        self._holder = holder
+        self._audit_share = audit_share
+        self._catalogue = catalogue
+        self._lease = timedelta(seconds=settings.lease_seconds)
+
+    def backlog(self, *, real_only: bool = False) -> int:
+        """How many reviews wait for a decision, leased or not."""
+        with self._database.read() as transaction:
+            query = sa.select(sa.func.count()).select_from(reviews).where(TO_DRAFT)
+            if real_only:
+                query = query.where(~reviews.c.synthetic)
+            return transaction.execute(query).scalar_one()
+
+    def has_work(self) -> bool:
+        with self._database.read() as transaction:
+            query = sa.select(reviews.c.id).where(TO_DRAFT, _unleased(transaction))
+            return transaction.execute(query.order_by(*_IN_TURN).limit(1)).first() is not None
+
+    def claim(self, limit: int | None = None) -> DraftClaim | None:
+        """Lease the reviews that have waited longest, those with an expired lease among them."""
+        with self._database.write() as transaction:
+            waiting = transaction.execute(
+                sa.select(*REVIEW_COLUMNS, reviews.c.id, reviews.c.attempts, reviews.c.queued_at)
+                .where(TO_DRAFT, _unleased(transaction))
+                .where(reviews.c.attempts < self._settings.draft_attempts)
+                .order_by(*_IN_TURN)
+                .limit(limit or self._settings.batch_size)
+                .with_for_update(key_share=True, skip_locked=True)
+            ).all()
+            if not waiting:
+                return None
+            # Real reviews go first and by themselves, so a load test delays them by one batch.
+            rows = self._safe_batch([r for r in waiting if r.synthetic == waiting[0].synthetic])
+            ids = [row.id for row in rows]
+            token = f"{self._holder}:{secrets.token_hex(8)}"
+            transitions.move(
+                transaction,
+                ids,
+                State.DRAFTING,
+                lease_token=token,
+                lease_until=transaction.now + self._lease,
+                attempts=reviews.c.attempts + 1,
+            )
+        return DraftClaim(token, ids, list(map(read_review, rows)), [r.queued_at for r in rows])
+
+    def renew(self, claim: DraftClaim) -> int:
+        """Extend the lease, and say on how many reviews it still holds."""
+        with self._database.write() as transaction:
+            ids = [row.id for row in _still_leased(transaction, claim)]
+            chosen = reviews.update().where(transaction.among(reviews.c.id, ids))
+            transaction.execute(chosen.values(lease_until=transaction.now + self._lease))
+        return len(ids)
+
+    def release(self, claim: DraftClaim) -> None:
+        """Give reviews back undecided, without counting the attempt."""
+        with self._database.write() as transaction:
+            ids = [row.id for row in _still_leased(transaction, claim)]
+            transitions.move(transaction, ids, State.RECEIVED, attempts=reviews.c.attempts - 1)
+
+    def decide(self, claim: DraftClaim, decisions: Sequence[Decision]) -> dict[ReviewKey, Decision]:
+        """Record one decision for each claimed review, and return those that counted.
+
+        A review that was edited, answered or claimed again meanwhile has lost this claim's token,
+        so a late decision for it is dropped.
+        """
+        by_id = dict(zip(claim.ids, decisions, strict=True))
+        with self._database.write() as transaction:
+            paused = is_paused(transaction)
+            decided = [(row, by_id[row.id]) for row in _still_leased(transaction, claim)]
+            decided = tag_decided(transaction, self._catalogue.taggers(transaction), decided)
+            decided = [(row, _with_ledger_reasons(done, row, paused)) for row, done in decided]
+            decided = through_gates(transaction, decided, self._audit_share)
+            transaction.upsert(drafts, [_draft_row(transaction, *pair) for pair in decided])
+            holds, approvals = [], []
+            for row, decision in decided:
+                text = decision.draft.text if decision.draft else None
+                if text and decision.route is Route.POST:
+                    approvals.append(transitions.Approval(row, text, Origin.AUTOMATIC))
+                else:
+                    holds.append(transitions.Hold(row, decision.reasons, text))
+            transitions.hold(transaction, self._routing, holds)
+            transitions.approve(transaction, self._routing, approvals)
+        return {ReviewKey(row.app_id, row.review_id): decision for row, decision in decided}
+
+    def give_up_on_exhausted(self) -> int:
+        """Hold the reviews whose last allowed lease has expired."""
+        with self._database.write() as transaction:
+            rows = transaction.execute(
+                sa.select(reviews)
+                .where(TO_DRAFT, _unleased(transaction))
+                .where(reviews.c.attempts >= self._settings.draft_attempts)
+                .limit(self._settings.batch_size)
+                .with_for_update(key_share=True, skip_locked=True)
+            ).all()
+            holds = [transitions.Hold(row, [Reason.DRAFT_FAILED]) for row in rows]
+            transitions.hold(
+                transaction, self._routing, holds, "Its worker stopped on every attempt."
+            )
+        return len(rows)
+
+    def expire_leases(self, holder: str) -> None:
+        """End the leases of a process that is known to be dead."""
+        with self._database.write() as transaction:
+            theirs = sa.and_(TO_DRAFT, reviews.c.lease_token.startswith(f"{holder}:"))
+            rows = transitions.lock_reviews(transaction, theirs)
+            transaction.update(
+                reviews, [{"id": r.id, "lease_until": transaction.now} for r in rows]
+            )
+
+    def _safe_batch(self, waiting: Sequence[Row]) -> Sequence[Row]:
+        """A review may be what kills its worker, so each retry has less company, the last none."""
+        size = len(waiting)
+        for position, row in enumerate(waiting):
+            if row.attempts:
+                retries_left = self._settings.draft_attempts - row.attempts - 1
+                size = min(size, max(position, _SHRINK**retries_left))
+        return waiting[:size]
+
+
+def _unleased(transaction: Transaction) -> sa.ColumnElement[bool]:
+    return reviews.c.lease_until.is_(None) | (reviews.c.lease_until <= transaction.now)
+
+
+def _still_leased(transaction: Transaction, claim: DraftClaim) -> Sequence[Row]:
+    claimed = transaction.among(reviews.c.id, claim.ids)
+    return transitions.lock_reviews(transaction, claimed, reviews.c.lease_token == claim.token)
+
+
+def _with_ledger_reasons(decision: Decision, review: Row, paused: bool) -> Decision:
+    reasons = decision.reasons
+    if not reasons and not (decision.draft and decision.draft.text):
+        reasons = (Reason.DRAFT_FAILED,)
+    if review.replied_revision is not None:
+        reasons = (Reason.EDITED_AFTER_REPLY, *reasons)
+    if review.was_synthetic:
+        reasons = (Reason.WAS_SYNTHETIC, *reasons)
+    if paused and not reasons:
+        reasons = (Reason.PAUSED,)
+    return decision if reasons == decision.reasons else replace(decision, reasons=reasons)
+
+
+def _draft_row(transaction: Transaction, review: Row, decision: Decision) -> Values:
+    return {
+        "review_pk": review.id,
+        "revision": review.revision,
+        "text": decision.draft and decision.draft.text,
+        "source": decision.draft and decision.draft.source,
+        "reasons": stored_reasons(decision.reasons),
+        "confidence": float(decision.confidence),
+        "alternatives": [vars(candidate) for candidate in decision.alternatives],
+        "precedents": [
+            {"review_id": precedent.review_id, "similarity": float(precedent.similarity)}
+            for precedent in decision.precedents
+        ],
+        "model_id": decision.model_id,
+        "drafted_at": transaction.now,
+    }

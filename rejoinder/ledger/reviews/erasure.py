@@ -1,0 +1,139 @@
+"""Erasing a reviewer's data.
+
+A review's row stays, emptied, for two reasons. Its retired history row makes every worker drop
+the example from whichever model it loads, however old. Its `erased_at` makes intake ignore any
+later copy, so an old export or a replayed topic doesn't bring it back.
+"""
+
+import json
+import re
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+
+import sqlalchemy as sa
+
+from rejoinder.ledger.database import Database, Row, Transaction, chunks
+from rejoinder.ledger.learning.history import record_changes
+from rejoinder.ledger.reviews.entries import REVIEW_COLUMNS, read_review
+from rejoinder.ledger.reviews.lookup import has_key
+from rejoinder.ledger.reviews.transitions import lock_reviews, move
+from rejoinder.ledger.schema.reviews import dead_letters, history, metadata, rejects, reviews
+from rejoinder.ledger.schema.states import State
+from rejoinder.records import Review, ReviewKey
+
+# A shorter id or text could turn up in someone else's row by chance.
+_TELLING_ID = 6
+_TELLING_TEXT = 30
+_WAL_WAIT_MS = 5_000
+
+
+@dataclass(frozen=True)
+class Erased:
+    reviews: int
+    unreadable: int  # Rejected rows and dead letters.
+
+
+class Erasure:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def find(self, name_or_id: str, app_id: str | None = None) -> list[Review]:
+        """The reviews with exactly this id or author. Two people may share a name."""
+        wanted = name_or_id.replace("\0", "").strip()
+        by_author = sa.func.lower(reviews.c.author) == sa.func.lower(wanted)
+        query = sa.select(*REVIEW_COLUMNS).where(
+            (reviews.c.review_id == wanted) | by_author, reviews.c.erased_at.is_(None)
+        )
+        if app_id:
+            query = query.where(reviews.c.app_id == app_id)
+        with self._database.read() as transaction:
+            rows = transaction.execute(query.order_by(reviews.c.id)) if wanted else ()
+            return list(map(read_review, rows))
+
+    def is_erased(self, key: ReviewKey) -> bool:
+        query = sa.select(reviews.c.erased_at).where(has_key(key))
+        with self._database.read() as transaction:
+            return transaction.execute(query).scalar() is not None
+
+    def count(self) -> int:
+        """It only ever grows, so it tells whether a review was erased since it was last read."""
+        with self._database.read() as transaction:
+            return transaction.execute(sa.select(sa.func.count(reviews.c.erased_at))).scalar_one()
+
+    def erase(self, keys: Sequence[ReviewKey], *, actor: str) -> Erased:
+        erased = unreadable = 0
+        for chunk in map(set, chunks(keys)):
+            with self._database.write() as transaction:
+                named = transaction.among(reviews.c.review_id, {key.review_id for key in chunk})
+                locked = lock_reviews(transaction, named, reviews.c.erased_at.is_(None))
+                rows = [row for row in locked if (row.app_id, row.review_id) in chunk]
+                unreadable += _delete_unreadable(transaction, chunk, rows)
+                _empty(transaction, [row.id for row in rows], actor)
+            erased += len(rows)
+        return Erased(erased, unreadable)
+
+    def scrub(self) -> bool:
+        """Rewrite SQLite's file and empty its log, where deleted words would linger.
+
+        False if a long read, such as a backup, still holds the log.
+        """
+        if not self._database.is_sqlite:
+            return True
+        with self._database.read() as transaction:
+            run = transaction.connection.exec_driver_sql
+            run("VACUUM")
+            transaction.connection.detach()  # Its shorter wait mustn't go back to the pool.
+            run(f"PRAGMA busy_timeout = {_WAL_WAIT_MS}")
+            return not run("PRAGMA wal_checkpoint(TRUNCATE)").one()[0]
+
+
+def _empty(transaction: Transaction, ids: Sequence[int], actor: str) -> None:
+    transaction.take_turn("alerts")  # A sender locks them in another order.
+    # Every table that points at a review, so that one added later can't be forgotten.
+    for table in reversed(metadata.sorted_tables):
+        for pointer in table.foreign_keys:
+            if pointer.references(reviews) and table is not history:
+                transaction.execute(table.delete().where(transaction.among(pointer.parent, ids)))
+    # Any state may become answered, which also ends a drafter's lease. As synthetic, it is in no
+    # queue, list or count.
+    move(
+        transaction,
+        ids,
+        State.ANSWERED,
+        actor=actor,
+        note="erased",
+        erased_at=transaction.now,
+        synthetic=True,
+        last_reply=1,
+        written_at=transaction.now,
+        queued_at=transaction.now,
+        **dict.fromkeys(("title", "text", "author"), ""),
+        **dict.fromkeys(("rating", "urgency", "likeness", "topics", "created_at", "updated_at")),
+    )
+    record_changes(transaction, dict.fromkeys(ids))
+
+
+def _delete_unreadable(
+    transaction: Transaction, keys: Collection[ReviewKey], rows: Sequence[Row]
+) -> int:
+    """These aren't parsed, so they are told by a review's id or its words."""
+    marks = [_id_pattern(key.review_id) for key in keys]
+    for text in (row.text for row in rows if len(row.text) >= _TELLING_TEXT):
+        spellings = (text, json.dumps(text)[1:-1], json.dumps(text, ensure_ascii=False)[1:-1])
+        marks += map(re.escape, set(spellings))
+    theirs = re.compile("|".join(marks).encode())
+    deleted = 0
+    for content in (rejects.c.payload, dead_letters.c.value):
+        table = content.table
+        stored = transaction.execute(sa.select(table.c.id, content).execution_options(yield_per=50))
+        ids = [id_ for id_, payload in stored if theirs.search(payload)]
+        for chunk in chunks(ids):
+            transaction.execute(sa.delete(table).where(transaction.among(table.c.id, chunk)))
+        deleted += len(ids)
+    return deleted
+
+
+def _id_pattern(review_id: str) -> str:
+    is_telling = len(review_id) >= _TELLING_ID and not review_id.isalpha()
+    start = r"(?<![\w-])" if is_telling else r'"review_id":\s*"?'
+    return rf"{start}{re.escape(review_id)}(?![\w-])"

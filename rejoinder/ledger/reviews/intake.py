@@ -1,0 +1,182 @@
+"""Reviews coming in. Taking in the same reviews again changes nothing."""
+
+from collections.abc import Collection, Sequence
+
+import sqlalchemy as sa
+
+from rejoinder.ledger.database import Database, Transaction, chunks
+from rejoinder.ledger.learning.history import record_changes
+from rejoinder.ledger.reviews.entries import Reply
+from rejoinder.ledger.reviews.revision_rules import Arrival, Content, Standing
+from rejoinder.ledger.reviews.transitions import append_events, cancel_deliveries, lock_reviews
+from rejoinder.ledger.schema.reviews import deliveries, replies, reviews, revisions
+from rejoinder.ledger.schema.states import DeliveryKind, DeliveryState, Origin, State
+from rejoinder.records import Review, ReviewKey
+
+
+class Intake:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def receive(self, copies: Sequence[Review]) -> list[Arrival]:
+        """Store reviews to be answered, and say what each turned out to be."""
+        return self._store(copies, to_answer=True)
+
+    def import_history(self, copies: Sequence[Review]) -> list[Arrival]:
+        """Store past reviews and their replies. Nothing is queued, and nothing synthetic kept."""
+        stored = iter(self._store([c for c in copies if not c.synthetic], to_answer=False))
+        return [Arrival.DUPLICATE if copy.synthetic else next(stored) for copy in copies]
+
+    def _store(self, copies: Sequence[Review], *, to_answer: bool) -> list[Arrival]:
+        arrivals = []
+        for chunk in chunks(copies):
+            with self._database.write() as transaction:
+                arrivals += _store_chunk(transaction, chunk, to_answer)
+        return arrivals
+
+
+def _store_chunk(
+    transaction: Transaction, copies: Sequence[Review], to_answer: bool
+) -> list[Arrival]:
+    now = transaction.now
+    keys = [copy.key for copy in copies]
+    firsts: dict[ReviewKey, Standing] = {}
+    for key, copy in zip(keys, copies, strict=True):
+        if key not in firsts:
+            firsts[key] = Standing.first(copy, now, to_answer=to_answer)
+        elif firsts[key].row["synthetic"] and not copy.synthetic:
+            firsts[key] = Standing.first(copy, now, to_answer=to_answer)
+            firsts[key].row["was_synthetic"] = True
+    standings, just_inserted = _insert_or_lock(transaction, firsts)
+    before = {key: dict(standing.row) for key, standing in standings.items()}
+
+    arrivals = []
+    for key, copy in zip(keys, copies, strict=True):
+        if key in just_inserted and copy.synthetic == firsts[key].row["synthetic"]:
+            just_inserted.remove(key)
+            arrivals.append(Arrival.PAIR if copy.reply else Arrival.UNANSWERED)
+        else:
+            arrivals.append(standings[key].take(copy, now, to_answer=to_answer))
+
+    changed, moved = [], []
+    for key, standing in standings.items():
+        if standing.row != before[key]:
+            changed.append(standing.row)
+        if any(standing.row[n] != before[key][n] for n in ("state", "revision", "last_reply")):
+            moved.append(standing.row["id"])
+    names = {"id", *next(iter(firsts.values())).row}
+    transaction.update(reviews, [{name: row[name] for name in names} for row in changed])
+    append_events(transaction, moved)
+    _withdraw_deliveries(transaction, moved)
+    _write_pasts(transaction, standings.values())
+    return arrivals
+
+
+def _insert_or_lock(
+    transaction: Transaction, firsts: dict[ReviewKey, Standing]
+) -> tuple[dict[ReviewKey, Standing], set[ReviewKey]]:
+    """Each key's standing, and which are new.
+
+    A synthetic review is deleted whole to make way for an unmarked one with its id, so none of
+    its words, drafts or events pass to it. That, or its expiry just now, takes a second round.
+    """
+    standings: dict[ReviewKey, Standing] = {}
+    new: set[ReviewKey] = set()
+    while missing := firsts.keys() - standings.keys():
+        inserted = _insert_new(transaction, {key: firsts[key] for key in missing})
+        standings |= inserted
+        new.update(inserted)
+        in_the_way = []
+        for key, stored in _lock_stored(transaction, missing - new).items():
+            row, first = stored.row, firsts[key].row
+            if row["synthetic"] and not (row["erased_at"] or first["synthetic"]):
+                in_the_way.append(row["id"])
+                first["was_synthetic"] = True
+            else:
+                standings[key] = stored
+        if in_the_way:
+            transaction.execute(reviews.delete().where(transaction.among(reviews.c.id, in_the_way)))
+    return standings, new
+
+
+def _insert_new(
+    transaction: Transaction, firsts: dict[ReviewKey, Standing]
+) -> dict[ReviewKey, Standing]:
+    """The unique key decides what is new, so two processes can't both think so."""
+    statement = transaction.insertion(reviews).on_conflict_do_nothing()
+    returning = statement.returning(reviews.c.id, reviews.c.app_id, reviews.c.review_id)
+    inserted = {}
+    for id_, app_id, review_id in transaction.insert(
+        returning, [firsts[key].row for key in sorted(firsts)]
+    ):
+        key = ReviewKey(app_id, review_id)
+        inserted[key] = firsts[key]
+        inserted[key].row["id"] = id_
+    append_events(transaction, [standing.row["id"] for standing in inserted.values()])
+    return inserted
+
+
+def _lock_stored(
+    transaction: Transaction, keys: Collection[ReviewKey]
+) -> dict[ReviewKey, Standing]:
+    if not keys:
+        return {}
+    named = transaction.among(reviews.c.review_id, {key.review_id for key in keys})
+    by_id = {
+        row.id: Standing(row._asdict())
+        for row in lock_reviews(transaction, named)
+        if (row.app_id, row.review_id) in keys
+    }
+    edited = [id_ for id_, standing in by_id.items() if standing.row["revision"] > 1]
+    for row in transaction.execute(
+        sa.select(revisions)
+        .where(transaction.among(revisions.c.review_pk, edited))
+        .order_by(revisions.c.revision)
+    ):
+        by_id[row.review_pk].earlier[Content(row.title, row.text, row.rating)] = row.revision
+    for row in transaction.execute(
+        sa.select(replies)
+        .where(transaction.among(replies.c.review_pk, list(by_id)))
+        .order_by(replies.c.number)
+    ):
+        reply = Reply(row.text, Origin(row.origin), row.revision, row.actor, row.replied_at)
+        by_id[row.review_pk].replies.append(reply)
+    return {ReviewKey(s.row["app_id"], s.row["review_id"]): s for s in by_id.values()}
+
+
+def _withdraw_deliveries(transaction: Transaction, ids: Sequence[int]) -> None:
+    """Cancel what was decided before an edit or someone else's reply.
+
+    If one of our replies may have got out, the review counts as replied to, which sends its next
+    draft to a person. This is read after cancelling, when no worker can claim one any more.
+    """
+    if not ids:
+        return
+    cancel_deliveries(transaction, ids)
+    may_be_public = (
+        sa.select(sa.func.max(deliveries.c.revision))
+        .where(
+            deliveries.c.review_pk == reviews.c.id,
+            deliveries.c.kind == DeliveryKind.REPLY,
+            (deliveries.c.progress == DeliveryState.SENT) | deliveries.c.outcome_unknown,
+        )
+        .scalar_subquery()
+    )
+    transaction.execute(
+        reviews.update()
+        .where(transaction.among(reviews.c.id, ids), reviews.c.state != State.ANSWERED)
+        .where(reviews.c.replied_revision.is_(None))
+        .values(replied_revision=may_be_public)
+    )
+
+
+def _write_pasts(transaction: Transaction, standings: Collection[Standing]) -> None:
+    transaction.insert(
+        revisions, [{"review_pk": s.row["id"], **old} for s in standings for old in s.superseded]
+    )
+    transaction.insert(
+        replies, [{"review_pk": s.row["id"], **new} for s in standings for new in s.new_replies]
+    )
+    record_changes(
+        transaction, {s.row["id"]: s.reply_to_learn for s in standings if s.reply_to_learn}
+    )

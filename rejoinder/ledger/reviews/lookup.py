@@ -1,0 +1,142 @@
+"""Reading where reviews stand."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import sqlalchemy as sa
+
+from rejoinder.ledger.database import Database, Row, chunks
+from rejoinder.ledger.reviews.entries import (
+    REVIEW_COLUMNS,
+    Entry,
+    Event,
+    Reply,
+    read_reasons,
+    read_review,
+    read_tags,
+)
+from rejoinder.ledger.schema.reviews import deliveries, drafts, events, replies, reviews, revisions
+from rejoinder.ledger.schema.states import DeliveryState, Origin, State
+from rejoinder.records import Candidate, Decision, Precedent, Review, ReviewKey, Source
+
+
+class Lookup:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def get(self, key: ReviewKey) -> Entry | None:
+        return self.get_many([key]).get(key)
+
+    def get_many(self, keys: Sequence[ReviewKey]) -> dict[ReviewKey, Entry]:
+        found = {}
+        for chunk in map(set, chunks(keys)):
+            with self._database.read() as transaction:
+                named = transaction.among(reviews.c.review_id, {key.review_id for key in chunk})
+                rows = transaction.execute(select_entries().where(named)).all()
+            for row in rows:
+                if (key := ReviewKey(row.app_id, row.review_id)) in chunk:
+                    found[key] = read_entry(row)
+        return found
+
+    def any_under_way(
+        self, keys: Sequence[ReviewKey], destinations: Sequence[str], *, drafts_too: bool
+    ) -> bool:
+        """Whether one of a chunk of reviews has a delivery due or in flight, or awaits a draft."""
+        with self._database.read() as transaction:
+            undecided = reviews.c.state.in_([State.RECEIVED, State.DRAFTING])
+            delivering = sa.exists().where(
+                deliveries.c.review_pk == reviews.c.id,
+                deliveries.c.destination.in_(destinations),
+                deliveries.c.progress.in_([DeliveryState.PENDING, DeliveryState.SENDING]),
+                deliveries.c.lease_token.is_not(None) | (deliveries.c.due_at <= transaction.now),
+            )
+            query = sa.select(reviews.c.app_id, reviews.c.review_id).where(
+                transaction.among(reviews.c.review_id, {key.review_id for key in keys}),
+                (undecided | delivering) if drafts_too else delivering,
+            )
+            return not set(keys).isdisjoint(map(tuple, transaction.execute(query).all()))
+
+    def keys_named(self, review_id: str) -> list[ReviewKey]:
+        """Two apps may each have a review with this id. Erased ones count, synthetic ones don't."""
+        is_real = ~reviews.c.synthetic | reviews.c.erased_at.is_not(None)
+        query = sa.select(reviews.c.app_id).where(reviews.c.review_id == review_id, is_real)
+        with self._database.read() as transaction:
+            return sorted(ReviewKey(a, review_id) for a in transaction.connection.scalars(query))
+
+    def app_ids(self) -> list[str]:
+        query = sa.select(reviews.c.app_id).where(~reviews.c.synthetic).distinct()
+        with self._database.read() as transaction:
+            return sorted(transaction.connection.scalars(query))
+
+    def counts(self) -> dict[State, int]:
+        """How many real reviews are in each state."""
+        query = sa.select(reviews.c.state, sa.func.count()).where(~reviews.c.synthetic)
+        with self._database.read() as transaction:
+            rows = transaction.execute(query.group_by(reviews.c.state)).all()
+        return dict.fromkeys(State, 0) | {State(state): count for state, count in rows}
+
+    def events(self, key: ReviewKey) -> list[Event]:
+        """Oldest first."""
+        query = sa.select(events).join(reviews).where(has_key(key)).order_by(events.c.id)
+        with self._database.read() as transaction:
+            rows = transaction.execute(query).all()
+        return [Event(State(row.state), row.revision, row.at, row.actor, row.note) for row in rows]
+
+    def earlier_revisions(self, key: ReviewKey) -> dict[int, Review]:
+        """What the review said before each edit, oldest first."""
+        columns = [revisions.c.get(column.name, column) for column in REVIEW_COLUMNS]
+        query = (
+            sa.select(*columns, revisions.c.revision)
+            .select_from(revisions.join(reviews))
+            .where(has_key(key))
+            .order_by(revisions.c.revision)
+        )
+        with self._database.read() as transaction:
+            return {row.revision: read_review(row) for row in transaction.execute(query)}
+
+
+def has_key(key: ReviewKey) -> sa.ColumnElement[bool]:
+    return (reviews.c.app_id == key.app_id) & (reviews.c.review_id == key.review_id)
+
+
+def select_entries() -> sa.Select[*tuple[Any, ...]]:
+    """Rows for `read_entry`."""
+    draft = (drafts.c.review_pk == reviews.c.id) & (drafts.c.revision == reviews.c.revision)
+    reply = (replies.c.review_pk == reviews.c.id) & (replies.c.number == reviews.c.last_reply)
+    return sa.select(
+        *REVIEW_COLUMNS,
+        *(reviews.c[name] for name in ("revision", "state", "reasons", "queued_at", "topics")),
+        *(column.label(f"draft_{column.name}") for column in drafts.c),
+        *(column.label(f"reply_{column.name}") for column in replies.c),
+    ).select_from(reviews.outerjoin(drafts, draft).outerjoin(replies, reply))
+
+
+def read_entry(row: Row) -> Entry:
+    return Entry(
+        review=read_review(row),
+        revision=row.revision,
+        state=State(row.state),
+        reasons=read_reasons(row.reasons),
+        queued_at=row.queued_at,
+        decision=_read_decision(row) if row.draft_revision else None,
+        reply=_read_reply(row) if row.reply_number else None,
+        topics=read_tags(row.topics),
+    )
+
+
+def _read_decision(row: Row) -> Decision:
+    return Decision(
+        draft=Candidate(row.draft_text, Source(row.draft_source)) if row.draft_text else None,
+        reasons=read_reasons(row.draft_reasons),
+        confidence=row.draft_confidence,
+        alternatives=tuple(
+            Candidate(other["text"], Source(other["source"])) for other in row.draft_alternatives
+        ),
+        precedents=tuple(Precedent(**precedent) for precedent in row.draft_precedents),
+        model_id=row.draft_model_id,
+    )
+
+
+def _read_reply(row: Row) -> Reply:
+    origin = Origin(row.reply_origin)
+    return Reply(row.reply_text, origin, row.reply_revision, row.reply_actor, row.reply_replied_at)

@@ -1,0 +1,1 @@
+"""The tables, the words stored in them, and the migrations."""

@@ -1,0 +1,87 @@
+"""The tables for what people do at the desk."""
+
+from datetime import datetime
+
+from sqlmodel import Field, SQLModel
+
+from rejoinder.ledger.schema.reviews import _review_pk, _serial, metadata
+
+
+class ClaimRow(SQLModel, table=True):
+    """A person has a review open, or has skipped it."""
+
+    __tablename__ = "claim"
+
+    review_pk: int = _review_pk(primary_key=True)
+    actor: str = Field(primary_key=True)
+    skipped: bool
+    until: datetime
+
+
+class UndoRow(SQLModel, table=True):
+    """How a review stood before an approval or a dismissal that may still be taken back."""
+
+    __tablename__ = "undo"
+
+    review_pk: int = _review_pk(primary_key=True)
+    token: str = Field(description="The same for all reviews of one action.")
+    actor: str
+    revision: int
+    reasons: str
+    reply_number: int | None = Field(description="The reply that was approved; None if dismissed.")
+    learned_before: int | None = Field(description="Its reply that was in history until then.")
+    until: datetime
+
+
+class VerdictRow(SQLModel, table=True):
+    """A person found one drafted reply right or wrong for one revision."""
+
+    __tablename__ = "verdict"
+
+    review_pk: int = _review_pk(primary_key=True)
+    revision: int = Field(primary_key=True)
+    candidate: int = Field(primary_key=True, description="0 is the draft; then its alternatives.")
+    text: str
+    source: str
+    model_id: str | None
+    good: bool
+    actor: str
+    at: datetime
+
+
+class FlagRow(SQLModel, table=True):
+    """A reply that should not have been posted."""
+
+    __tablename__ = "flag"
+
+    review_pk: int = _review_pk(primary_key=True)
+    reply_number: int = Field(primary_key=True)
+    actor: str
+    at: datetime
+
+
+class SavedReplyRow(SQLModel, table=True):
+    __tablename__ = "saved_reply"
+
+    id: int = _serial()
+    app_id: str | None = Field(description="None for every app.")
+    name: str
+    text: str
+
+
+class PauseRow(SQLModel, table=True):
+    """Always one row, so that there is something to lock. Paused while it names an actor."""
+
+    __tablename__ = "pause"
+
+    id: int = Field(primary_key=True)
+    actor: str | None
+    at: datetime | None
+
+
+claims = metadata.tables["claim"]
+undos = metadata.tables["undo"]
+verdicts = metadata.tables["verdict"]
+flags = metadata.tables["flag"]
+saved_replies = metadata.tables["saved_reply"]
+pause = metadata.tables["pause"]

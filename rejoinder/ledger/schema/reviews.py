@@ -1,0 +1,281 @@
+"""The schema. A change here needs a migration, and a test compares the two.
+
+The first migration also holds the trigger that refuses an impossible change of state.
+"""
+
+from datetime import datetime
+from enum import StrEnum
+from typing import Any
+
+import sqlalchemy as sa
+from sqlmodel import Field, SQLModel
+
+from rejoinder.ledger.schema.states import DeliveryKind, DeliveryState, Origin, State
+
+# A query uses a partial index only if it repeats the index's condition literally.
+TO_DRAFT = sa.text("state IN ('received', 'drafting')")
+IN_QUEUE = sa.text("state = 'held' AND NOT synthetic")
+SYNTHETIC = sa.text("synthetic AND erased_at IS NULL")  # An erased review carries the mark too.
+TO_DELIVER = sa.text("progress IN ('pending', 'sending')")
+TO_ANNOUNCE = sa.text("announce_at IS NOT NULL")
+
+# With these in its indexes, the queue is filtered and counted without reading any review.
+_FILTERED = ("app_id", "rating", "reasons")
+_COVERED = ("state", "synthetic")
+
+_ID = sa.BigInteger().with_variant(sa.Integer(), "sqlite")
+
+
+def _serial() -> Any:
+    return Field(sa_column=sa.Column(_ID, primary_key=True))
+
+
+def _review_pk(*, primary_key: bool) -> Any:
+    review = sa.ForeignKey("review.id", ondelete="CASCADE")
+    return Field(sa_column=sa.Column(_ID, review, primary_key=primary_key, nullable=False))
+
+
+def _one_of(column: str, words: type[StrEnum]) -> sa.CheckConstraint:
+    listed = ", ".join(f"'{word}'" for word in words)
+    return sa.CheckConstraint(f"{column} IN ({listed})", name=f"known_{column}")
+
+
+def _partial_index(name: str, *columns: str, where: sa.TextClause) -> sa.Index:
+    return sa.Index(name, *columns, sqlite_where=where, postgresql_where=where)
+
+
+class ReviewRow(SQLModel, table=True):
+    """A review at its latest revision, and where it stands."""
+
+    __tablename__ = "review"
+    __table_args__ = (
+        sa.UniqueConstraint("review_id", "app_id", name="review_identity"),
+        _one_of("state", State),
+        sa.CheckConstraint(
+            "(state = 'drafting') = (lease_token IS NOT NULL AND lease_until IS NOT NULL)",
+            name="leased_while_drafting",
+        ),
+        sa.CheckConstraint("(state = 'held') = (reasons <> '')", name="held_for_a_reason"),
+        sa.CheckConstraint(
+            "state NOT IN ('approved', 'posted', 'answered') OR last_reply > 0", name="has_a_reply"
+        ),
+        _partial_index("review_to_draft", "synthetic", "queued_at", "id", where=TO_DRAFT),
+        _partial_index("review_synthetic", "queued_at", where=SYNTHETIC),
+        _partial_index(
+            "review_in_queue", "urgency", "written_at", "id", *_FILTERED, *_COVERED, where=IN_QUEUE
+        ),
+        _partial_index("review_alike", "likeness", *_COVERED, where=IN_QUEUE),
+        sa.Index("review_of_app", "app_id", "written_at", "id", "rating"),
+    )
+
+    id: int = _serial()
+    app_id: str
+    review_id: str
+    revision: int
+    title: str
+    text: str
+    rating: int | None
+    author: str
+    store: str | None
+    created_at: datetime | None
+    updated_at: datetime | None
+    synthetic: bool
+    was_synthetic: bool | None = Field(description="True if it took a synthetic review's place.")
+
+    state: str
+    reasons: str = Field(description="Why it is held: codes with spaces between.")
+    urgency: int | None = Field(description="Lowest first. Set when it is held.")
+    likeness: str | None = Field(description="Shared by near-identical reviews. Set when held.")
+    topics: str | None = Field(description="Ids with spaces between. None until it is tagged.")
+    written_at: datetime = Field(description="By the store if it says; else when we first saw it.")
+    queued_at: datetime = Field(description="When this revision arrived, or was asked for.")
+    last_reply: int = Field(description="The number of its latest reply; 0 if none.")
+    replied_revision: int | None = Field(description="The last for which a reply may be public.")
+    erased_at: datetime | None = Field(description="If set, only its ids remain.")
+
+    attempts: int
+    lease_token: str | None
+    lease_until: datetime | None
+
+
+class RevisionRow(SQLModel, table=True):
+    """What a review said before an edit."""
+
+    __tablename__ = "revision"
+
+    review_pk: int = _review_pk(primary_key=True)
+    revision: int = Field(primary_key=True)
+    title: str
+    text: str
+    rating: int | None
+    updated_at: datetime | None
+
+
+class DraftRow(SQLModel, table=True):
+    """The `Decision` for one revision."""
+
+    __tablename__ = "draft"
+
+    review_pk: int = _review_pk(primary_key=True)
+    revision: int = Field(primary_key=True)
+    text: str | None
+    source: str | None
+    reasons: str
+    confidence: float
+    alternatives: list[dict[str, Any]] = Field(sa_type=sa.JSON)
+    precedents: list[dict[str, Any]] = Field(sa_type=sa.JSON)
+    model_id: str | None
+    drafted_at: datetime
+
+
+class ReplyRow(SQLModel, table=True):
+    """A reply that was approved here or found in the store. A review's replies count from 1."""
+
+    __tablename__ = "reply"
+    __table_args__ = (_one_of("origin", Origin),)
+
+    review_pk: int = _review_pk(primary_key=True)
+    number: int = Field(primary_key=True)
+    revision: int
+    text: str
+    origin: str
+    actor: str | None
+    replied_at: datetime | None = Field(index=True)
+
+
+class HistoryRow(SQLModel, table=True):
+    """Which reply to a review the model may learn from. Never deleted: cursors depend on it."""
+
+    __tablename__ = "history"
+
+    review_pk: int = Field(sa_column=sa.Column(_ID, sa.ForeignKey("review.id"), primary_key=True))
+    reply_number: int | None = Field(description="None once retired.")
+    cursor: int = Field(sa_type=sa.BigInteger, index=True)
+
+
+class DeliveryRow(SQLModel, table=True):
+    """One reply or escalation on its way to one destination."""
+
+    __tablename__ = "delivery"
+    __table_args__ = (
+        sa.UniqueConstraint("review_pk", "idempotency_key", "destination", name="delivered_once"),
+        _one_of("kind", DeliveryKind),
+        _one_of("progress", DeliveryState),
+        sa.CheckConstraint(
+            "progress <> 'sending' OR lease_token IS NOT NULL", name="leased_while_sending"
+        ),
+        _partial_index("delivery_due", "destination", "due_at", "id", where=TO_DELIVER),
+    )
+
+    id: int = _serial()
+    review_pk: int = _review_pk(primary_key=False)
+    revision: int
+    kind: str
+    reply_number: int | None
+    destination: str
+    idempotency_key: str
+    text: str | None = Field(description="The exact reply, or an escalation's draft.")
+    reasons: str
+    progress: str
+    due_at: datetime = Field(description="While it is being sent, the end of its lease.")
+    attempts: int
+    lease_token: str | None
+    outcome_unknown: bool = Field(description="An earlier attempt may have arrived.")
+    error: str | None
+    decided_at: datetime
+    sent_at: datetime | None
+
+
+class EventRow(SQLModel, table=True):
+    """A review entered a state, or a new revision."""
+
+    __tablename__ = "event"
+    __table_args__ = (sa.Index("event_of_review", "review_pk"),)
+
+    id: int = _serial()
+    review_pk: int = _review_pk(primary_key=False)
+    revision: int
+    state: str
+    at: datetime
+    actor: str | None
+    note: str | None
+
+
+class AppRow(SQLModel, table=True):
+    __tablename__ = "app"
+
+    app_id: str = Field(primary_key=True)
+    name: str
+    category: str
+    developer: str
+    description: str
+
+
+class RejectRow(SQLModel, table=True):
+    """A row of a file that wasn't a review."""
+
+    __tablename__ = "reject"
+    __table_args__ = (sa.UniqueConstraint("fingerprint", name="rejected_once"),)
+
+    id: int = _serial()
+    fingerprint: str
+    source: str
+    position: str
+    reason: str
+    payload: bytes
+    rejected_at: datetime
+
+
+class DeadLetterRow(SQLModel, table=True):
+    """A Kafka message that wasn't a review. Its time tells it from one on a topic made anew."""
+
+    __tablename__ = "dead_letter"
+    __table_args__ = (
+        sa.UniqueConstraint("topic", "partition", "offset", "timestamp_ms", name="kept_once"),
+        _partial_index("dead_letter_to_announce", "id", where=TO_ANNOUNCE),
+    )
+
+    id: int = _serial()
+    topic: str
+    partition: int
+    offset: int = Field(sa_type=sa.BigInteger)
+    timestamp_ms: int = Field(sa_type=sa.BigInteger)
+    key: bytes | None
+    value: bytes
+    reason: str
+    stored_at: datetime
+    announce_at: datetime | None = Field(description="None once it is on the dead-letter topic.")
+
+
+class ModelRow(SQLModel, table=True):
+    __tablename__ = "model"
+
+    model_id: str = Field(primary_key=True)
+    manifest: str
+    choice: int = Field(description="Counts up. The model with the highest is in use.")
+
+
+class ModelPartRow(SQLModel, table=True):
+    """A piece of one of a model's files."""
+
+    __tablename__ = "model_part"
+
+    model_id: str = Field(primary_key=True, foreign_key="model.model_id", ondelete="CASCADE")
+    file: str = Field(primary_key=True)
+    number: int = Field(primary_key=True)
+    content: bytes
+
+
+metadata = SQLModel.metadata
+reviews = metadata.tables["review"]
+revisions = metadata.tables["revision"]
+drafts = metadata.tables["draft"]
+replies = metadata.tables["reply"]
+history = metadata.tables["history"]
+deliveries = metadata.tables["delivery"]
+events = metadata.tables["event"]
+apps = metadata.tables["app"]
+rejects = metadata.tables["reject"]
+dead_letters = metadata.tables["dead_letter"]
+models = metadata.tables["model"]
+model_parts = metadata.tables["model_part"]

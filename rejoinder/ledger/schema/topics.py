@@ -1,0 +1,48 @@
+"""The tables for topics. A review's tags are a column of its own row."""
+
+from datetime import datetime
+from typing import Any
+
+import sqlalchemy as sa
+from sqlmodel import Field, SQLModel
+
+from rejoinder.ledger.schema.reviews import _ID, _serial, metadata
+
+
+class TopicSetRow(SQLModel, table=True):
+    __tablename__ = "topic_set"
+
+    app_id: str = Field(primary_key=True)
+    version: int = Field(description="Counts every change, so that readers can cache the topics.")
+    learned_at: datetime | None
+    reviews: int = Field(description="How many the app had then.")
+    is_tagged: bool = Field(description="Whether stored reviews were tagged with these topics.")
+
+
+class TopicRow(SQLModel, table=True):
+    __tablename__ = "topic"
+    __table_args__ = ({"sqlite_autoincrement": True},)  # A retired topic's id is never used again.
+
+    id: int = _serial()
+    app_id: str
+    wording: dict[str, Any] = Field(sa_type=sa.JSON)
+    given_name: str | None
+    held_by: str | None
+
+
+class SurgeRow(SQLModel, table=True):
+    __tablename__ = "surge"
+
+    topic_id: int = Field(
+        sa_column=sa.Column(_ID, sa.ForeignKey("topic.id", ondelete="CASCADE"), primary_key=True)
+    )
+    text: str
+    usual_share: float
+    latest: datetime
+    until: datetime
+    ended_by: str | None
+
+
+topic_sets = metadata.tables["topic_set"]
+topics = metadata.tables["topic"]
+surges = metadata.tables["surge"]

@@ -1,0 +1,60 @@
+"""The tables of the risk budget, and of what is learned between trainings."""
+
+from datetime import datetime
+
+import sqlalchemy as sa
+from sqlmodel import Field, SQLModel
+
+from rejoinder.ledger.schema.reviews import _review_pk, _serial, metadata
+
+
+class TrustRow(SQLModel, table=True):
+    """An app with no row is automatic and uncalibrated."""
+
+    __tablename__ = "trust"
+
+    app_id: str = Field(primary_key=True)
+    mode: str
+    budget: float | None = Field(description="Bad replies in a hundred; None for the default.")
+    pool: str | None
+    status: str = Field(description="Follows from the audits. Kept here for the drafters.")
+    forgotten_to: int = Field(sa_type=sa.BigInteger, description="Audits up to this id are void.")
+    recount_after: int = Field(sa_type=sa.BigInteger, description="A certificate needs later ones.")
+
+
+class AuditRow(SQLModel, table=True):
+    """A draft that was drawn for a check. Its outcome is read from what people then did."""
+
+    __tablename__ = "audit"
+    __table_args__ = (sa.UniqueConstraint("review_pk", "revision", name="audited_once"),)
+
+    id: int = _serial()
+    review_pk: int = _review_pk(primary_key=False)
+    revision: int
+    text: str
+    model_id: str | None
+
+
+class CalibrationRow(SQLModel, table=True):
+    __tablename__ = "calibration"
+
+    model_id: str = Field(primary_key=True)
+    thresholds: dict[str, float] = Field(sa_type=sa.JSON)
+    shift: list[float] = Field(sa_type=sa.JSON)
+    verdicts: int
+
+
+class ChoreRow(SQLModel, table=True):
+    """When training or refitting last ran, whatever came of it."""
+
+    __tablename__ = "chore"
+
+    name: str = Field(primary_key=True)
+    at: datetime
+    history_cursor: int = Field(sa_type=sa.BigInteger)
+
+
+trust = metadata.tables["trust"]
+audits = metadata.tables["audit"]
+calibrations = metadata.tables["calibration"]
+chores = metadata.tables["chore"]

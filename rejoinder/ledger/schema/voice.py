@@ -1,0 +1,66 @@
+"""The tables for what a team tells the drafter. They point at reviews, and copy none of them."""
+
+from datetime import datetime
+
+import sqlalchemy as sa
+from sqlmodel import Field, SQLModel
+
+from rejoinder.ledger.schema.reviews import _ID, _review_pk, _serial, metadata
+
+
+class VoiceEditRow(SQLModel, table=True):
+    __tablename__ = "voice_edit"
+
+    app_id: str = Field(primary_key=True)
+    subject: str = Field(primary_key=True)
+    key: str = Field(primary_key=True)
+    action: str
+    text: str = Field(description="What is said instead; empty unless it is replaced.")
+    actor: str
+    at: datetime
+
+
+class StarterApprovalRow(SQLModel, table=True):
+    """A person approved these exact words: outright, or as the reply to one review."""
+
+    __tablename__ = "starter_approval"
+
+    id: int = _serial()
+    app_id: str
+    template: str
+    review_pk: int | None = Field(
+        sa_column=sa.Column(_ID, sa.ForeignKey("review.id", ondelete="CASCADE"))
+    )
+    actor: str
+    at: datetime
+
+
+class PinRow(SQLModel, table=True):
+    __tablename__ = "pin"
+
+    id: int = _serial()
+    app_id: str
+    text: str
+    phrases: list[str] = Field(sa_type=sa.JSON)
+    topic_id: int | None = Field(
+        sa_type=sa.BigInteger, description="Outlives an ended pin's topic."
+    )
+    praise_too: bool
+    until: datetime
+    clear_at: datetime | None = Field(description="When to take its drafts out of the queue.")
+    actor: str
+
+
+class PinExampleRow(SQLModel, table=True):
+    __tablename__ = "pin_example"
+
+    pin_id: int = Field(
+        sa_column=sa.Column(_ID, sa.ForeignKey("pin.id", ondelete="CASCADE"), primary_key=True)
+    )
+    review_pk: int = _review_pk(primary_key=True)
+
+
+voice_edits = metadata.tables["voice_edit"]
+starter_approvals = metadata.tables["starter_approval"]
+pins = metadata.tables["pin"]
+pin_examples = metadata.tables["pin_example"]

@@ -1,0 +1,1 @@
+"""Each app's topics, its reviews' tags, and surges."""

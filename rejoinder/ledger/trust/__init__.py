@@ -1,0 +1,1 @@
+"""What lets an app post by itself: its mode, the pause, audits and verdicts."""

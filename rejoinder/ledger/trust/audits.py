@@ -1,0 +1,133 @@
+"""Drawing audits as drafts are decided, and reading what people made of them."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+import sqlalchemy as sa
+
+from rejoinder.evidence import Outcome, Status
+from rejoinder.ledger.database import Row, Transaction
+from rejoinder.ledger.reviews.entries import read_reasons
+from rejoinder.ledger.schema.desk import verdicts
+from rejoinder.ledger.schema.reviews import drafts, replies, reviews
+from rejoinder.ledger.schema.states import Origin, State
+from rejoinder.ledger.schema.trust import audits, trust
+from rejoinder.reasons import Reason
+from rejoinder.records import Decision, ReviewKey
+from rejoinder.routing import Gate, Mode, lot
+
+# A draft that was held for nothing else would be posted, on some threshold and in some mode.
+_NO_FAULT = {
+    Reason.LOW_CONFIDENCE,
+    Reason.AUDIT,
+    Reason.SHADOW,
+    Reason.NOT_PRAISE,
+    Reason.SUSPENDED,
+    Reason.PAUSED,
+}
+
+
+class Audit(NamedTuple):
+    id: int
+    app_id: str
+    model_id: str | None
+    outcome: Outcome
+
+
+class Scored(NamedTuple):
+    """A recent draft. `failed` is None unless a person has judged it."""
+
+    confidence: float
+    is_sound: bool
+    is_confident: bool
+    failed: bool | None
+
+
+def through_gates(
+    transaction: Transaction, decided: Sequence[tuple[Row, Decision]], audit_share: float
+) -> list[tuple[Row, Decision]]:
+    """Hold the would-be posts that a mode, a suspension or the lot stops, in two statements."""
+    theirs = transaction.among(trust.c.app_id, {review.app_id for review, _ in decided})
+    rows = transaction.execute(sa.select(trust).where(theirs))
+    gates, usual = {row.app_id: Gate(Mode(row.mode), Status(row.status)) for row in rows}, Gate()
+    gated, drawn = [], []
+    for review, decision in decided:
+        if decision.reasons or decision.draft is None:
+            gated.append((review, decision))
+            continue
+        gate = gates.get(review.app_id, usual)
+        share = 0 if review.synthetic else gate.audit_share(audit_share)
+        audit = lot(ReviewKey(review.app_id, review.review_id), review.revision) < share
+        reasons = gate.reasons(decision, review.rating, audit=audit)
+        gated.append((review, replace(decision, reasons=reasons) if reasons else decision))
+        if Reason.AUDIT in reasons:
+            about = {"review_pk": review.id, "revision": review.revision}
+            drawn.append({**about, "text": decision.draft.text, "model_id": decision.model_id})
+    transaction.insert(transaction.insertion(audits).on_conflict_do_nothing(), drawn)
+    return gated
+
+
+def read_audits(transaction: Transaction) -> list[Audit]:
+    """In the order drawn. Outcomes aren't stored, so an undo or a later flag changes them too."""
+    draft = (drafts.c.review_pk == audits.c.review_pk) & (drafts.c.revision == audits.c.revision)
+    is_held = (reviews.c.state == State.HELD) & (reviews.c.revision == audits.c.revision)
+    outcome = sa.case(
+        (verdicts.c.good.is_(False), Outcome.FAILED.value),
+        (verdicts.c.text == audits.c.text, Outcome.PASSED.value),
+        (drafts.c.text.is_distinct_from(audits.c.text), Outcome.LOST.value),
+        (is_held, Outcome.WAITING.value),
+        (_was_turned_down(), Outcome.FAILED.value),
+        else_=Outcome.LOST.value,
+    )
+    rows = transaction.execute(
+        sa.select(audits.c.id, reviews.c.app_id, audits.c.model_id, outcome)
+        .select_from(audits.join(reviews).outerjoin(drafts, draft))
+        .outerjoin(verdicts, _on_the_draft())
+        .order_by(audits.c.id)
+    )
+    return [Audit(id_, app_id, model, Outcome(word)) for id_, app_id, model, word in rows]
+
+
+def read_scored(transaction: Transaction, app_id: str, limit: int) -> list[Scored]:
+    """The app's latest drafts, judged as audits are, whether or not they were drawn."""
+    failed = sa.case(
+        (verdicts.c.good.is_not(None), ~verdicts.c.good),
+        (_was_turned_down(), sa.true()),
+    )
+    rows = transaction.execute(
+        sa.select(drafts.c.confidence, drafts.c.reasons, failed)
+        .select_from(drafts.join(reviews).outerjoin(verdicts, _on_the_draft()))
+        .where(reviews.c.app_id == app_id, ~reviews.c.synthetic)
+        .order_by(drafts.c.review_pk.desc())
+        .limit(limit)
+    )
+    return [
+        Scored(
+            confidence,
+            _NO_FAULT.issuperset(read_reasons(reasons)),
+            Reason.LOW_CONFIDENCE not in read_reasons(reasons),
+            None if judged is None else bool(judged),
+        )
+        for confidence, reasons, judged in rows
+    ]
+
+
+def _on_the_draft() -> sa.ColumnElement[bool]:
+    return sa.and_(
+        verdicts.c.review_pk == drafts.c.review_pk,
+        verdicts.c.revision == drafts.c.revision,
+        verdicts.c.candidate == 0,
+    )
+
+
+def _was_turned_down() -> sa.ColumnElement[bool]:
+    """A person here dismissed the review, or sent other words than the draft's."""
+    other_words = sa.exists().where(
+        replies.c.review_pk == drafts.c.review_pk,
+        replies.c.revision == drafts.c.revision,
+        replies.c.origin != Origin.IMPORTED,
+        replies.c.text != drafts.c.text,
+    )
+    dismissed = (reviews.c.state == State.DISMISSED) & (reviews.c.revision == drafts.c.revision)
+    return dismissed | other_words.correlate(drafts)

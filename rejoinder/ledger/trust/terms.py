@@ -1,0 +1,184 @@
+"""Each app's mode and risk budget, and where its audits leave it."""
+
+from collections import defaultdict
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
+
+import sqlalchemy as sa
+
+from rejoinder.errors import UserError
+from rejoinder.evidence import Evidence, Status
+from rejoinder.ledger.database import Database, Transaction
+from rejoinder.ledger.delivery.destinations import Routing
+from rejoinder.ledger.schema.reviews import reviews
+from rejoinder.ledger.schema.trust import audits, trust
+from rejoinder.ledger.trust.audits import Audit, Scored, read_audits, read_scored
+from rejoinder.ledger.trust.pause import wait_for_drafters, withdraw_unsent
+from rejoinder.reasons import Reason
+from rejoinder.routing import Gate, Mode
+from rejoinder.settings.trust import LEAST_BUDGET, MOST_BUDGET, TrustSettings
+
+_LONGEST_NAME = 255
+_RECENT_DRAFTS = 5_000
+
+
+@dataclass(frozen=True)
+class Terms:
+    """A row of the `trust` table."""
+
+    app_id: str
+    mode: str = Mode.AUTO
+    budget: float | None = None
+    pool: str | None = None
+    status: str = Status.UNCALIBRATED
+    forgotten_to: int = 0
+    recount_after: int = 0
+
+
+@dataclass(frozen=True)
+class AppTrust:
+    terms: Terms
+    evidence: Evidence  # Its pool's, if it is in one.
+    pooled_with: tuple[str, ...]
+
+    @property
+    def gate(self) -> Gate:
+        return Gate(Mode(self.terms.mode), self.evidence.status)
+
+
+class Trust:
+    def __init__(self, database: Database, routing: Routing, settings: TrustSettings) -> None:
+        self._database = database
+        self._routing = routing
+        self._settings = settings
+
+    def all(self, model_id: str | None, also: Collection[str] = ()) -> dict[str, AppTrust]:
+        """The apps with terms or audits, and those in `also`, given the model in use."""
+        with self._database.read() as transaction:
+            return self._weigh(transaction, model_id, also)
+
+    def settle(self, model_id: str | None) -> dict[str, AppTrust]:
+        """Bring the status that drafters read up to date with the audits."""
+        apps = self.all(model_id)
+        if not _changed(apps):
+            return apps
+        with self._database.write() as transaction:
+            wait_for_drafters(transaction)
+            apps = self._weigh(transaction, model_id)
+            changed = _changed(apps)
+            transaction.upsert(trust, list(map(vars, changed)))
+            if suspended := [t.app_id for t in changed if t.status == Status.SUSPENDED]:
+                self._withdraw(transaction, suspended, Reason.SUSPENDED, None)
+        return apps
+
+    def set(
+        self,
+        app_id: str,
+        *,
+        actor: str,
+        mode: Mode | None = None,
+        budget: float | None = None,
+        pool: str | None = None,
+    ) -> int:
+        """Change what is given; an empty `pool` leaves one. Says how many replies it stopped."""
+        _check(app_id, budget, pool)
+        with self._database.write() as transaction:
+            wait_for_drafters(transaction)
+            old = _read_terms(transaction).get(app_id) or Terms(app_id)
+            new = replace(
+                old,
+                mode=mode or old.mode,
+                budget=budget or old.budget,
+                pool=old.pool if pool is None else pool.strip() or None,
+            )
+            # Audits of praise alone say nothing of complaints, nor a pool's of a newcomer.
+            if old.mode == Mode.PRAISE != new.mode or new.pool not in (None, old.pool):
+                new = replace(new, recount_after=_last_audit(transaction))
+            transaction.upsert(trust, [vars(new)])
+            if new.mode != Mode.SHADOW:
+                return 0
+            return self._withdraw(transaction, [app_id], Reason.SHADOW, actor)
+
+    def restart(self, app_id: str) -> None:
+        """Set aside the audits so far, the whole pool's, which lifts a suspension."""
+        _check(app_id)
+        with self._database.write() as transaction:
+            wait_for_drafters(transaction)
+            stored = _read_terms(transaction)
+            own = stored.get(app_id) or Terms(app_id)
+            members = [t for t in stored.values() if t.pool == own.pool] if own.pool else [own]
+            anew = {"forgotten_to": _last_audit(transaction), "status": Status.UNCALIBRATED}
+            transaction.upsert(trust, [vars(terms) | anew for terms in members])
+
+    def recent_drafts(self, app_id: str) -> list[Scored]:
+        with self._database.read() as transaction:
+            return read_scored(transaction, app_id, _RECENT_DRAFTS)
+
+    def _withdraw(
+        self, transaction: Transaction, app_ids: Sequence[str], reason: Reason, actor: str | None
+    ) -> int:
+        theirs = transaction.among(reviews.c.app_id, app_ids)
+        note = "Stopped on its way out."
+        return withdraw_unsent(transaction, self._routing, reason, note, actor, theirs)
+
+    def _weigh(
+        self, transaction: Transaction, model_id: str | None, also: Collection[str] = ()
+    ) -> dict[str, AppTrust]:
+        drawn = read_audits(transaction)
+        terms = {app_id: Terms(app_id) for app_id in {*also, *(audit.app_id for audit in drawn)}}
+        terms |= _read_terms(transaction)
+        group_of = {a: (t.pool, None if t.pool else a) for a, t in terms.items()}
+        members, audits_of = defaultdict(list), defaultdict(list)
+        for app_id in sorted(terms):
+            members[group_of[app_id]].append(terms[app_id])
+        for audit in drawn:
+            if audit.id > terms[audit.app_id].forgotten_to:
+                audits_of[group_of[audit.app_id]].append(audit)
+        apps = {}
+        for group, pooled in members.items():
+            budget = min(member.budget or self._settings.budget for member in pooled)
+            recount_after = max(member.recount_after for member in pooled)
+            evidence = _replay(audits_of[group], budget / 100, recount_after, model_id)
+            for member in pooled:
+                others = tuple(other.app_id for other in pooled if other is not member)
+                apps[member.app_id] = AppTrust(member, evidence, others)
+        return apps
+
+
+def _replay(
+    drawn: Sequence[Audit], budget: float, recount_after: int, model_in_use: str | None
+) -> Evidence:
+    evidence, model_id, last_id = Evidence(budget), None, 0
+    for audit in drawn:
+        if audit.model_id not in (None, model_id) or last_id <= recount_after < audit.id:
+            evidence.recount()
+        model_id, last_id = audit.model_id or model_id, audit.id
+        evidence.add(audit.outcome)
+    if model_in_use not in (None, model_id) or last_id <= recount_after:
+        evidence.recount()
+    return evidence
+
+
+def _changed(apps: dict[str, AppTrust]) -> list[Terms]:
+    return [
+        replace(app.terms, status=app.evidence.status)
+        for app in apps.values()
+        if app.terms.status != app.evidence.status
+    ]
+
+
+def _read_terms(transaction: Transaction) -> dict[str, Terms]:
+    return {row.app_id: Terms(**row._asdict()) for row in transaction.execute(sa.select(trust))}
+
+
+def _last_audit(transaction: Transaction) -> int:
+    return transaction.execute(sa.select(sa.func.max(audits.c.id))).scalar() or 0
+
+
+def _check(app_id: str, budget: float | None = None, pool: str | None = None) -> None:
+    if budget is not None and not LEAST_BUDGET <= budget <= MOST_BUDGET:
+        raise UserError(f"A budget is {LEAST_BUDGET} to {MOST_BUDGET} bad replies in a hundred.")
+    if not app_id.strip():
+        raise UserError("Name the app.")
+    if any(len(name) > _LONGEST_NAME or not name.isprintable() for name in (app_id, pool or "")):
+        raise UserError(f"An app or a pool has a name of up to {_LONGEST_NAME} plain characters.")

@@ -1,0 +1,59 @@
+"""The Topics page and the API, over real HTTP."""
+
+import pytest
+
+from rejoinder.topics import resolve
+from tests.support.builders import ScriptedDrafter, hold, review
+from tests.support.planted_topics import history, outage
+from workers.models.live_drafter import WarmDrafter
+from workers.stages.draft import draft_batch
+
+
+@pytest.fixture
+def login(ledger, client):
+    ledger.intake.import_history(history())
+    agent = client()
+    assert "no topics yet" in agent.get("/topics").text
+    assert "has 4 topics" in agent.post("/topics/learn", data={"app": "app"}).text
+    return resolve(ledger.topics.all(), "login")
+
+
+def test_naming_holding_filtering_and_pinning(ledger, client, decide, login):
+    agent, path = client("bo"), f"/topics/{login.id}"
+    page = agent.post(f"{path}/name", data={"name": "<b>Access</b>"}).text
+    assert "&lt;b&gt;Access" in page
+    assert "<b>Access" not in page
+    assert "Always held" in agent.post(f"{path}/hold").text
+    assert ledger.topics.get(login.id).held_by == "bo"
+
+    decide(review("locked", "My login is locked", rating=2), hold())
+    decide(review("drained", "The battery drains", rating=2), hold())
+    queue = agent.get("/", params={"topic": login.id}).text
+    assert "My login is locked" in queue
+    assert "The battery drains" not in queue
+    [found] = agent.get("/api/queue", params={"topic": login.id}).json()["reviews"]
+    assert (found["topics"], found["reasons"]) == ([login.id], ["low_confidence", "held_topic"])
+
+    pin = {"app": "app", "text": "We are sorry about that, and a fix is coming.", "topic": login.id}
+    assert "0 would be posted and 1 held" in agent.post("/pins", data=pin).text
+    assert agent.patch(f"/api{path}", json={"held": False}).status_code == 204
+    assert "1 would be posted and 0 held" in agent.post("/pins", data=pin).text
+    agent.post("/pins", data=pin | {"apply": True})
+    listed = {topic["id"]: topic for topic in agent.get("/api/topics").json()["topics"]}
+    assert (listed[login.id]["name"], listed[login.id]["pins"]) == ("<b>Access</b>", [1])
+    assert agent.post("/topics/999/hold").status_code == 404
+    assert agent.post(f"{path}/name", data={"name": "x" * 61}).status_code == 400
+
+
+def test_a_surge_is_shown_until_someone_ends_it(settings, ledger, client, login):
+    ledger.intake.receive(outage())
+    draft_batch(ledger, WarmDrafter(settings, ledger, ScriptedDrafter))
+    viewer, agent = client("vi", "viewer"), client("bo")
+    assert "Topic surge." in viewer.get("/").text
+    page = viewer.get("/topics").text
+    assert "A surge holds its replies" in page
+    assert "End the surge" not in page
+    ended = agent.post(f"/topics/{login.id}/end-surge", data={"redraft": True})
+    assert "16 waiting reviews will be decided again" in ended.text
+    assert "Topic surge." not in viewer.get("/").text
+    assert agent.post(f"/api/topics/{login.id}/end-surge").status_code == 400

@@ -1,0 +1,1 @@
+from tests.ops.admin.test_alerts import chat  # noqa: F401

@@ -1,0 +1,252 @@
+"""Starters, edits and pins, through the real drafter and both databases."""
+
+from dataclasses import replace
+from datetime import UTC, datetime
+
+import pytest
+
+from nn.drafting.drafter import Drafter
+from nn.drafting.pin_matching import is_pinned
+from nn.history.curation import curate
+from nn.model_files import Model
+from ops.actions import pins
+from ops.actions.voice import Voicing
+from rejoinder.errors import UserError
+from rejoinder.ledger import Origin, State
+from rejoinder.reasons import Reason
+from rejoinder.records import App, Route, Source
+from rejoinder.settings import Settings
+from rejoinder.settings.policy import AppPolicy
+from rejoinder.voice import Action, Edit, Pin, Starter, Voice
+from tests.support.builders import review
+from workers.models.advice import training_advice
+from workers.models.live_drafter import WarmDrafter
+from workers.stages.draft import draft_batch
+from workers.stages.sweep import sweep
+
+OLD, NEW = "jo@example.com", "care@example.org"
+SORRY = f"Hi Maria, we're sorry about the crash. Please write to {OLD} so that we can help."
+THANKS = "Hi Maria, thank you so much for the kind words!"
+PINNED = "Hi {name}, the checkout is down just now. We have fixed it, and the update is out today."
+PRAISE = {"text": "Lovely app, really great", "rating": 5, "author": "John Smith"}
+CRASH = {"text": "The app crashes when I open it", "rating": 1, "author": "John Smith"}
+
+
+@pytest.fixture(scope="module")
+def untrained():
+    return Model.untrained()
+
+
+@pytest.fixture
+def settings(tmp_path):
+    return Settings(home=tmp_path)
+
+
+@pytest.fixture
+def drafter(settings, ledger, untrained):
+    return WarmDrafter(settings, ledger, lambda *_: Drafter(untrained), refresh_seconds=0)
+
+
+@pytest.fixture
+def voicing(settings, ledger):
+    ledger.apps.store([App(app_id="app", name="Larder")])
+    return Voicing(settings, ledger, "app", "ada")
+
+
+@pytest.fixture
+def arrive(ledger, drafter):
+    def arriving(review_id, **fields):
+        ledger.intake.receive([review(review_id, **fields)])
+        draft_batch(ledger, drafter)
+        return ledger.reviews.get(review(review_id).key)
+
+    return arriving
+
+
+def answered(count, fields, reply):
+    fields = fields | {"author": "Maria Lopez", "reply": reply}
+    return [review(f"{reply[:20]} {number}", **fields) for number in range(count)]
+
+
+def offered(entry):
+    return " ".join(candidate.text for candidate in entry.candidates)
+
+
+@pytest.mark.parametrize("starter", Starter)
+def test_a_starter_reads_well_with_nothing_to_fill_it(starter):
+    bare = Voice().reply(starter.default, "", AppPolicy())
+    assert bare.startswith("Hi there, ")
+    assert "the app" in bare
+    assert "{" not in bare
+    full = Voice("Larder").reply(starter.default, "John Smith", AppPolicy(contacts=[NEW]))
+    assert full.startswith("Hi John, ")
+    assert "Larder" in full
+    assert len(full) < 250
+    assert (NEW in full) == ("{contact}" in starter.default)
+
+
+@pytest.mark.parametrize(
+    ("text", "rating", "starter"),
+    [
+        ("Love it, well worth the subscription", 5, "praise-high"),
+        ("Great, but please add a dark mode", 4, "wish-high"),
+        ("It crashes whenever I add a photo", 2, "fault-low"),
+        ("The subscription is too expensive", 2, "billing-low"),
+        ("meh", None, "fault-low"),
+    ],
+)
+def test_the_starter_suits_the_review(untrained, text, rating, starter):
+    [decision] = Drafter(untrained).draft([review(text=text, rating=rating)], lambda _: AppPolicy())
+    assert decision.draft.text == Voice().reply(Starter(starter).default, "", AppPolicy())
+    assert (decision.draft.source, decision.route) == (Source.SAVED, Route.HOLD)
+
+
+def test_a_starter_is_held_until_those_words_are_approved(ledger, voicing, arrive, deliver):
+    first = arrive("first", **PRAISE)
+    assert first.reasons == (Reason.NO_HISTORY, Reason.NEW_STARTER)
+    assert ledger.queue.approve(first.review.key, actor="ada") is Origin.APPROVED
+    assert arrive("not yet sent", **PRAISE).state is State.HELD
+    deliver()
+    assert arrive("second", **PRAISE).state is State.APPROVED
+    assert arrive("another kind", **CRASH).state is State.HELD
+    assert voicing.release_starters() == 1
+
+    voicing.edit_starter(Starter.PRAISE_HIGH, "Thanks, {name}, from all of us at {app}!")
+    edited = arrive("edited", **PRAISE)
+    assert (edited.state, edited.proposal) == (
+        State.HELD,
+        "Thanks, John, from all of us at Larder!",
+    )
+    voicing.edit_starter(Starter.PRAISE_HIGH, None)
+    assert arrive("reset", **PRAISE).state is State.APPROVED
+    ledger.posted.flag(first.review.key, actor="ada")
+    assert Reason.NEW_STARTER in arrive("flagged", **PRAISE).reasons
+
+
+@pytest.mark.parametrize(
+    ("fields", "policy", "reason"),
+    [
+        ({"text": "My account was hacked"}, {}, Reason.SENSITIVE),
+        (
+            {"text": "Die App stürzt seit gestern beim Öffnen ständig ab"},
+            {},
+            Reason.FOREIGN_LANGUAGE,
+        ),
+        ({"text": "Awful, broken and slow", "rating": 5}, {}, Reason.MIXED_SIGNALS),
+        ({"text": "It crashes, and then I begin once more. " * 6}, {}, Reason.UNFAMILIAR),
+        ({}, {"hold_below_stars": 2}, Reason.LOW_STARS),
+        ({}, {"never_post_words": ["sorry"]}, Reason.BANNED_WORD),
+        ({}, {"signature": "x" * 300}, Reason.TOO_LONG),
+    ],
+)
+def test_the_guards_hold_an_approved_starter(untrained, fields, policy, reason):
+    drafter = Drafter(untrained)
+    drafter.speak_in({"app": Voice(approved=frozenset(s.default for s in Starter))}, list)
+    assert drafter.draft([review(**CRASH)], lambda _: AppPolicy())[0].route is Route.POST
+    [decision] = drafter.draft([review(**CRASH | fields)], lambda _: AppPolicy(**policy))
+    assert reason in decision.reasons
+
+
+def test_retrieval_takes_over_star_by_star(settings, ledger, arrive):
+    ledger.intake.import_history(answered(1, PRAISE, THANKS))
+    assert Reason.NO_MODEL in arrive("early", **PRAISE).reasons
+    assert arrive("other stars", **CRASH).decision.draft.source is Source.SAVED
+    assert not training_advice(settings, ledger).is_worth_it
+    ledger.intake.import_history(answered(200, PRAISE, THANKS))
+    later = arrive("later", **PRAISE)
+    assert (later.state, later.proposal) == (State.APPROVED, THANKS.replace("Maria", "John"))
+    assert training_advice(settings, ledger).is_worth_it
+
+
+def test_a_replaced_contact_changes_waiting_and_later_drafts(ledger, voicing, arrive):
+    ledger.intake.import_history(answered(5, CRASH, SORRY))
+    waiting = arrive("waiting", **CRASH)
+    assert voicing.edit_contact(OLD.upper(), Action.REPLACE, "typo@example.org") == 1
+    assert voicing.edit_contact(OLD, Action.REPLACE, NEW) == 1
+    for entry in (ledger.reviews.get(waiting.review.key), arrive("later", **CRASH)):
+        assert entry.proposal == waiting.proposal.replace(OLD, NEW)
+        assert Reason.UNKNOWN_CONTACT not in entry.reasons
+    with pytest.raises(UserError, match=f"Give {NEW} instead"):
+        ledger.queue.approve(waiting.review.key, waiting.proposal, actor="ada")
+
+    voicing.edit_contact(NEW, Action.REPLACE, "https://example.org/help")
+    assert "https://example.org/help so" in arrive("chained", **CRASH).proposal
+    voicing.edit_contact(OLD, Action.RETIRE)
+    assert ledger.reviews.get(waiting.review.key).proposal is None
+    assert arrive("retired", **CRASH).decision.draft.source is Source.SAVED
+    voicing.edit_contact(OLD, Action.KEEP)
+    assert OLD in arrive("kept", **CRASH).proposal
+
+
+def test_a_reply_is_rewritten_or_retired(ledger, voicing, arrive):
+    ledger.intake.import_history(answered(5, CRASH, SORRY) + answered(2, CRASH, "So sorry!"))
+    key = arrive("waiting", **CRASH).review.key
+    commonest = voicing.habits().replies[0]
+    assert (commonest.text, commonest.uses) == (SORRY.replace("Maria", "{name}"), 5)
+    assert voicing.edit_reply(commonest.key, Action.REPLACE, "Sorry that {app} let you down.") == 1
+    for entry in (ledger.reviews.get(key), arrive("later", **CRASH)):
+        assert "Sorry that Larder let you down." in offered(entry)
+        assert OLD not in offered(entry)
+    assert voicing.edit_reply(commonest.key, Action.RETIRE) == 2
+    assert offered(ledger.reviews.get(key)) == offered(arrive("last", **CRASH)) == "So sorry!"
+    for bad in ("", "See {version}", "x " * 200, "Write to {contact}"):
+        with pytest.raises(UserError):
+            voicing.edit_reply(commonest.key, Action.REPLACE, bad)
+
+
+def test_keeping_a_contact_brings_back_what_training_took_for_stale(untrained):
+    pairs = answered(30, CRASH, SORRY) + answered(60, PRAISE, THANKS)
+    app = App(app_id="app")
+    examples = {"app": curate(pairs, app, AppPolicy())}
+    drafter = Drafter(replace(untrained, apps={"app": app}, examples=examples))
+    assert OLD not in drafter.draft([review(**CRASH)], lambda _: AppPolicy())[0].draft.text
+    drafter.speak_in({"app": Voice(contacts={OLD: Edit(Action.KEEP)})}, lambda _: pairs)
+    assert OLD in drafter.draft([review(**CRASH)], lambda _: AppPolicy())[0].draft.text
+
+
+def make_pin(settings, ledger, **changes):
+    given = {"phrases": ["checkout"], "example_ids": [], "lasts": "1h", "praise_too": False}
+    return pins.make_pin(settings, ledger, "app", PINNED, actor="ada", **given | changes)
+
+
+def test_a_pin_answers_until_it_ends_and_is_never_learned(settings, ledger, drafter, arrive):
+    waiting = arrive("waiting", text="The checkout won't load", rating=2).review.key
+    grave = arrive("grave", text="The checkout charged me twice", rating=1).review.key
+    graver = arrive("graver", text="Checkout is a scam, I'll call a lawyer", rating=1).review.key
+    arrive("other", **CRASH)
+    pin = make_pin(settings, ledger)
+    routes = [match.decision.route for match in pins.preview(settings, ledger, pin)]
+    assert routes == [Route.POST, Route.HOLD, Route.HOLD]
+    id_, count = pins.apply(ledger, pin)
+    assert count == draft_batch(ledger, drafter) == 3
+    said = PINNED.replace("{name}", "there")
+    assert ledger.reviews.get(waiting).reply.text == ledger.reviews.get(grave).proposal == said
+    assert arrive("arriving", text="Checkout is broken", rating=1).reply.text == said
+    assert arrive("glad", text="The checkout is so easy", rating=5).proposal != said
+    ledger.queue.approve(grave, f"{said} We'll refund you.", actor="ada")
+    assert ledger.history.counts() == {}
+
+    ledger.pins.end(id_)
+    assert sweep(ledger) == 1
+    assert arrive("late", text="Checkout is broken", rating=1).proposal != said
+    assert "checkout" not in offered(ledger.reviews.get(graver))
+    assert sweep(ledger) == 0
+
+
+def test_erasing_an_example_takes_it_out_of_its_pin(settings, ledger, arrive):
+    key = arrive("example", text="The barcode scanner shows a black screen").review.key
+    pins.apply(ledger, make_pin(settings, ledger, phrases=[], example_ids=["example"]))
+    [pin] = ledger.voices.of("app").pins
+    assert is_pinned(review("a", "Black screen when scanning barcodes"), pin)
+    assert not is_pinned(review("b", "The login screen is not working"), pin)
+    ledger.erasure.erase([key], actor="ada")
+    assert ledger.voices.of("app").pins[0].examples == ()
+    for bad in ({"lasts": "soon"}, {"lasts": "31d"}, {"phrases": [" "]}, {"example_ids": ["no"]}):
+        with pytest.raises(UserError):
+            make_pin(settings, ledger, **bad)
+
+
+def test_a_phrase_is_whole_words_and_never_a_pattern():
+    pin = Pin("app", "x", datetime.now(UTC), ("pay", "log.*"))
+    assert is_pinned(review(text="Can't PAY!"), pin)
+    assert not is_pinned(review(text="No paypal or login"), pin)

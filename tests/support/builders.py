@@ -1,0 +1,61 @@
+"""Builders that the tests of the ledger, the stages and the commands share."""
+
+import json
+from datetime import UTC, datetime
+
+from rejoinder.model_folders import ModelShelf, seal, verify
+from rejoinder.reasons import Reason
+from rejoinder.records import Candidate, Decision, Review, Source
+
+
+def review(review_id="r1", text="Lovely app", **fields):
+    return Review(**{"app_id": "app", "review_id": review_id, "text": text, **fields})
+
+
+def day(number):
+    return datetime(2025, 1, number, tzinfo=UTC)
+
+
+def post(text="Thank you!"):
+    return Decision(Candidate(text, Source.CORE), confidence=0.9, model_id="m1")
+
+
+def hold(*reasons, text="Sorry about that."):
+    draft = Candidate(text, Source.RETRIEVED) if text else None
+    return Decision(draft, reasons or (Reason.LOW_CONFIDENCE,), confidence=0.2, model_id="m1")
+
+
+def publish_model(settings, history_cursor=0):
+    folder = settings.home / "unpublished"
+    folder.mkdir(parents=True)
+    (folder / "weights").write_text("scripted")
+    seal(folder, history_cursor=history_cursor, pairs={"app": 1}, scores={})
+    return ModelShelf(settings.models_folder).publish(folder).model_id
+
+
+def outbox_lines(settings):
+    if not settings.outbox_file.exists():
+        return []
+    return [json.loads(line) for line in settings.outbox_file.read_text("utf-8").splitlines()]
+
+
+class ScriptedDrafter:
+    """Holds a review that says "broken", raises on "poison", and thanks the rest."""
+
+    def __init__(self, folder=None, _settings=None):
+        manifest = verify(folder) if folder else None
+        self.model_id = manifest and manifest.model_id
+        self.history_cursor = manifest.history_cursor if manifest else 0
+        self.laid_over = []
+
+    def draft(self, reviews, policy):
+        assert not any(review.reply for review in reviews)
+        if any("poison" in review.text for review in reviews):
+            raise RuntimeError("poisoned")
+        return [hold() if "broken" in r.text else post(f"Thanks, {r.review_id}!") for r in reviews]
+
+    def speak_in(self, voices, pairs_of):
+        pass
+
+    def lay_over(self, added, retired):
+        self.laid_over.append(([review.review_id for review in added], list(retired)))

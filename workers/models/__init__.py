@@ -1,0 +1,1 @@
+"""Training, refitting, publishing and loading models."""

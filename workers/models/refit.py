@@ -1,0 +1,59 @@
+"""Refitting the filter of the model in use from people's verdicts, without training."""
+
+from dataclasses import replace
+from datetime import UTC, datetime
+
+import structlog
+
+from nn.device import pick_gpu
+from nn.drafting.candidates import Casework, Policies
+from nn.filter.refitting import Judged, learn_shift, verdict_labels
+from nn.model_files import Model
+from rejoinder.ledger import Ledger
+from rejoinder.ledger.learning.calibration import Calibration, Run
+from rejoinder.model_folders import verify
+from rejoinder.records import Source
+from rejoinder.settings import Settings
+from rejoinder.voice import Voice
+from workers.models.publishing import Models
+from workers.models.schedule import REFIT
+
+_log = structlog.get_logger()
+_LATEST_VERDICTS = 2_000
+
+
+def refit(settings: Settings, ledger: Ledger) -> Calibration:
+    """Each starts from the model's own filter, so running it twice counts nothing twice."""
+    began = datetime.now(UTC)
+    folder = Models(settings, ledger).require_current()
+    manifest = verify(folder)
+    calibration = ledger.learning.calibration(manifest.model_id)
+    if judged := judged_drafts(ledger, after=manifest.created_at):
+        model = Model.load(folder, pick_gpu(settings.drafting.device))
+        casework, voices = Casework(model), ledger.voices.all()
+        casework.speak_in(voices, ledger.voices.pairs)
+        added, retired, _ = ledger.history.changes_since(manifest.history_cursor)
+        casework.lay_over(added, retired)
+        casework.lay_over(added=(), retired={one.review.key for one in judged})
+        labels = verdict_labels(casework, model.stats, judged, voiced_policies(settings, ledger))
+        shift = learn_shift(model.filter, labels).tolist()
+        calibration = replace(calibration, shift=shift, verdicts=len(labels.grades))
+        ledger.learning.calibrate(calibration)
+        _log.info("filter_refitted", model_id=manifest.model_id, verdicts=calibration.verdicts)
+    ledger.learning.ran(REFIT, Run(began))
+    return calibration
+
+
+def judged_drafts(ledger: Ledger, after: datetime | None = None) -> list[Judged]:
+    """The filter never judges a starter or a pin, so their verdicts are left out."""
+    return [
+        Judged(verdict.review, verdict.draft.text, verdict.good)
+        for verdict in ledger.verdicts.all()
+        if verdict.draft.source is not Source.SAVED and (after is None or verdict.at > after)
+    ][-_LATEST_VERDICTS:]
+
+
+def voiced_policies(settings: Settings, ledger: Ledger) -> Policies:
+    """The settings, with the contacts that the team has kept, so that none is taken as stale."""
+    voices = ledger.voices.all()
+    return lambda app_id: voices.get(app_id, Voice()).for_curating(settings.policy(app_id))

@@ -1,0 +1,129 @@
+"""Training a model on the ledger's history, and putting it in use unless it is worse."""
+
+import shutil
+import time
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from pathlib import Path
+
+import structlog
+from filelock import FileLock, Timeout
+
+from nn.building import HeldOut, OnProgress, build_model
+from nn.device import pick_device, pick_gpu
+from nn.evaluation.model_comparison import MOST_COMPARED, Comparison, Trial
+from nn.model_files import Model
+from rejoinder.errors import UserError
+from rejoinder.ledger import Ledger, LedgerUnavailableError
+from rejoinder.ledger.learning.calibration import Calibration, Run
+from rejoinder.model_folders import Manifest, seal, verify
+from rejoinder.settings import Settings
+from workers.models.publishing import Models
+from workers.models.refit import judged_drafts, voiced_policies
+from workers.models.schedule import TRAIN, manifest_in_use
+from workers.models.topics import apps_due, learn_topics
+
+_log = structlog.get_logger()
+_MOST_TIME_TRYING = 0.25
+_MOST_TIME_ON_TOPICS = 0.1
+
+
+@dataclass(frozen=True)
+class Trained:
+    in_use: Manifest
+    published: bool
+    comparison: Comparison | None
+
+
+def learn(
+    settings: Settings,
+    ledger: Ledger,
+    on_progress: OnProgress,
+    started: float | None = None,
+    *,
+    force: bool = False,
+) -> Trained:
+    """A run that was killed leaves its checkpoint behind, and the next one goes on from it."""
+    started = started or time.monotonic()
+    workshop = settings.models_folder / ".training"
+    workshop.mkdir(parents=True, exist_ok=True)
+    try:
+        lock = FileLock(workshop.with_suffix(".lock")).acquire(blocking=False)
+    except Timeout:
+        raise UserError(f"Another training is running in {settings.home}.") from None
+    with lock:
+        trained = _learn(settings, ledger, workshop, on_progress, started, force)
+        shutil.rmtree(workshop)
+    return trained
+
+
+def _learn(
+    settings: Settings,
+    ledger: Ledger,
+    workshop: Path,
+    on_progress: OnProgress,
+    started: float,
+    force: bool,
+) -> Trained:
+    device = pick_device(settings.drafting.device)
+    pairs, cursor = ledger.history.pairs()
+    if not pairs:
+        raise UserError("There are no replies to learn from. Run `rejoinder import FILE` first.")
+    rival = None if force else manifest_in_use(settings, ledger)
+    seconds = settings.training.minutes * 60
+    on_progress("Learning topics", 0)
+    learn_topics(ledger, apps_due(ledger, force=force), seconds=_MOST_TIME_ON_TOPICS * seconds)
+    trying = min(len(pairs) / 8, MOST_COMPARED) / 60
+    if rival:
+        trying += 2 + 2 * trying + len(pairs) / 3_000
+    policies, held_out = voiced_policies(settings, ledger), HeldOut()
+    model, scores = build_model(
+        pairs,
+        ledger.apps.all(),
+        policies,
+        settings.training,
+        device=device,
+        checkpoint_file=workshop / "checkpoint.safetensors",
+        started=started - min(trying, _MOST_TIME_TRYING * seconds),
+        on_progress=on_progress,
+        judged=judged_drafts(ledger),
+        held_out_into=held_out,
+    )
+    on_progress("Trying the model", 1)
+    trial = Trial(model, held_out, policies)
+    comparison = _compare(settings, ledger, trial, rival, started + seconds) if rival else None
+    if rival and comparison and comparison.is_worse:
+        _log.info("model_not_published", kept=rival.model_id, compared_on=comparison.replies)
+        ledger.learning.ran(TRAIN, Run(datetime.now(UTC), cursor))
+        return Trained(rival, published=False, comparison=comparison)
+
+    folder = workshop / "model"
+    shutil.rmtree(folder, ignore_errors=True)
+    folder.mkdir()
+    model.save(folder)
+    learned = {app_id: len(examples) for app_id, examples in model.examples.items()}
+    manifest = seal(folder, history_cursor=cursor, pairs=learned, scores=scores)
+    # Before it is published, so that no worker can have the model without its thresholds.
+    thresholds = trial.thresholds(settings.trust.budget / 100)
+    ledger.learning.calibrate(Calibration(manifest.model_id, thresholds))
+    Models(settings, ledger).publish(folder)
+    ledger.learning.ran(TRAIN, Run(datetime.now(UTC), cursor))
+    _log.info("model_published", model_id=manifest.model_id, raised=thresholds, **scores)
+    return Trained(manifest, published=True, comparison=comparison)
+
+
+def _compare(
+    settings: Settings, ledger: Ledger, trial: Trial, rival: Manifest, deadline: float
+) -> Comparison | None:
+    """Training again is the cure for a broken model, so one that can't draft loses."""
+    added, retired, _ = ledger.history.changes_since(rival.history_cursor)
+    try:
+        folder = Models(settings, ledger).folder(rival.model_id)
+        verify(folder)
+        current = Model.load(folder, pick_gpu(settings.drafting.device))
+        return trial.against(current, added, retired, deadline)
+    except LedgerUnavailableError:
+        raise
+    except (UserError, OSError, ValueError) as error:
+        _log.warning("model_not_compared", model_id=rival.model_id, error=str(error))
+        return None

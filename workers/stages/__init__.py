@@ -1,0 +1,1 @@
+"""The stages that move a review through the ledger."""

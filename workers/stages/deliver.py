@@ -1,0 +1,77 @@
+"""The deliver stage: claim what is due at a destination, send it, record how it went."""
+
+import logging
+import time
+from functools import partial
+
+import structlog
+
+from rejoinder.connectors.outbox import Outbox
+from rejoinder.ledger import DeliveryKind, Ledger, LedgerUnavailableError
+from rejoinder.ledger.sending import Delivery, Destination, Outcome, Refused, Retry, Sent
+from rejoinder.settings import Settings
+from rejoinder.telemetry import metrics
+from workers.stages.lease_renewal import renewing
+
+_log = structlog.get_logger()
+
+
+def open_destinations(settings: Settings) -> list[Destination]:
+    """One for each name that `routing_for` can give."""
+    destinations: list[Destination] = [Outbox(settings.outbox_file)]
+    if settings.kafka.servers or settings.webhook.url:
+        # Here, since most set-ups have neither and the clients are slow to import.
+        from rejoinder.connectors.forwarding import KafkaDestination, WebhookDestination
+
+        if settings.kafka.servers:
+            destinations.append(KafkaDestination(settings.kafka))
+        if settings.webhook.url:
+            destinations.append(WebhookDestination(settings.webhook))
+    return destinations
+
+
+def deliver_batch(
+    ledger: Ledger,
+    destination: Destination,
+    limit: int | None = None,
+    *,
+    log_level: int = logging.DEBUG,
+) -> int:
+    """Send one batch, and say how many deliveries got an outcome; 0 if none was due."""
+    started = time.monotonic()
+    claim = ledger.deliveries.claim(
+        destination.name, limit, request_seconds=destination.request_seconds
+    )
+    if claim is None:
+        return 0
+    renew = partial(ledger.deliveries.renew, claim)
+    outcomes: dict[int, Outcome] = {}
+    try:
+        with renewing(renew, ledger.settings.lease_seconds):
+            # One by one, so that a failure half-way keeps the outcomes before it.
+            for id_, outcome in destination.send(claim.deliveries, renew):
+                outcomes[id_] = outcome
+    except LedgerUnavailableError:
+        raise
+    except Exception as error:
+        _log.exception("destination_failed", destination=destination.name)
+        unknown = Retry(f"{type(error).__name__}: {error}", may_have_arrived=True)
+        outcomes = dict.fromkeys(claim.ids, unknown) | outcomes
+    ledger.deliveries.finish(claim, outcomes)
+
+    metrics.record_batch("deliver", len(claim.deliveries), time.monotonic() - started)
+    for delivery in claim.deliveries:
+        _record(delivery, destination.name, outcomes.get(delivery.id), log_level)
+    return len(outcomes)
+
+
+def _record(delivery: Delivery, destination: str, outcome: Outcome | None, log_level: int) -> None:
+    about = {**delivery.review.key._asdict(), "kind": delivery.kind, "destination": destination}
+    if isinstance(outcome, Sent):
+        metrics.DELIVERIES.labels(destination, "sent").inc()
+        if delivery.kind is DeliveryKind.REPLY:
+            metrics.record_latency("delivered", delivery.queued_at.timestamp())
+        _log.log(log_level, "delivered", **about)
+    elif isinstance(outcome, Retry | Refused):
+        metrics.DELIVERIES.labels(destination, "failed").inc()
+        _log.warning("not_delivered", **about, attempt=delivery.attempt, error=outcome.error)

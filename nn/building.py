@@ -24,7 +24,7 @@ from nn.precompile import precompile
 from nn.reading.word_stats import WordStats
 from rejoinder.errors import UserError
 from rejoinder.records import App, Review, ReviewKey
-from rejoinder.settings.model import TrainingSettings
+from rejoinder.settings.sections import TrainingSettings
 
 _log = structlog.get_logger()
 

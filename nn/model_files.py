@@ -15,7 +15,7 @@ from nn.filter.svm import Filter, Labels
 from nn.history.past_replies import Example, Query
 from nn.reading.word_stats import WordStats
 from rejoinder.records import App
-from rejoinder.settings.model import TrainingSettings
+from rejoinder.settings.sections import TrainingSettings
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ It takes about 20 seconds once for each installation and kind of processor, and 
 from nn.core.model import CoRe
 from nn.core.runner import Writer
 from nn.core.vocabulary import Vocabulary
-from rejoinder.settings.model import TrainingSettings
+from rejoinder.settings.sections import TrainingSettings
 from rejoinder.text.language import language_of
 
 

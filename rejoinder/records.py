@@ -147,3 +147,13 @@ class Decision:
     @property
     def route(self) -> Route:
         return Route.POST if self.draft and not self.reasons else Route.HOLD
+
+
+class Role(StrEnum):
+    VIEWER = "viewer"  # Reads everything.
+    AGENT = "agent"  # Also answers reviews.
+    ADMIN = "admin"  # Also manages accounts and erases data.
+
+    def includes(self, other: "Role") -> bool:
+        ranks = list(Role)
+        return ranks.index(self) >= ranks.index(other)

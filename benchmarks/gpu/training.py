@@ -14,8 +14,8 @@ from nn.building import build_model
 from nn.core.gpu.engine import GraphEngine
 from nn.model_files import Model
 from rejoinder.records import Review
-from rejoinder.settings.model import TrainingSettings
 from rejoinder.settings.policy import AppPolicy
+from rejoinder.settings.sections import TrainingSettings
 
 _SETTINGS = TrainingSettings(minutes=2.8)
 # The 20-minute CPU model's, as in docs/gpu.md. Its held-out pairs are the same ones.

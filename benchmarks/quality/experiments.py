@@ -30,8 +30,8 @@ from nn.history.past_replies import Example, Query
 from nn.history.retrieval import Match, Retriever
 from nn.reading.word_stats import WordStats
 from rejoinder.records import App, Review
-from rejoinder.settings.model import TrainingSettings
 from rejoinder.settings.policy import AppPolicy
+from rejoinder.settings.sections import TrainingSettings
 from rejoinder.telemetry.logs import configure_logging
 from rejoinder.text.slots import fill
 

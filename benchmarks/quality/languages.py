@@ -18,8 +18,8 @@ from nn.drafting.drafter import Drafter
 from nn.history.curation import oldest_first
 from rejoinder.reasons import Reason
 from rejoinder.records import Review, Route, Source
-from rejoinder.settings.model import TrainingSettings
 from rejoinder.settings.policy import AppPolicy
+from rejoinder.settings.sections import TrainingSettings
 from rejoinder.telemetry.logs import configure_logging
 from rejoinder.text.language import language_of
 

@@ -18,7 +18,7 @@ from benchmarks.public_data import json_lines
 from nn.drafting.candidates import Casework
 from nn.filter.signals import signals_for
 from nn.filter.svm import PRIOR_FILE, Labels
-from nn.guards.draft import draft_reasons
+from nn.guards.rules import draft_reasons
 from nn.model_files import Model
 from rejoinder.records import Review, ReviewKey
 from rejoinder.settings.policy import AppPolicy

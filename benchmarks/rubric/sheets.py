@@ -14,8 +14,8 @@ from benchmarks import public_data
 from nn.drafting.drafter import Drafter
 from rejoinder.reasons import Reason
 from rejoinder.records import Review
-from rejoinder.settings.model import DraftingSettings
 from rejoinder.settings.policy import AppPolicy
+from rejoinder.settings.sections import DraftingSettings
 from rejoinder.text.slots import fill
 
 _REVIEWS = 600

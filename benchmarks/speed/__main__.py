@@ -18,7 +18,7 @@ from benchmarks.speed.small_model import reviews_a_second
 from benchmarks.speed.training import TARGET as TRAINING_TARGET
 from benchmarks.streaming.material import add_model_option, set_up, tell, trained_model
 from nn.evaluation.metrics import score
-from rejoinder.settings.ledger import LedgerSettings
+from rejoinder.settings.sections import LedgerSettings
 from rejoinder.text.slots import fill
 
 _T = TypeVar("_T")

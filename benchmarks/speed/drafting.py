@@ -17,9 +17,8 @@ from benchmarks.speed.tenfold import tenfold
 from nn.drafting.context import Case
 from nn.drafting.drafter import Drafter
 from rejoinder.records import Review
-from rejoinder.settings.ledger import LedgerSettings
-from rejoinder.settings.model import DraftingSettings
 from rejoinder.settings.policy import AppPolicy
+from rejoinder.settings.sections import DraftingSettings, LedgerSettings
 from rejoinder.text.language import language_of
 
 SAMPLE = 300

@@ -17,7 +17,7 @@ from index.tfidf import DIMENSIONS
 from nn.core.vocabulary import AppVocabulary, source_tokens
 from nn.drafting.context import Case
 from nn.model_files import Model
-from rejoinder.settings.ledger import LedgerSettings
+from rejoinder.settings.sections import LedgerSettings
 
 CORES = min(2, os.cpu_count() or 1)  # As many as a drafter uses.
 

@@ -13,7 +13,7 @@ from nn.core.training.checkpoint import Checkpoint
 from nn.core.training.fit import Course, hold_out
 from nn.core.training.loop import train
 from nn.model_files import Model
-from rejoinder.settings.model import TrainingSettings
+from rejoinder.settings.sections import TrainingSettings
 from rejoinder.telemetry.logs import configure_logging
 
 TARGET = 150

@@ -11,7 +11,7 @@ from kafka import KafkaConsumer, TopicPartition
 from benchmarks.figures import Figure
 from benchmarks.streaming.cluster import Cluster
 from rejoinder.records import ReviewKey
-from rejoinder.settings.streaming import KafkaSettings
+from rejoinder.settings.sections import KafkaSettings
 
 _IDENTIFYING_BYTES = 60
 _ENDINGS = """

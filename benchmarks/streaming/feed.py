@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from ingest.kafka.messages import encode_review
 from rejoinder.connectors.kafka import Message, Publisher
 from rejoinder.records import Review, ReviewKey
-from rejoinder.settings.streaming import KafkaSettings
+from rejoinder.settings.sections import KafkaSettings
 
 _DUPLICATE_SHARE = 0.1
 _GARBAGE_SHARE = 0.01

@@ -1,7 +1,11 @@
 """A file of reviews."""
 
+import hashlib
+import json
+from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass
+from datetime import time
 from pathlib import Path
 
 import structlog
@@ -10,7 +14,6 @@ from pydantic import ValidationError
 from ingest.files.cells import is_missing, read_id, read_rating, read_reply, read_store, read_text
 from ingest.files.dates import AmbiguousDateError, DateOrder, DateReader
 from ingest.files.formats import Rows
-from ingest.files.identity import DerivedIds
 from ingest.files.layout import Layout
 from ingest.files.rows import Row, quoted
 from rejoinder.errors import UserError, describe_invalid
@@ -18,6 +21,7 @@ from rejoinder.records import Review, Store
 
 _log = structlog.get_logger()
 _NO_APP = "names no app; fill in app_id or add --app ID"
+_ANONYMOUS = {"", "a google user", "anonymous"}
 
 
 @dataclass(frozen=True)
@@ -135,3 +139,28 @@ class _ReviewBuilder:
         if not app_id:
             raise ValueError(_NO_APP)
         return f"ios:{app_id}" if store is Store.APPSTORE and app_id.isdecimal() else app_id
+
+
+class DerivedIds:
+    """Gives one file's reviews ids made of who wrote what and when.
+
+    An id doesn't depend on the row's place, the file's name or format, or the reply. Ledgers keep
+    these ids, so a change to the recipe would import every such review a second time.
+    """
+
+    def __init__(self) -> None:
+        self._seen: Counter[str] = Counter()
+
+    def of(self, review: Review) -> str:
+        written = review.created_at
+        author, title, text = (
+            " ".join(part.split()) for part in (review.author, review.title, review.text)
+        )
+        second = int(written.timestamp()) if written else None
+        recipe = json.dumps([review.app_id, author, second, review.rating, title, text])
+        digest = hashlib.sha256(recipe.encode()).hexdigest()[:20]
+        if author.casefold() not in _ANONYMOUS or (written and written.time() != time.min):
+            return digest
+        # With no name and no time of day, equal rows are different people who both wrote "good".
+        self._seen[digest] += 1
+        return digest if self._seen[digest] == 1 else f"{digest}-{self._seen[digest]}"

@@ -16,7 +16,7 @@ from ingest.kafka.messages import InvalidMessageError, decode_review
 from rejoinder.connectors.kafka import open_consumer
 from rejoinder.errors import UserError
 from rejoinder.ledger import Arrival, DeadLetter, Ledger, LedgerUnavailableError
-from rejoinder.settings.streaming import KafkaSettings
+from rejoinder.settings.sections import KafkaSettings
 from rejoinder.telemetry import metrics
 from rejoinder.telemetry.monitor import Health
 

@@ -6,7 +6,7 @@ from ingest.kafka.messages import InvalidMessageError, decode_review
 from rejoinder.connectors.kafka import Message, Publisher
 from rejoinder.ledger import DeadLetter, Ledger
 from rejoinder.records import SYNTHETIC_PREFIX, Review
-from rejoinder.settings.streaming import KafkaSettings
+from rejoinder.settings.sections import KafkaSettings
 
 # Together well under the megabyte that a broker takes by default.
 _VALUE_BYTES = 512 * 1024

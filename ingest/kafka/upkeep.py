@@ -8,7 +8,7 @@ import structlog
 from ingest.kafka.dead_letters import announce
 from rejoinder.connectors.kafka import GroupProgress, KafkaUnreachableError, Publisher
 from rejoinder.ledger import Ledger, LedgerUnavailableError
-from rejoinder.settings.streaming import KafkaSettings
+from rejoinder.settings.sections import KafkaSettings
 from rejoinder.telemetry import metrics
 from rejoinder.telemetry.monitor import Health
 

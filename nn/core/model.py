@@ -11,7 +11,7 @@ from nn.core.batch import Batch
 from nn.core.engine import ATTRIBUTES, EVIDENCE
 from nn.core.layers import MASKED, BiGRU, Dropout, attend, unroll, weigh
 from nn.core.vocabulary import END, PAD, RESERVED, START, UNKNOWN, Vocabulary
-from rejoinder.settings.model import TrainingSettings
+from rejoinder.settings.sections import TrainingSettings
 
 
 @dataclass(frozen=True)

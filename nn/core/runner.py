@@ -10,7 +10,7 @@ from index.tfidf import Floats
 from nn.core.cpu.engine import CpuEngine
 from nn.core.engine import Decoded, Engine, Job, Prompt
 from nn.core.vocabulary import PAD, AppVocabulary, Vocabulary
-from rejoinder.settings.model import TrainingSettings
+from rejoinder.settings.sections import TrainingSettings
 
 if TYPE_CHECKING:
     from nn.core.model import CoRe

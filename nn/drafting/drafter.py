@@ -18,16 +18,15 @@ from nn.drafting.prewritten import with_script
 from nn.filter.refitting import Tightened
 from nn.filter.signals import Pairs
 from nn.filter.svm import DEFAULT_MIN_CONFIDENCE
-from nn.guards.draft import draft_reasons
-from nn.guards.rules import review_reasons
+from nn.guards.rules import draft_reasons, review_reasons
 from nn.history.retrieval import gist
 from nn.model_files import Model
 from nn.reading.reader import read
 from rejoinder.model_folders import Manifest, verify
 from rejoinder.reasons import Reason
 from rejoinder.records import Candidate, Decision, Precedent, Review, ReviewKey, Source
-from rejoinder.settings.model import DraftingSettings
 from rejoinder.settings.policy import AppPolicy
+from rejoinder.settings.sections import DraftingSettings
 from rejoinder.text.slots import fill
 from rejoinder.voice import Voice
 

@@ -14,7 +14,7 @@ from nn.drafting.candidates import Casework, Policies
 from nn.drafting.context import Case
 from nn.filter.signals import SIGNALS, signals_for
 from nn.filter.svm import Filter, Grade, Labels
-from nn.guards.draft import draft_reasons
+from nn.guards.rules import draft_reasons
 from nn.reading.word_stats import WordStats
 from rejoinder.reasons import Reason
 from rejoinder.records import Review

@@ -1,11 +1,13 @@
 """What a sentence of a reply commits the team to."""
 
 import re
+from collections import Counter
 from enum import Flag, auto
 from functools import lru_cache
 
 from nn.reading.phrases import Phrases
-from rejoinder.text.tokens import sentences, without_contacts
+from rejoinder.text.slots import NAME
+from rejoinder.text.tokens import sentences, without_contacts, words
 
 
 class Statement(Flag):
@@ -207,3 +209,17 @@ def stars_mentioned(reply: str) -> int | None:
             number = count[1].lower()
             return int(number) if number.isdigit() else _NUMBERS.index(number) + 1
     return None
+
+
+_REPEATED_WORDS = 5
+_SLIP = re.compile(r"^[a-z'’]+[ ,]|[,:] ?[.?,](?![.)])|\b([A-Za-z]{3,}), \1,|\ufffd")
+
+
+@lru_cache(maxsize=100_000)
+def is_broken(template: str) -> bool:
+    """Whether it starts in mid-sentence, has stray punctuation, or repeats itself."""
+    said = [key for sentence in sentences(template) if (key := tuple(words(sentence)))]
+    spaced = template.casefold().split()
+    runs = Counter(zip(*(spaced[start:] for start in range(_REPEATED_WORDS)), strict=False))
+    repeats = len(set(said)) < len(said) or len(runs) < runs.total() or template.count(NAME) > 1
+    return repeats or bool(_SLIP.search(template))

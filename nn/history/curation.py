@@ -6,8 +6,13 @@ from collections.abc import Collection, Iterable, Sequence
 from datetime import UTC, datetime
 from difflib import get_close_matches
 
-from nn.guards.statements import Statement, stars_mentioned, statements_in, statements_in_sentence
-from nn.guards.wording import is_broken
+from nn.guards.statements import (
+    Statement,
+    is_broken,
+    stars_mentioned,
+    statements_in,
+    statements_in_sentence,
+)
 from nn.history.past_replies import Example, Query
 from rejoinder.reasons import Reason
 from rejoinder.records import App, Review

@@ -1,8 +1,9 @@
 """Finding an app's aspects, and giving each a test of its own."""
 
 import math
+from collections import Counter
 from collections.abc import Sequence
-from itertools import chain
+from itertools import chain, product
 
 import numpy as np
 from scipy.cluster import hierarchy
@@ -10,7 +11,7 @@ from scipy.spatial import distance
 
 from nn.capsule.aspects import Floats, fit_aspects
 from nn.topics.corpus import Corpus
-from rejoinder.topics import FEWEST_REVIEWS, KEYWORDS, MOST_OTHER_WORDS, Wording
+from rejoinder.topics import FEWEST_REVIEWS, KEYWORDS, MOST_OTHER_WORDS, Tagger, Topic, Wording
 
 FEWEST_USES = 3  # A word in fewer reviews could point at one person.
 _FEWEST_TOPICS, _MOST_TOPICS = 8, 24
@@ -20,6 +21,7 @@ _TELLING = math.log(3)
 _SMOOTHING = 3.0
 _ALIKE = 0.3  # As a cosine distance.
 _OWNED, _MARGIN = 0.33, 0.1
+_SAME = 0.5  # Dice's coefficient.
 
 
 def learn_wordings(corpus: Corpus, seed: int = 0) -> list[Wording]:
@@ -86,3 +88,24 @@ def _wording(
         round(prior, 3),
         round(other, 3),
     )
+
+
+def successors(
+    old: Sequence[Topic], new: Sequence[Wording], texts: Sequence[str]
+) -> dict[int, Wording]:
+    """By the old topic's id. Each new wording succeeds at most one."""
+    before = Tagger(old)
+    after = Tagger(Topic("", wording, position) for position, wording in enumerate(new))
+    then, now, both = Counter[int](), Counter[int](), Counter[tuple[int, int]]()
+    for text in texts if old else ():
+        ids, positions = before.tag(text), after.tag(text)
+        then.update(ids)
+        now.update(positions)
+        both.update(product(ids, positions))
+    overlaps = {pair: 2 * count / (then[pair[0]] + now[pair[1]]) for pair, count in both.items()}
+    matched: dict[int, int] = {}
+    for id_, position in sorted(overlaps, key=lambda pair: (-overlaps[pair], pair)):
+        is_free = id_ not in matched and position not in matched.values()
+        if is_free and overlaps[id_, position] >= _SAME:
+            matched[id_] = position
+    return {id_: new[position] for id_, position in matched.items()}

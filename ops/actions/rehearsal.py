@@ -11,8 +11,8 @@ from rejoinder.records import Decision, Review, Route
 from rejoinder.settings import Settings
 from rejoinder.topics import Tagger, Topic
 from workers.models.live_drafter import WarmDrafter
+from workers.stages.alert import Preview
 from workers.stages.draft import draft_isolating
-from workers.stages.trust import Preview
 
 # These hold a review however good a reply there is, so they show no gap in the history.
 _RULES = frozenset(

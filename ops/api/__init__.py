@@ -7,7 +7,7 @@ from fastapi.security import HTTPBearer
 
 from ops.api import queue, reviews, topics
 from ops.api.shapes import Problem
-from ops.auth import Viewer
+from ops.auth.dependencies import Viewer
 
 # This only describes the token in the OpenAPI document; the gate has already checked it.
 _TOKEN = HTTPBearer(scheme_name="token", description="An API token.", auto_error=False)

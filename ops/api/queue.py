@@ -15,8 +15,7 @@ from ops.api.shapes import (
     Problem,
     StoredReview,
 )
-from ops.auth import Agent, Viewer
-from ops.auth.context import TheLedger
+from ops.auth.dependencies import Agent, TheLedger, Viewer
 from rejoinder.ledger import StaleActionError
 
 router = APIRouter(tags=["Queue"])

@@ -8,8 +8,7 @@ from fastapi import APIRouter, Body, Depends, HTTPException, Query
 
 from ops.actions.erase import erase
 from ops.api.shapes import Page, Receipt, Receipts, StoredReview, Submission
-from ops.auth import Admin, Agent, Viewer
-from ops.auth.context import TheLedger, TheSettings
+from ops.auth.dependencies import Admin, Agent, TheLedger, TheSettings, Viewer
 from rejoinder.ledger import Ledger, State
 from rejoinder.ledger.desk.browse import Filter
 from rejoinder.ledger.reviews.erasure import Erased

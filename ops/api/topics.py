@@ -6,8 +6,7 @@ from fastapi import APIRouter
 
 from ops.actions.topic_report import report_topics
 from ops.api.shapes import TopicChange, Topics
-from ops.auth import Agent, Viewer
-from ops.auth.context import TheLedger
+from ops.auth.dependencies import Agent, TheLedger, Viewer
 from ops.desk.apps.topics import TheTopic
 
 router = APIRouter(prefix="/topics", tags=["Topics"])

@@ -1,4 +1,7 @@
-"""`account: Agent` in a route's signature gives the caller, and refuses any lesser role."""
+"""What a route can ask for by annotating a parameter.
+
+`account: Agent` gives the caller, and refuses any lesser role.
+"""
 
 from collections.abc import Awaitable, Callable
 from http import HTTPStatus
@@ -6,8 +9,10 @@ from typing import Annotated
 
 from fastapi import Depends, HTTPException, Request
 
+from rejoinder.ledger import Ledger
 from rejoinder.ledger.access.accounts import Account
-from rejoinder.roles import Role
+from rejoinder.records import Role
+from rejoinder.settings import Settings
 
 
 def _at_least(role: Role) -> Callable[[Request], Awaitable[Account]]:
@@ -27,3 +32,17 @@ def _at_least(role: Role) -> Callable[[Request], Awaitable[Account]]:
 Viewer = Annotated[Account, Depends(_at_least(Role.VIEWER))]
 Agent = Annotated[Account, Depends(_at_least(Role.AGENT))]
 Admin = Annotated[Account, Depends(_at_least(Role.ADMIN))]
+
+
+async def _ledger(request: Request) -> Ledger:
+    ledger: Ledger = request.app.state.ledger
+    return ledger
+
+
+async def _settings(request: Request) -> Settings:
+    settings: Settings = request.app.state.settings
+    return settings
+
+
+TheLedger = Annotated[Ledger, Depends(_ledger)]
+TheSettings = Annotated[Settings, Depends(_settings)]

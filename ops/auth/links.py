@@ -4,7 +4,7 @@ from contextlib import suppress
 
 from rejoinder.errors import UserError
 from rejoinder.ledger import Ledger
-from rejoinder.roles import Role
+from rejoinder.records import Role
 
 _FIRST_ACCOUNT = "admin"
 

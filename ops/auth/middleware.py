@@ -12,7 +12,7 @@ from starlette.responses import JSONResponse, PlainTextResponse, RedirectRespons
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from rejoinder.ledger import Ledger, LedgerUnavailableError
-from rejoinder.settings.access import AccessSettings
+from rejoinder.settings.sections import AccessSettings
 
 SESSION_COOKIE = "rejoinder_session"
 _READING = ("GET", "HEAD")

@@ -15,7 +15,7 @@ from rejoinder.connectors.webhook import Webhook, WebhookError
 from rejoinder.ledger.delivery.destinations import KAFKA, WEBHOOK
 from rejoinder.ledger.schema.states import DeliveryKind
 from rejoinder.ledger.sending import Delivery, Outcome, Postponed, Refused, Renew, Retry, Sent
-from rejoinder.settings.streaming import KafkaSettings, WebhookSettings
+from rejoinder.settings.sections import KafkaSettings, WebhookSettings
 
 _REQUESTS_AT_ONCE = 8
 _LEASE_CHECK_SECONDS = 1

@@ -16,7 +16,7 @@ from kafka.net.compat import KafkaNetClient
 
 from rejoinder.errors import UserError
 from rejoinder.records import ReviewKey
-from rejoinder.settings.streaming import KafkaSettings
+from rejoinder.settings.sections import KafkaSettings
 
 
 class _LibraryLog(logging.Handler):

@@ -6,7 +6,7 @@ import time
 
 import httpx
 
-from rejoinder.settings.streaming import WebhookSettings
+from rejoinder.settings.sections import WebhookSettings
 
 # The request itself is at fault, so sending it again would change nothing. A 401, 403 or 404 is
 # more often a receiver in mid-deployment, and is tried again.

@@ -13,14 +13,21 @@ from pydantic_settings import (
 )
 
 from rejoinder.errors import UserError, describe_invalid
-from rejoinder.settings.access import AccessSettings, AlertSettings
-from rejoinder.settings.desk import DeskSettings
-from rejoinder.settings.ledger import LedgerSettings
-from rejoinder.settings.model import DraftingSettings, TrainingSettings
 from rejoinder.settings.policy import AppPolicy
-from rejoinder.settings.stores import StoreSettings
-from rejoinder.settings.streaming import KafkaSettings, WebhookSettings, WorkerSettings
-from rejoinder.settings.trust import ScheduleSettings, TrustSettings
+from rejoinder.settings.sections import (
+    AccessSettings,
+    AlertSettings,
+    DeskSettings,
+    DraftingSettings,
+    KafkaSettings,
+    LedgerSettings,
+    ScheduleSettings,
+    StoreSettings,
+    TrainingSettings,
+    TrustSettings,
+    WebhookSettings,
+    WorkerSettings,
+)
 
 SETTINGS_FILE = "rejoinder.toml"
 

@@ -4,8 +4,7 @@ import numpy as np
 import pytest
 from sklearn.feature_extraction.text import TfidfVectorizer
 
-from index.device import faiss_gpus
-from index.search import Ranking, ReviewIndex
+from index.search import Ranking, ReviewIndex, faiss_gpus
 from index.terms import terms_of
 from index.tfidf import TfIdf
 from ingest.files import read_reviews

@@ -25,7 +25,7 @@ from nn.device import pick_device
 from nn.history.past_replies import Example, Query
 from rejoinder.errors import UserError
 from rejoinder.records import Review
-from rejoinder.settings.model import TrainingSettings
+from rejoinder.settings.sections import TrainingSettings
 from tests.support.toy_core import (
     CPU,
     HELP,

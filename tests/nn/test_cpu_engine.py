@@ -14,7 +14,7 @@ from nn.core.engine import Job, Prompt
 from nn.core.model import CoRe
 from nn.core.runner import Writer
 from nn.core.vocabulary import END, MAX_TOKENS, AppVocabulary
-from rejoinder.settings.model import TrainingSettings
+from rejoinder.settings.sections import TrainingSettings
 from tests.support.toy_core import (
     CPU,
     KNOWN,

@@ -17,14 +17,14 @@ from nn.building import build_model
 from nn.core.engine import Decoded
 from nn.drafting.drafter import Drafter
 from nn.filter.signals import signals_for
-from nn.guards.draft import draft_reasons
+from nn.guards.rules import draft_reasons
 from nn.history.curation import oldest_first
 from rejoinder.errors import UserError
 from rejoinder.model_folders import seal
 from rejoinder.reasons import Reason
 from rejoinder.records import Review, Route, Source
-from rejoinder.settings.model import DraftingSettings, TrainingSettings
 from rejoinder.settings.policy import AppPolicy
+from rejoinder.settings.sections import DraftingSettings, TrainingSettings
 from rejoinder.text.slots import fill
 from rejoinder.text.tokens import contacts
 from rejoinder.voice import Action, Edit, Voice

@@ -2,8 +2,7 @@ import pytest
 from pydantic import ValidationError
 
 from nn.guards.rules import reasons_in_words
-from nn.guards.statements import Statement, stars_mentioned, statements_in
-from nn.guards.wording import is_broken
+from nn.guards.statements import Statement, is_broken, stars_mentioned, statements_in
 from nn.history.curation import curate
 from nn.reading.phrases import mentions_any
 from nn.reading.reader import read

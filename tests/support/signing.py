@@ -2,7 +2,7 @@
 
 from ops.auth.links import sign_in_link
 from ops.auth.middleware import SESSION_COOKIE, csrf_token
-from rejoinder.roles import Role
+from rejoinder.records import Role
 
 
 def link_for(ledger, base_url, name="ada", role="agent"):

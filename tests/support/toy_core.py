@@ -14,7 +14,7 @@ from nn.core.training.checkpoint import Checkpoint
 from nn.core.training.loop import train
 from nn.core.training.training_examples import Lesson, LessonBatch
 from nn.core.vocabulary import AppVocabulary, Vocabulary
-from rejoinder.settings.model import TrainingSettings
+from rejoinder.settings.sections import TrainingSettings
 
 CPU = torch.device("cpu")
 SMALL = TrainingSettings(embedding_size=24, hidden_size=32, learning_rate=0.02, dropout=0)

@@ -13,12 +13,11 @@ import structlog
 from rejoinder.ledger import Ledger, LedgerUnavailableError
 from rejoinder.records import Decision, Review, ReviewKey
 from rejoinder.settings import Settings
-from rejoinder.settings.model import DraftingSettings
 from rejoinder.settings.policy import AppPolicy
+from rejoinder.settings.sections import DraftingSettings
 from rejoinder.telemetry import metrics
 from rejoinder.topics import Tagger
 from rejoinder.voice import Voice
-from workers.models.calibration import Tuning
 from workers.models.publishing import Models
 from workers.stages.surges import SurgeWatch
 
@@ -145,3 +144,31 @@ class WarmDrafter:
         if added or retired:
             drafter.lay_over(added, retired)
         return cursor
+
+
+class Tunable(Protocol):
+    @property
+    def model_id(self) -> str | None: ...
+
+    def tighten(self, shift: Sequence[float]) -> None: ...
+
+
+class Tuning:
+    def __init__(self, settings: Settings, ledger: Ledger) -> None:
+        self._settings = settings
+        self._ledger = ledger
+        self._thresholds: dict[str, float] = {}
+
+    def policy(self, app_id: str) -> AppPolicy:
+        """An app's own `min_confidence` stands."""
+        policy = self._settings.policy(app_id)
+        if policy.min_confidence is None and app_id in self._thresholds:
+            return policy.model_copy(update={"min_confidence": self._thresholds[app_id]})
+        return policy
+
+    def apply_to(self, drafter: Tunable) -> None:
+        if drafter.model_id:
+            calibration = self._ledger.learning.calibration(drafter.model_id)
+            self._thresholds = calibration.thresholds
+            if calibration.shift:
+                drafter.tighten(calibration.shift)

@@ -1,5 +1,6 @@
 """Whether it is time to train or to refit. Asking is cheap, and loads no model."""
 
+from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 
 from rejoinder.ledger import Ledger
@@ -9,6 +10,9 @@ from rejoinder.settings import Settings
 from workers.models.publishing import Models
 
 TRAIN, REFIT = "train", "refit"
+# Until then retrieval, which learns each reply at once, has about all that there is to learn.
+_ENOUGH_REPLIES = 200
+_GROWTH = 0.2
 
 
 def training_is_due(settings: Settings, ledger: Ledger) -> bool:
@@ -40,3 +44,26 @@ def _last_run(ledger: Ledger, chore: str, manifest: Manifest | None) -> Run | No
     trained = Run(manifest.created_at, manifest.history_cursor) if manifest else None
     runs = [run for run in (ledger.learning.last_run(chore), trained) if run]
     return max(runs, key=lambda run: run.at, default=None)
+
+
+@dataclass(frozen=True)
+class TrainingAdvice:
+    is_worth_it: bool
+    text: str
+
+
+def training_advice(settings: Settings, ledger: Ledger) -> TrainingAdvice:
+    models = Models(settings, ledger)
+    current = models.current_id()
+    manifest = next((m for m in models.published() if m.model_id == current), None)
+    unseen = ledger.voices.replies_since(manifest.history_cursor if manifest else 0)
+    learned = sum(manifest.pairs.values()) if manifest else 0
+    needed = max(_ENOUGH_REPLIES, round(_GROWTH * learned))
+    replies = "new replies by people" if manifest else "replies by people"
+    if unseen >= needed:
+        return TrainingAdvice(
+            True, f"With {unseen:,} {replies}, `rejoinder train` is worth running."
+        )
+    return TrainingAdvice(
+        False, f"`rejoinder train` is worth running at {needed:,} {replies}; so far, {unseen:,}."
+    )

@@ -63,8 +63,7 @@ def _is_due(fresh: Freshness) -> bool:
 
 def _learn(ledger: Ledger, app_id: str, before: Freshness) -> None:
     from nn.topics.corpus import read_corpus
-    from nn.topics.learning import FEWEST_USES, learn_wordings
-    from nn.topics.matching import successors
+    from nn.topics.learning import FEWEST_USES, learn_wordings, successors
 
     reviews = ledger.tags.reviews_of(app_id, _MOST_LEARNED)
     old = ledger.topics.all(app_id)

@@ -11,11 +11,11 @@ from rejoinder.records import ReviewKey
 from rejoinder.settings import Settings
 from workers.models.live_drafter import WarmDrafter
 from workers.runtime.process_locks import Presence
+from workers.stages.alert import tend_trust
 from workers.stages.deliver import deliver_batch, open_destinations
 from workers.stages.draft import draft_batch
 from workers.stages.stores import post_due
 from workers.stages.sweep import sweep
-from workers.stages.trust import tend_trust
 
 _POLL_SECONDS = 0.2
 

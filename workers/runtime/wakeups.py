@@ -7,7 +7,7 @@ import structlog
 from celery import Celery
 
 from rejoinder.errors import UserError
-from rejoinder.settings.streaming import WorkerSettings
+from rejoinder.settings.sections import WorkerSettings
 
 _log = structlog.get_logger()
 _TIMEOUT_SECONDS = 2

@@ -22,7 +22,7 @@ from nn.core.training.training_examples import (
 from nn.core.vocabulary import AppVocabulary, Vocabulary
 from nn.history.past_replies import Example, Query
 from nn.history.retrieval import Match
-from rejoinder.settings.model import TrainingSettings
+from rejoinder.settings.sections import TrainingSettings
 
 _log = structlog.get_logger()
 

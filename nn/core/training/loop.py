@@ -12,7 +12,7 @@ from nn.core.model import CoRe
 from nn.core.training.checkpoint import Checkpoint, Progress, Run
 from nn.core.training.parallel_gradients import in_turn, loss_on, side_by_side
 from nn.core.training.training_examples import LessonBatch, drawn
-from rejoinder.settings.model import TrainingSettings
+from rejoinder.settings.sections import TrainingSettings
 
 _log = structlog.get_logger()
 

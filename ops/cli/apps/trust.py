@@ -26,7 +26,7 @@ def mode(
 ) -> None:
     """Show or set how much an app may post by itself."""
     from ops.actions.trust_words import MODES
-    from workers.stages.trust import read_trust
+    from workers.stages.alert import read_trust
 
     with open_ledger(home) as (settings, ledger):
         stopped = ledger.trust.set(app_id, actor=actor(), mode=chosen) if chosen else 0
@@ -55,7 +55,7 @@ def trust(
 ) -> None:
     """Show what the audits say of each app, or set one's risk budget."""
     from ops.actions.trust_words import next_step, summary
-    from workers.stages.trust import read_trust, tend_trust
+    from workers.stages.alert import read_trust, tend_trust
 
     changing = budget is not None or pool is not None
     if app_id is None and (changing or restart):

@@ -13,7 +13,7 @@ from ops.cli.options import AsJson, Home
 from ops.cli.output import counted, one_line, print_json, print_table, say
 from ops.cli.reviews.queue import actor
 from rejoinder.settings import Settings
-from rejoinder.voice.starters import Starter
+from rejoinder.voice import Starter
 
 if TYPE_CHECKING:
     from ops.actions.voice import Voicing

@@ -137,7 +137,7 @@ def _numbered(reviews: list[Review], count: int, run: str) -> list[Review]:
 def _load_test(
     publisher: "Publisher", topic: str, texts: list[Review], count: int, rate: float, as_json: bool
 ) -> None:
-    from ingest.kafka.publishing import publish_reviews
+    from ingest.kafka.messages import publish_reviews
 
     # New ids each time, or the ledger would take a second run for duplicates.
     run = f"{datetime.now(UTC):%Y%m%d-%H%M%S}-{secrets.token_hex(2)}"

@@ -30,8 +30,8 @@ def draft(
 ) -> None:
     """Show what would be said to each review, and whether it would be posted. Stores nothing."""
     from workers.models.live_drafter import WarmDrafter
+    from workers.stages.alert import Preview
     from workers.stages.draft import draft_isolating
-    from workers.stages.trust import Preview
 
     with open_ledger(home) as (settings, ledger):
         read = read_files(files, app, column, date_order, ignore_replies=True)

@@ -9,7 +9,7 @@ import typer
 from ops.cli.home import open_ledger
 from ops.cli.options import Home
 from ops.cli.output import note, print_table, say
-from rejoinder.roles import Role
+from rejoinder.records import Role
 from rejoinder.settings import Settings
 
 commands = typer.Typer()

@@ -112,7 +112,7 @@ def _model(settings: Settings) -> Iterator[Finding]:
 
 def _training(settings: Settings) -> Iterator[Finding]:
     from rejoinder.ledger import Ledger, LedgerUnavailableError
-    from workers.models.advice import training_advice
+    from workers.models.schedule import training_advice
 
     with suppress(LedgerUnavailableError), Ledger(settings) as ledger:
         advice = training_advice(settings, ledger)
@@ -128,7 +128,7 @@ def _torch(settings: Settings) -> Iterator[Finding]:
 
 
 def _faiss(_settings: Settings) -> Iterator[Finding]:
-    from index.device import faiss_gpus
+    from index.search import faiss_gpus
 
     on_cpu = "the CPU. With a GPU, install faiss-gpu in place of faiss-cpu."
     yield Finding("faiss", Verdict.OK, f"FAISS searches on {'the GPU' if faiss_gpus() else on_cpu}")

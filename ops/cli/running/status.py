@@ -14,8 +14,8 @@ commands = typer.Typer()
 @commands.command()
 def status(as_json: AsJson = False, home: Home = None) -> None:
     """Count the reviews in each state, and name the model in use."""
-    from workers.models.advice import training_advice
     from workers.models.publishing import Models
+    from workers.models.schedule import training_advice
 
     with open_ledger(home) as (settings, ledger):
         states = ledger.reviews.counts()

@@ -94,7 +94,7 @@ def publish(
     home: Home = None,
 ) -> None:
     """Send reviews to Kafka, for `consume` to take in. Safe to run twice."""
-    from ingest.kafka.publishing import publish_reviews
+    from ingest.kafka.messages import publish_reviews
     from rejoinder.connectors.kafka import Publisher
 
     settings = open_home(home).kafka

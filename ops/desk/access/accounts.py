@@ -6,13 +6,12 @@ from typing import Annotated, Any
 import structlog
 from fastapi import APIRouter, Form, Request, Response
 
-from ops.auth.context import TheLedger, TheSettings
-from ops.auth.dependencies import Admin
+from ops.auth.dependencies import Admin, TheLedger, TheSettings
 from ops.auth.links import invitation
 from ops.desk.rendering import redirect, render
 from rejoinder.errors import UserError
 from rejoinder.ledger import Ledger
-from rejoinder.roles import Role
+from rejoinder.records import Role
 
 _PAGE = "/admin/accounts"
 router = APIRouter(prefix=_PAGE, include_in_schema=False)

@@ -6,8 +6,7 @@ from fastapi import APIRouter, Form, Request, Response
 from pydantic import Json
 
 from ops.actions.erase import erase
-from ops.auth import Admin
-from ops.auth.context import TheLedger, TheSettings
+from ops.auth.dependencies import Admin, TheLedger, TheSettings
 from ops.desk.rendering import counted, redirect, render
 from rejoinder.records import ReviewKey
 

@@ -5,14 +5,13 @@ from typing import Annotated
 
 from fastapi import APIRouter, Form, Request, Response
 
-from ops.auth.context import TheLedger, TheSettings
-from ops.auth.dependencies import Viewer
+from ops.auth.dependencies import TheLedger, TheSettings, Viewer
 from ops.desk.access.sign_in import knows_password, session_lifetime, with_session
 from ops.desk.rendering import redirect, render
 from rejoinder.errors import UserError
 from rejoinder.ledger import Ledger
 from rejoinder.ledger.access.accounts import SHORTEST_PASSWORD, Account
-from rejoinder.roles import Role
+from rejoinder.records import Role
 
 router = APIRouter(prefix="/account", include_in_schema=False)
 _Text = Annotated[str, Form()]

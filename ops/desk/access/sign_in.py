@@ -8,8 +8,7 @@ from typing import Annotated
 import structlog
 from fastapi import APIRouter, Form, Query, Request, Response
 
-from ops.auth.context import TheLedger, TheSettings
-from ops.auth.dependencies import Viewer
+from ops.auth.dependencies import TheLedger, TheSettings, Viewer
 from ops.auth.middleware import SESSION_COOKIE, is_https
 from ops.desk.rendering import redirect, render
 from rejoinder.ledger import Ledger

@@ -7,8 +7,7 @@ from fastapi import APIRouter, Form, Request, Response
 from pydantic import BaseModel
 
 from ops.actions import pins
-from ops.auth import Agent, Viewer
-from ops.auth.context import TheLedger, TheSettings
+from ops.auth.dependencies import Agent, TheLedger, TheSettings, Viewer
 from ops.desk.apps.names import app_names
 from ops.desk.rendering import counted, redirect, render, status_of
 from rejoinder.errors import UserError

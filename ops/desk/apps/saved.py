@@ -4,8 +4,7 @@ from typing import Annotated
 
 from fastapi import APIRouter, Form, Request, Response
 
-from ops.auth import Agent, Viewer
-from ops.auth.context import TheLedger
+from ops.auth.dependencies import Agent, TheLedger, Viewer
 from ops.desk.apps.names import app_names
 from ops.desk.rendering import redirect, render, status_of
 from rejoinder.errors import UserError

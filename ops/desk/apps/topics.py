@@ -6,8 +6,7 @@ from typing import Annotated
 from fastapi import APIRouter, Depends, Form, HTTPException, Path, Request, Response
 
 from ops.actions.topic_report import report_topics
-from ops.auth import Agent, Viewer
-from ops.auth.context import TheLedger
+from ops.auth.dependencies import Agent, TheLedger, Viewer
 from ops.desk.apps.names import app_names
 from ops.desk.rendering import counted, link, redirect, render
 from rejoinder.ledger import Ledger

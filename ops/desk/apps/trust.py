@@ -5,15 +5,14 @@ from typing import Annotated
 from fastapi import APIRouter, Form, Query, Request, Response
 
 from ops.actions import trust_words
-from ops.auth import Admin, Viewer
-from ops.auth.context import TheLedger, TheSettings
+from ops.auth.dependencies import Admin, TheLedger, TheSettings, Viewer
 from ops.desk.apps.names import app_names
 from ops.desk.apps.risk_curve import risk_curve
 from ops.desk.rendering import counted, link, redirect, render
 from rejoinder.routing import Mode
-from rejoinder.settings.trust import LEAST_BUDGET, MOST_BUDGET
+from rejoinder.settings.sections import LEAST_BUDGET, MOST_BUDGET
 from workers.models.publishing import Models
-from workers.stages.trust import tend_trust
+from workers.stages.alert import tend_trust
 
 router = APIRouter(include_in_schema=False)
 

@@ -8,14 +8,13 @@ from typing import Annotated, Literal
 from fastapi import APIRouter, Depends, FastAPI, Form, Query, Request, Response
 
 from ops.actions.voice import Voicing
-from ops.auth import Agent, Viewer
-from ops.auth.context import TheLedger, TheSettings
+from ops.auth.dependencies import Agent, TheLedger, TheSettings, Viewer
 from ops.desk.apps.names import app_names
 from ops.desk.rendering import counted, link, redirect, render, status_of
 from rejoinder.errors import UserError
 from rejoinder.ledger.desk.queue import tidied
 from rejoinder.voice import Action, Starter
-from workers.models.advice import TrainingAdvice, training_advice
+from workers.models.schedule import TrainingAdvice, training_advice
 
 router = APIRouter(include_in_schema=False)
 

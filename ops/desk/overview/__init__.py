@@ -5,8 +5,7 @@ from typing import Annotated
 from fastapi import APIRouter, Query, Request, Response
 from fastapi.responses import StreamingResponse
 
-from ops.auth import Viewer
-from ops.auth.context import TheLedger
+from ops.auth.dependencies import TheLedger, Viewer
 from ops.desk.overview.panels import panels
 from ops.desk.rendering import render
 from rejoinder.ledger.desk.export import export_csv

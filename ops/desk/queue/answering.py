@@ -4,8 +4,7 @@ from typing import Annotated
 
 from fastapi import APIRouter, Form, Response
 
-from ops.auth import Agent
-from ops.auth.context import TheLedger, TheSettings
+from ops.auth.dependencies import Agent, TheLedger, TheSettings
 from ops.desk.queue.filters import Chosen, Filters
 from ops.desk.queue.review import Key, Screen
 from ops.desk.rendering import counted, link, redirect, review_link

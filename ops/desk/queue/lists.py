@@ -5,8 +5,7 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Query, Request, Response
 from fastapi.responses import HTMLResponse
 
-from ops.auth import Viewer
-from ops.auth.context import TheLedger
+from ops.auth.dependencies import TheLedger, Viewer
 from ops.desk.apps.names import app_names
 from ops.desk.apps.voice import recent_advice
 from ops.desk.queue.filters import Chosen, Filters

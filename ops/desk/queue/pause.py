@@ -4,8 +4,7 @@ from typing import Annotated
 
 from fastapi import APIRouter, Form, Response
 
-from ops.auth import Admin, Agent
-from ops.auth.context import TheLedger
+from ops.auth.dependencies import Admin, Agent, TheLedger
 from ops.desk.rendering import counted, redirect
 
 router = APIRouter(include_in_schema=False)

@@ -5,8 +5,7 @@ from typing import Annotated
 
 from fastapi import APIRouter, Depends, HTTPException, Query, Request, Response
 
-from ops.auth import Viewer
-from ops.auth.context import TheLedger, TheSettings
+from ops.auth.dependencies import TheLedger, TheSettings, Viewer
 from ops.desk.apps.names import Filler, app_names
 from ops.desk.queue.filters import Filters
 from ops.desk.rendering import redirect, render, review_link, status_of

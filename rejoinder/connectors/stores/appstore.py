@@ -14,7 +14,7 @@ from rejoinder.connectors.stores.session import Session, understanding
 from rejoinder.connectors.stores.tokens import AppleTokens
 from rejoinder.ledger.delivery.quotas import Quota, Quotas
 from rejoinder.records import Review, Store
-from rejoinder.settings.stores import StoreSettings
+from rejoinder.settings.sections import StoreSettings
 
 _FIRST_PAGE = "include=response&sort=-createdDate&limit=200"
 

@@ -6,7 +6,7 @@ from rejoinder.connectors.stores.play import LISTED_FOR
 from rejoinder.ledger import Ledger
 from rejoinder.ledger.delivery.connections import Connection
 from rejoinder.records import Store
-from rejoinder.settings.stores import StoreSettings
+from rejoinder.settings.sections import StoreSettings
 
 _KEY_ALERT = "store_key_rejected"
 _STALL_ALERT = "stalled_sync"

@@ -15,7 +15,7 @@ from rejoinder.connectors.stores.session import Session, understanding
 from rejoinder.connectors.stores.tokens import GoogleTokens
 from rejoinder.ledger.delivery.quotas import Quota, Quotas
 from rejoinder.records import Review, Store
-from rejoinder.settings.stores import StoreSettings
+from rejoinder.settings.sections import StoreSettings
 
 LISTED_FOR = timedelta(days=7)
 

@@ -13,7 +13,7 @@ import sqlalchemy as sa
 from rejoinder.errors import UserError
 from rejoinder.ledger.database import Database, Row, Transaction
 from rejoinder.ledger.schema.access import accounts, attempts, credentials
-from rejoinder.roles import Role
+from rejoinder.records import Role
 
 SHORTEST_PASSWORD = 12
 LONGEST_PASSWORD = 1_000

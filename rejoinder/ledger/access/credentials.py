@@ -16,7 +16,7 @@ from rejoinder.errors import UserError
 from rejoinder.ledger.access.accounts import Account, find_account, read_account
 from rejoinder.ledger.database import Database, Transaction
 from rejoinder.ledger.schema.access import accounts, credentials
-from rejoinder.roles import Role
+from rejoinder.records import Role
 
 _LINK_LIFETIME = timedelta(hours=24)
 _RESET_WINDOW = timedelta(hours=1)

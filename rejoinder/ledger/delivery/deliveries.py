@@ -17,7 +17,7 @@ from rejoinder.ledger.schema.reviews import TO_DELIVER, deliveries, drafts, repl
 from rejoinder.ledger.schema.states import DeliveryKind, DeliveryState, Origin, State
 from rejoinder.ledger.sending import Delivery, Outcome, Postponed, Refused, Retry, Sent
 from rejoinder.reasons import Reason
-from rejoinder.settings.ledger import LedgerSettings
+from rejoinder.settings.sections import LedgerSettings
 
 _SENDING = deliveries.c.progress == DeliveryState.SENDING
 _ERROR_LENGTH = 1_000

@@ -19,7 +19,7 @@ from rejoinder.ledger.trust.audits import through_gates
 from rejoinder.ledger.trust.pause import is_paused
 from rejoinder.reasons import Reason
 from rejoinder.records import Decision, Review, ReviewKey, Route
-from rejoinder.settings.ledger import LedgerSettings
+from rejoinder.settings.sections import LedgerSettings
 
 _SHRINK = 8
 _IN_TURN = (reviews.c.synthetic, reviews.c.queued_at, reviews.c.id)

@@ -16,7 +16,7 @@ from rejoinder.ledger.trust.audits import Audit, Scored, read_audits, read_score
 from rejoinder.ledger.trust.pause import wait_for_drafters, withdraw_unsent
 from rejoinder.reasons import Reason
 from rejoinder.routing import Gate, Mode
-from rejoinder.settings.trust import LEAST_BUDGET, MOST_BUDGET, TrustSettings
+from rejoinder.settings.sections import LEAST_BUDGET, MOST_BUDGET, TrustSettings
 
 _LONGEST_NAME = 255
 _RECENT_DRAFTS = 5_000

@@ -13,7 +13,7 @@ from ingest.kafka.messages import decode_review, encode_review
 from rejoinder.ledger import Arrival, DeadLetter, State
 from rejoinder.ledger.schema.reviews import metadata
 from rejoinder.reasons import Reason
-from rejoinder.settings.streaming import KafkaSettings
+from rejoinder.settings.sections import KafkaSettings
 from tests.ingest.test_file_formats import workbook
 from tests.support.builders import hold, post, review
 from workers.stages.sweep import sweep

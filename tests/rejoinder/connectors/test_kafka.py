@@ -9,7 +9,7 @@ from ops.deploy.services import Kafka, free_port
 from ops.deploy.services.install import java
 from rejoinder.connectors.kafka import KafkaUnreachableError, Message, Publisher, open_consumer
 from rejoinder.errors import UserError
-from rejoinder.settings.streaming import KafkaSettings
+from rejoinder.settings.sections import KafkaSettings
 from tests.support.services import eventually, installed
 
 LOGIN = 'org.apache.kafka.common.security.plain.PlainLoginModule required user_ann="sesame";'

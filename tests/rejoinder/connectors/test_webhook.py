@@ -7,7 +7,7 @@ from rejoinder.ledger import DeliveryKind, Ledger
 from rejoinder.ledger.delivery.destinations import routing_for
 from rejoinder.ledger.sending import Postponed, Retry
 from rejoinder.settings import Settings
-from rejoinder.settings.streaming import WebhookSettings
+from rejoinder.settings.sections import WebhookSettings
 from tests.support.builders import post, review
 from tests.support.services import eventually
 from workers.stages.deliver import deliver_batch

@@ -19,8 +19,8 @@ from rejoinder.settings import Settings
 from rejoinder.settings.policy import AppPolicy
 from rejoinder.voice import Action, Edit, Pin, Starter, Voice
 from tests.support.builders import review
-from workers.models.advice import training_advice
 from workers.models.live_drafter import WarmDrafter
+from workers.models.schedule import training_advice
 from workers.stages.draft import draft_batch
 from workers.stages.sweep import sweep
 

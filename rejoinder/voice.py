@@ -1,15 +1,19 @@
-"""What a team has told the drafter about one app. It lies over any model, so needs no training."""
+"""What a team has told the drafter about one app: pins, starters and edits. None needs training."""
 
 import hashlib
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from datetime import datetime
 from enum import StrEnum
+from typing import Self
 
 import regex
 
+from rejoinder.records import Review
 from rejoinder.settings.policy import AppPolicy
 from rejoinder.text.slots import fill
 from rejoinder.text.tokens import (
+    SLOT,
     contact_key,
     contacts,
     is_contact,
@@ -18,14 +22,93 @@ from rejoinder.text.tokens import (
     without_contacts,
     words,
 )
-from rejoinder.voice.pins import Pin
-from rejoinder.voice.starters import Starter
+from rejoinder.topics import Topic
 
-__all__ = ["Action", "Edit", "Pin", "Starter", "Subject", "Voice", "is_reply_key", "reply_key"]
-
+_SHARED_WORDS = 0.7
 # What differs between a template and its replies, with and without the reviewer's name.
 _ADDRESS = frozenset(words("name hi hey hello dear there user"))
 _APP_OPENS_A_SENTENCE = regex.compile(r"(?<=^|[.!?]\s+|\n)\{app\}")
+
+
+@dataclass(frozen=True)
+class Pin:
+    app_id: str
+    text: str
+    until: datetime
+    phrases: tuple[str, ...] = ()
+    examples: tuple[Review, ...] = ()
+    praise_too: bool = False
+    actor: str = ""
+    id: int = 0  # Until it is stored.
+    topic: Topic | None = None
+
+    def is_echoed_by(self, reply: str) -> bool:
+        """Whether the reply has most of its words, however it was filled in or touched up."""
+        always = "".join(part for part in sentences(self.text) if "{contact}" not in part)
+        said = set(words(without_contacts(SLOT.sub("", always or self.text))))
+        return len(said.intersection(words(reply))) > _SHARED_WORDS * len(said)
+
+
+class Starter(StrEnum):
+    """Each must read well without the sentence that gives `{contact}`, and promise nothing."""
+
+    audience: str
+    default: str
+
+    def __new__(cls, code: str, audience: str = "", default: str = "") -> Self:
+        starter = str.__new__(cls, code)
+        starter._value_ = code
+        starter.audience = audience
+        starter.default = default
+        return starter
+
+    PRAISE_HIGH = (
+        "praise-high",
+        "Praise, 4 or 5 stars",
+        "Hi {name}, thank you for your review! We're glad that you're enjoying {app}.",
+    )
+    PRAISE_LOW = (
+        "praise-low",
+        "Praise, 1 to 3 stars",
+        "Hi {name}, thank you for taking the time to review {app}. "
+        "If there's anything we could do better, you can tell us at {contact}.",
+    )
+    FAULT_HIGH = (
+        "fault-high",
+        "A fault, 4 or 5 stars",
+        "Hi {name}, thank you for your review, and for telling us where {app} could be better. "
+        "If you'd like help, you can reach us at {contact}.",
+    )
+    FAULT_LOW = (
+        "fault-low",
+        "A fault, 1 to 3 stars",
+        "Hi {name}, we're sorry that {app} has let you down, and thank you for telling us. "
+        "Please share the details with us at {contact} so that we can look into it.",
+    )
+    WISH_HIGH = (
+        "wish-high",
+        "A wish, 4 or 5 stars",
+        "Hi {name}, thank you for your review and for the suggestion! "
+        "Ideas like yours help us decide what to work on in {app}.",
+    )
+    WISH_LOW = (
+        "wish-low",
+        "A wish, 1 to 3 stars",
+        "Hi {name}, thank you for telling us what you're missing in {app}. "
+        "Feedback like yours helps us decide what to work on. You can tell us more at {contact}.",
+    )
+    BILLING_HIGH = (
+        "billing-high",
+        "Billing, 4 or 5 stars",
+        "Hi {name}, thank you for your review, and for your feedback on paying for {app}. "
+        "For any question about a purchase, you can reach us at {contact}.",
+    )
+    BILLING_LOW = (
+        "billing-low",
+        "Billing, 1 to 3 stars",
+        "Hi {name}, we're sorry that you're unhappy with paying for {app}, and thank you for "
+        "telling us. For any question about a purchase, please reach us at {contact}.",
+    )
 
 
 class Subject(StrEnum):

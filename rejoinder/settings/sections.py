@@ -1,4 +1,4 @@
-"""Kafka, the Celery workers and the webhook."""
+"""The tables of `rejoinder.toml`."""
 
 import base64
 import re
@@ -7,6 +7,8 @@ from typing import Annotated, Literal, Self
 
 from pydantic import (
     AfterValidator,
+    BaseModel,
+    ConfigDict,
     Field,
     HttpUrl,
     PositiveFloat,
@@ -16,9 +18,42 @@ from pydantic import (
     model_validator,
 )
 
-from rejoinder.settings.section import Section
-
+LEAST_BUDGET, MOST_BUDGET = 0.5, 25
 _MIN_KEY_BYTES = 24
+
+
+class Section(BaseModel):
+    """Refuses unknown keys, so that a misspelt setting can't pass unnoticed."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+
+class LedgerSettings(Section):
+    url: SecretStr | None = Field(default=None, description="Unset: SQLite in the home folder.")
+    lease_seconds: PositiveFloat = 10
+    batch_size: int = Field(default=512, ge=1, le=5_000)
+    draft_attempts: PositiveInt = 5
+    delivery_attempts: PositiveInt = 20
+    first_retry_seconds: PositiveFloat = 1
+    longest_retry_seconds: PositiveFloat = 600
+
+
+class DraftingSettings(Section):
+    device: str = "auto"
+    beam_size: int = Field(default=1, ge=1, le=16)
+
+
+class TrainingSettings(Section):
+    minutes: float = Field(default=20, gt=0, allow_inf_nan=False)
+    embedding_size: PositiveInt = 100
+    hidden_size: int = Field(default=200, ge=2, multiple_of=2)
+    vocabulary_size: PositiveInt = 10_000
+    retrieved_replies: PositiveInt = 4
+    dropout: float = Field(default=0.1, ge=0, lt=1)
+    batch_size: PositiveInt = 32
+    learning_rate: PositiveFloat = 0.003
+    glove_file: Path | None = None
+    seed: int = Field(default=0, ge=0, lt=2**32)
 
 
 def _host_and_port_list(servers: str) -> str:
@@ -104,3 +139,60 @@ class WebhookSettings(Section):
                 "`openssl rand -base64 32` makes one"
             )
         return self
+
+
+class StoreSettings(Section):
+    play_url: HttpUrl = HttpUrl("https://androidpublisher.googleapis.com")
+    appstore_url: HttpUrl = HttpUrl("https://api.appstoreconnect.apple.com")
+    timeout_seconds: float = Field(default=10, gt=0, le=120)
+    poll_seconds: float = Field(default=300, gt=0, le=86_400)
+    reread_hours: float = Field(default=6, gt=0, le=8_760)
+    stalled_hours: float = Field(default=2, gt=0, le=8_760)
+    check_seconds: PositiveFloat = Field(default=30, description="How long a check is good for.")
+    play_reads_per_hour: PositiveInt = 200
+    play_replies_per_day: PositiveInt = 2_000
+    appstore_requests_per_hour: int = Field(default=3_500, ge=2)
+
+    @property
+    def request_seconds(self) -> float:
+        """How long a request may be in flight: connecting, sending and waiting each time out."""
+        return 3 * self.timeout_seconds
+
+
+class DeskSettings(Section):
+    host: str = Field(default="127.0.0.1", min_length=1)
+    port: int = Field(default=8000, ge=0, le=65_535)
+    claim_seconds: float = Field(default=180, gt=0, le=86_400)
+    undo_seconds: float = Field(default=8, ge=0, le=600)
+
+
+class AccessSettings(Section):
+    public_url: HttpUrl | None = Field(default=None, description="The desk, as browsers reach it.")
+    session_days: float = Field(default=14, gt=0, le=365)
+    sign_in_attempts: PositiveInt = 5
+    max_body_bytes: int = Field(default=1024 * 1024, ge=16 * 1024)
+
+    @property
+    def base_url(self) -> str | None:
+        return str(self.public_url).rstrip("/") if self.public_url else None
+
+
+class AlertSettings(Section):
+    webhook_url: Secret[HttpUrl] | None = None
+    group_minutes: float = Field(default=5, ge=0, le=24 * 60)
+    backlog_hours: PositiveFloat = Field(default=24, le=24 * 365)
+    topic_surges: bool = True
+    undrafted_minutes: PositiveFloat = Field(default=15, le=24 * 60 * 365)
+
+
+class TrustSettings(Section):
+    budget: float = Field(default=5, ge=LEAST_BUDGET, le=MOST_BUDGET, description="In a hundred.")
+    audit_share: float = Field(default=0.1, ge=0, le=1, description="0 turns audits off.")
+
+
+class ScheduleSettings(Section):
+    train_under_serve: bool = False
+    train_days: float = Field(default=7, ge=0, le=3_650)
+    new_replies: PositiveInt = 50
+    refit_minutes: float = Field(default=60, ge=0, le=525_600)
+    new_verdicts: PositiveInt = 20

@@ -9,16 +9,16 @@ from pathlib import Path
 import structlog
 import torch
 
-from nn.core.runner import Writer
+from nn.core.runner import CoreRunner
 from nn.core.training.checkpoint import Checkpoint
-from nn.core.training.fit import Course, hold_out
-from nn.drafting.candidates import Casework, Policies
-from nn.drafting.context import Case
+from nn.core.training.fit import CoreFit, hold_out
+from nn.drafting.candidates import CandidateFinder, Policies
+from nn.drafting.context import ReviewContext
 from nn.filter.derived_labels import derive_labels
 from nn.filter.refitting import Judged, refitted, verdict_labels
 from nn.filter.svm import Filter, Labels
 from nn.history.curation import curate, oldest_first
-from nn.history.past_replies import Example
+from nn.history.past_replies import PastReply
 from nn.model_files import Model
 from nn.precompile import precompile
 from nn.reading.word_stats import WordStats
@@ -35,12 +35,12 @@ OnProgress = Callable[[str, float], None]
 class HeldOut:
     """Answered reviews that CoRe never learned, decoded by it, in groups of one app."""
 
-    cases: list[list[Case]] = field(default_factory=list)
+    contexts: list[list[ReviewContext]] = field(default_factory=list)
     hidden: set[ReviewKey] = field(default_factory=set)  # What they couldn't retrieve.
 
 
 def build_model(
-    pairs: Sequence[Review],
+    answered: Sequence[Review],
     apps: Sequence[App],
     policies: Policies,
     settings: TrainingSettings,
@@ -55,40 +55,46 @@ def build_model(
     """The model and its scores, within `settings.minutes` of `started` on the monotonic clock."""
     on_progress("Reading the history", 0)
     precompile(decoder=device.type == "cpu")
-    known = {app_id: App(app_id=app_id) for app_id in {pair.app_id for pair in pairs}}
+    known = {app_id: App(app_id=app_id) for app_id in {review.app_id for review in answered}}
     known |= {app.app_id: app for app in apps if app.app_id in known}
-    examples = curated(pairs, known, policies)
-    total = sum(map(len, examples.values()))
+    past_replies = curated(answered, known, policies)
+    total = sum(map(len, past_replies.values()))
     if not total:
         raise UserError(
-            f"None of the {len(pairs)} past replies can be said again: each makes a one-off claim, "
-            "asks for a rating or names a stranger. Import more replies."
+            f"None of the {len(answered)} past replies can be said again: each makes a one-off "
+            "claim, asks for a rating or names a stranger. Import more replies."
         )
-    _log.info("history read", pairs=len(pairs), repeatable=total, apps=len(examples))
-    stats = WordStats.learn(list(examples.values()))
-    held_out = hold_out(examples, settings.seed)
-    descriptions = {app_id: known[app_id].description for app_id in examples}
+    _log.info("history read", pairs=len(answered), repeatable=total, apps=len(past_replies))
+    stats = WordStats.learn(list(past_replies.values()))
+    held_out = hold_out(past_replies, settings.seed)
+    descriptions = {app_id: known[app_id].description for app_id in past_replies}
 
     seconds_for_filter = 3 + (len(held_out) + len(judged)) / 55 + total / 15_000
-    core, vocabulary, progress = Course(examples, descriptions, held_out, settings).teach(
+    core, vocabulary, progress = CoreFit(past_replies, descriptions, held_out, settings).run(
         device,
         deadline=started + settings.minutes * 60 - seconds_for_filter,
-        checkpoint=Checkpoint(checkpoint_file, _fingerprint(examples, descriptions, settings)),
+        checkpoint=Checkpoint(checkpoint_file, _fingerprint(past_replies, descriptions, settings)),
         on_progress=lambda share: on_progress("Training CoRe", share),
     )
 
     on_progress("Fitting the filter", 1)
     prior = Labels.prior()
-    model = Model(known, examples, stats, Filter.fit(prior), Writer.of(core, vocabulary, settings))
-    unseen = {ReviewKey(a, e.review_id) for a in examples for e in examples[a] if e in held_out}
-    casework = Casework(model)
+    model = Model(
+        known, past_replies, stats, Filter.fit(prior), CoreRunner.of(core, vocabulary, settings)
+    )
+    unseen = {
+        ReviewKey(a, e.review_id) for a in past_replies for e in past_replies[a] if e in held_out
+    }
+    finder = CandidateFinder(model)
     hidden = unseen | {one.review.key for one in judged}
-    casework.lay_over(added=(), retired=hidden)
-    cases = list(casework.cases_by_app([pair for pair in pairs if pair.key in unseen], policies))
+    finder.apply_history_changes(added=(), retired=hidden)
+    contexts = list(
+        finder.contexts_by_app([review for review in answered if review.key in unseen], policies)
+    )
     if held_out_into:
-        held_out_into.cases, held_out_into.hidden = cases, hidden
-    derived = derive_labels(cases, stats, settings.seed)
-    verdicts = verdict_labels(casework, stats, judged, policies)
+        held_out_into.contexts, held_out_into.hidden = contexts, hidden
+    derived = derive_labels(contexts, stats, settings.seed)
+    verdicts = verdict_labels(finder, stats, judged, policies)
     fitted = Filter.fit(prior, derived, settings.seed)
     scores = {
         "validation_loss": round(progress.best_loss, 4),
@@ -101,23 +107,23 @@ def build_model(
 
 
 def curated(
-    pairs: Sequence[Review], apps: Mapping[str, App], policies: Policies
-) -> dict[str, list[Example]]:
-    """The examples of each app that has any."""
+    answered: Sequence[Review], apps: Mapping[str, App], policies: Policies
+) -> dict[str, list[PastReply]]:
+    """The past replies of each app that has any."""
     by_app = defaultdict(list)
-    for pair in oldest_first(pairs):
-        by_app[pair.app_id].append(pair)
-    examples = {a: curate(by_app[a], apps[a], policies(a)) for a in sorted(by_app)}
-    return {app_id: of_app for app_id, of_app in examples.items() if of_app}
+    for review in oldest_first(answered):
+        by_app[review.app_id].append(review)
+    past_replies = {a: curate(by_app[a], apps[a], policies(a)) for a in sorted(by_app)}
+    return {app_id: of_app for app_id, of_app in past_replies.items() if of_app}
 
 
 def _fingerprint(
-    examples: Mapping[str, Sequence[Example]],
+    past_replies: Mapping[str, Sequence[PastReply]],
     descriptions: Mapping[str, str],
     settings: TrainingSettings,
 ) -> str:
     digest = hashlib.sha256(f"{settings.model_dump(exclude={'minutes'})}{descriptions}".encode())
-    for of_app in examples.values():
-        for example in of_app:
-            digest.update(example.template.encode() + example.query.terms.tobytes())
+    for of_app in past_replies.values():
+        for past_reply in of_app:
+            digest.update(past_reply.template.encode() + past_reply.query.terms.tobytes())
     return digest.hexdigest()

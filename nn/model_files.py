@@ -9,10 +9,10 @@ from typing import Any, Self
 import numpy as np
 import safetensors.numpy
 
-from nn.core.runner import Writer
+from nn.core.runner import CoreRunner
 from nn.core.vocabulary import Vocabulary
 from nn.filter.svm import Filter, Labels
-from nn.history.past_replies import Example, Query
+from nn.history.past_replies import PastReply, Query
 from nn.reading.word_stats import WordStats
 from rejoinder.records import App
 from rejoinder.settings.sections import TrainingSettings
@@ -21,10 +21,10 @@ from rejoinder.settings.sections import TrainingSettings
 @dataclass(frozen=True)
 class Model:
     apps: Mapping[str, App]
-    examples: Mapping[str, Sequence[Example]]  # By app, oldest first.
+    past_replies: Mapping[str, Sequence[PastReply]]  # By app, oldest first.
     stats: WordStats
     filter: Filter
-    writer: Writer | None
+    runner: CoreRunner | None
 
     @classmethod
     def untrained(cls) -> Self:
@@ -40,47 +40,47 @@ class Model:
         queries = safetensors.numpy.load_file(folder / "index.safetensors")
         return cls(
             apps={entry["app"]["app_id"]: App(**entry["app"]) for entry in history},
-            examples={
-                entry["app"]["app_id"]: _examples(entry, queries, number)
+            past_replies={
+                entry["app"]["app_id"]: _past_replies(entry, queries, number)
                 for number, entry in enumerate(history)
             },
             stats=WordStats(**safetensors.numpy.load_file(folder / "words.safetensors")),
             filter=Filter(**safetensors.numpy.load_file(folder / "filter.safetensors")),
-            writer=Writer(weights, vocabulary, settings, gpu),
+            runner=CoreRunner(weights, vocabulary, settings, gpu),
         )
 
     def save(self, folder: Path) -> None:
-        assert self.writer, "only a trained model is saved"
-        vocabulary = self.writer.vocabulary
-        settings = self.writer.settings.model_dump(exclude={"glove_file"})
+        assert self.runner, "only a trained model is saved"
+        vocabulary = self.runner.vocabulary
+        settings = self.runner.settings.model_dump(exclude={"glove_file"})
         _write(
             folder / "core.json",
             {"settings": settings, "tokens": vocabulary.tokens, "terms": vocabulary.terms},
         )
         history, queries = [], {}
-        for number, (app_id, examples) in enumerate(self.examples.items()):
+        for number, (app_id, past_replies) in enumerate(self.past_replies.items()):
             templates = {
-                t: row for row, t in enumerate(dict.fromkeys(e.template for e in examples))
+                t: row for row, t in enumerate(dict.fromkeys(e.template for e in past_replies))
             }
             history.append(
                 {
                     "app": self.apps[app_id].model_dump(),
-                    "review_ids": [example.review_id for example in examples],
+                    "review_ids": [past_reply.review_id for past_reply in past_replies],
                     "templates": list(templates),
                 }
             )
-            queries[f"{number}/terms"] = np.concatenate([e.query.terms for e in examples])
+            queries[f"{number}/terms"] = np.concatenate([e.query.terms for e in past_replies])
             queries[f"{number}/rows"] = np.array(
                 [
                     (len(e.query.terms), e.query.stars, e.query.named, templates[e.template])
-                    for e in examples
+                    for e in past_replies
                 ],
                 np.int32,
             )
         _write(folder / "history.json", history)
         # Written as bytes, since `save_file` leaves files that only their owner can read.
         for name, content in {
-            "core": safetensors.numpy.save(dict(self.writer.weights)),
+            "core": safetensors.numpy.save(dict(self.runner.weights)),
             "index": safetensors.numpy.save(queries),
             "words": safetensors.numpy.save(asdict(self.stats)),
             "filter": safetensors.numpy.save(asdict(self.filter)),
@@ -88,11 +88,11 @@ class Model:
             (folder / f"{name}.safetensors").write_bytes(content)
 
 
-def _examples(entry: Any, queries: Mapping[str, np.ndarray], number: int) -> list[Example]:
+def _past_replies(entry: Any, queries: Mapping[str, np.ndarray], number: int) -> list[PastReply]:
     rows = queries[f"{number}/rows"]
     terms = np.split(queries[f"{number}/terms"], rows[:-1, 0].cumsum())
     return [
-        Example(review_id, Query(of_review, stars, bool(named)), entry["templates"][template])
+        PastReply(review_id, Query(of_review, stars, bool(named)), entry["templates"][template])
         for review_id, of_review, (_, stars, named, template) in zip(
             entry["review_ids"], terms, rows.tolist(), strict=True
         )

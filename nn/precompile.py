@@ -4,7 +4,7 @@ It takes about 20 seconds once for each installation and kind of processor, and 
 """
 
 from nn.core.model import CoRe
-from nn.core.runner import Writer
+from nn.core.runner import CoreRunner
 from nn.core.vocabulary import Vocabulary
 from rejoinder.settings.sections import TrainingSettings
 from rejoinder.text.language import language_of
@@ -15,7 +15,7 @@ def precompile(*, decoder: bool = True) -> None:
     language_of("")
     if decoder:
         vocabulary, sizes = Vocabulary([], []), TrainingSettings(embedding_size=2, hidden_size=2)
-        Writer.of(CoRe(vocabulary, sizes), vocabulary, sizes).warm_up()
+        CoreRunner.of(CoRe(vocabulary, sizes), vocabulary, sizes).warm_up()
 
 
 if __name__ == "__main__":

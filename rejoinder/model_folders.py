@@ -17,7 +17,7 @@ class Manifest(BaseModel):
     format_version: int = FORMAT_VERSION
     model_id: str
     created_at: datetime
-    history_cursor: int = Field(description="Replies stored after this are laid over the model.")
+    history_cursor: int = Field(description="Replies stored after this are added as it is loaded.")
     pairs: dict[str, int] = Field(description="How many replies of each app it learned from.")
     scores: dict[str, float]
     checksums: dict[str, str]
@@ -61,7 +61,7 @@ def verify(folder: Path) -> Manifest:
     return manifest
 
 
-class ModelShelf:
+class ModelFolders:
     """The published models, and the file `current`, which names the one in use."""
 
     def __init__(self, root: Path) -> None:
@@ -81,7 +81,7 @@ class ModelShelf:
         return sorted(path.parent for path in self.root.glob(f"[0-9]*/{_MANIFEST}"))
 
     def publish(self, sealed: Path) -> Manifest:
-        """Move a sealed folder on the same file system onto the shelf, and put it in use."""
+        """Move a sealed folder on the same file system among the others, and put it in use."""
         manifest = read_manifest(sealed)
         self.root.mkdir(parents=True, exist_ok=True)
         sealed.rename(self.root / manifest.model_id)

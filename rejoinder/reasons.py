@@ -37,7 +37,7 @@ class Reason(StrEnum):
     UNKNOWN_CONTACT = "unknown_contact", "The draft has a contact that isn't this app's."
     LEFTOVER_SLOT = "leftover_slot", "The draft has a placeholder that wasn't filled in."
     GARBLED = "garbled", "The draft is broken or repeats itself."
-    CLAIM = "claim", "The draft states something that only your team can know, such as a fix."
+    STATED_FACT = "claim", "The draft states something that only your team can know, such as a fix."
     PROMISE = "promise", "The draft promises that someone will get in touch."
     WRONG_STARS = "wrong_stars", "The draft speaks of other stars than the review gave."
     WRONG_LANGUAGE = "wrong_language", "The draft is in another language than the review."
@@ -72,7 +72,7 @@ ADJUSTABLE = frozenset(
         Reason.OTHER_NAME,
         Reason.UNKNOWN_CONTACT,
         Reason.GARBLED,
-        Reason.CLAIM,
+        Reason.STATED_FACT,
         Reason.PROMISE,
         Reason.WRONG_STARS,
         Reason.WRONG_LANGUAGE,

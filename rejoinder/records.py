@@ -124,7 +124,7 @@ class Candidate:
 
 
 @dataclass(frozen=True)
-class Precedent:
+class SimilarReview:
     """A past review of the same app whose reply a draft drew on."""
 
     review_id: str
@@ -139,7 +139,7 @@ class Decision:
     reasons: tuple[Reason, ...] = ()
     confidence: float = 0.0
     alternatives: tuple[Candidate, ...] = ()
-    precedents: tuple[Precedent, ...] = ()
+    precedents: tuple[SimilarReview, ...] = ()
     model_id: str | None = None
     is_praise: bool = False  # The review only praises. The ledger doesn't keep this.
     topics: tuple[int, ...] = ()  # The review's, the strongest first.

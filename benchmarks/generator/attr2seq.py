@@ -11,11 +11,11 @@ from nn.capsule.data.batch import Batch, Contexts
 from nn.capsule.data.corpus import RATINGS
 from nn.capsule.data.vocabulary import BREAK
 from nn.capsule.generator import Manifest
-from nn.capsule.network.base import State, Verdict, Writer
+from nn.capsule.network.base import Losses, ReviewModel, State
 from nn.capsule.network.sentence_decoder import Memory, Tokens
 
 
-class Attr2Seq(Writer):
+class Attr2Seq(ReviewModel):
     def __init__(self, manifest: Manifest) -> None:
         super().__init__()
         settings = manifest.settings
@@ -43,7 +43,7 @@ class Attr2Seq(Writer):
         memory = Memory(attributes, unused, unused, unused, unused)
         return memory, self.bridge(attributes.flatten(1)).tanh()
 
-    def judge(self, batch: Batch) -> Verdict:
+    def losses(self, batch: Batch) -> Losses:
         memory, first = self.encode(batch.contexts)
         readout, hidden = self._decode(batch.written, memory, first)
         counted = self.tokens.can_generate(batch.targets)
@@ -53,7 +53,7 @@ class Attr2Seq(Writer):
         endings = functional.binary_cross_entropy_with_logits(
             self._ending(hidden, memory)[breaks], is_last[breaks].float(), reduction="sum"
         )
-        return Verdict(words + endings, words, endings, counted.sum())
+        return Losses(words + endings, words, endings, counted.sum())
 
     def plan(self, memory: Memory, state: State) -> tuple[Tensor, Tensor]:
         """There is one aspect, and it has no cue."""

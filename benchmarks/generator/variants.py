@@ -13,7 +13,7 @@ from nn.capsule.data import graph
 from nn.capsule.data.corpus import Corpus, Example
 from nn.capsule.generator import Manifest
 from nn.capsule.network.aspect_decoder import AspectDecoder, Plan
-from nn.capsule.network.base import Writer
+from nn.capsule.network.base import ReviewModel
 from nn.capsule.network.encoder import GraphEncoder
 from nn.capsule.network.geometric import GATConv
 from nn.capsule.network.model import Network
@@ -23,7 +23,7 @@ FULL, ATTR2SEQ = "Capsule graph", "Attr2Seq"
 
 
 class System(NamedTuple):
-    model: Callable[[Manifest], Writer] = Manifest.network
+    model: Callable[[Manifest], ReviewModel] = Manifest.network
     keeps: Callable[[graph.Ints], object] | None = None  # Which relations stay in the graph.
 
     def view_of(self, corpus: Corpus) -> Corpus:

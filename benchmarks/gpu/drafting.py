@@ -26,8 +26,8 @@ Written = list[list[Decoded]]
 
 
 def core_figures(model: Model, reviews: Sequence[Review]) -> list[Figure]:
-    assert model.writer
-    core, vocabulary, count = model.writer.core, model.writer.vocabulary, len(reviews)
+    assert model.runner
+    core, vocabulary, count = model.runner.core, model.runner.vocabulary, len(reviews)
     work = Workload.of(model, reviews)
     held = torch.cuda.memory_allocated()
     torch.cuda.reset_peak_memory_stats()

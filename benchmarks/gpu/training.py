@@ -38,9 +38,9 @@ def trained(device: torch.device, reviews: Sequence[Review]) -> tuple[Model, lis
         model.save(Path(scratch))
         seconds = time.monotonic() - started
         model = Model.load(Path(scratch), device.index)
-    assert model.writer
+    assert model.runner
     work = Workload.of(model, reviews)
-    found = work.scores(GraphEngine(model.writer.core, model.writer.vocabulary).write(work.jobs))
+    found = work.scores(GraphEngine(model.runner.core, model.runner.vocabulary).write(work.jobs))
     loss, by_app = scores["validation_loss"], found.app_mean_bleu or 0
     seen, learning = scores["pairs_trained_on"], scores["training_seconds"]
     return model, [

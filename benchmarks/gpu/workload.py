@@ -23,17 +23,17 @@ class Workload:
 
     @classmethod
     def of(cls, model: Model, reviews: Sequence[Review]) -> Self:
-        assert model.writer
+        assert model.runner
         by_app = defaultdict(list)
         for review in reviews:
             by_app[review.app_id].append(review)
-        jobs, count = [], model.writer.settings.retrieved_replies
+        jobs, count = [], model.runner.settings.retrieved_replies
         for app_id, of_app in by_app.items():
-            examples, queries = model.examples[app_id], list(map(Query.of, of_app))
-            found = zip(queries, Retriever(examples).search(queries), strict=True)
-            templates = (example.template for example in examples)
-            app = AppVocabulary(model.writer.vocabulary, templates, model.apps[app_id].description)
-            jobs.append(Job([Prompt.of(query, matches[:count]) for query, matches in found], app))
+            past_replies, queries = model.past_replies[app_id], list(map(Query.of, of_app))
+            found = zip(queries, Retriever(past_replies).search(queries), strict=True)
+            templates = (past_reply.template for past_reply in past_replies)
+            app = AppVocabulary(model.runner.vocabulary, templates, model.apps[app_id].description)
+            jobs.append(Job([Prompt.of(query, hits[:count]) for query, hits in found], app))
         return cls(jobs, list(chain(*by_app.values())))
 
     def scores(self, written: Sequence[Sequence[Decoded]]) -> Scores:

@@ -18,16 +18,16 @@ from benchmarks import public_data
 from index.terms import terms_of
 from nn.building import curated
 from nn.core.engine import FIRST_FREE_ATTRIBUTE, Prompt
-from nn.core.runner import Writer
+from nn.core.runner import CoreRunner
 from nn.core.training.checkpoint import Checkpoint
-from nn.core.training.fit import Course, hold_out
+from nn.core.training.fit import CoreFit, hold_out
 from nn.core.vocabulary import AppVocabulary
 from nn.device import pick_device
 from nn.drafting.groups import rows_by_app
 from nn.evaluation.baselines import baseline_drafts
 from nn.evaluation.metrics import score
-from nn.history.past_replies import Example, Query
-from nn.history.retrieval import Match, Retriever
+from nn.history.past_replies import PastReply, Query
+from nn.history.retrieval import Retrieved, Retriever
 from nn.reading.word_stats import WordStats
 from rejoinder.records import App, Review
 from rejoinder.settings.policy import AppPolicy
@@ -65,11 +65,11 @@ class _System:
 
 
 @dataclass(frozen=True)
-class _Variant(Course):
+class _Variant(CoreFit):
     system: _System
 
-    def prompt(self, app_id: str, query: Query, matches: Sequence[Match]) -> Prompt:
-        prompt = Prompt.of(query, matches[: self.system.replies])
+    def prompt(self, app_id: str, query: Query, hits: Sequence[Retrieved]) -> Prompt:
+        prompt = Prompt.of(query, hits[: self.system.replies])
         if self.system.attributes:
             return replace(prompt, attributes=self.system.attributes(app_id, query))
         return prompt
@@ -94,30 +94,30 @@ def _rrgen_attributes(apps: Mapping[str, App], stats: WordStats) -> Attributes:
 
 def _train_and_draft(
     system: _System,
-    examples: Mapping[str, Sequence[Example]],
+    past_replies: Mapping[str, Sequence[PastReply]],
     apps: Mapping[str, App],
     reviews: Sequence[Review],
     minutes: float,
 ) -> tuple[list[str], int]:
-    descriptions = {a: apps[a].description if system.description else "" for a in examples}
+    descriptions = {a: apps[a].description if system.description else "" for a in past_replies}
     settings = TrainingSettings(minutes=minutes)
-    course = _Variant(examples, descriptions, hold_out(examples, 0), settings, system)
+    fit = _Variant(past_replies, descriptions, hold_out(past_replies, 0), settings, system)
     with tempfile.TemporaryDirectory() as scratch:
-        core, vocabulary, progress = course.teach(
+        core, vocabulary, progress = fit.run(
             pick_device("auto"),
             time.monotonic() + minutes * 60,
             Checkpoint(Path(scratch) / "checkpoint", ""),
             lambda share: None,
         )
-    writer = Writer.of(core, vocabulary, settings)
+    runner = CoreRunner.of(core, vocabulary, settings)
     drafts = [""] * len(reviews)
     for app_id, rows in rows_by_app(reviews):
         queries = [Query.of(reviews[row]) for row in rows]
-        found = Retriever(examples[app_id]).search(queries)
-        prompts = [course.prompt(app_id, *pair) for pair in zip(queries, found, strict=True)]
-        templates = (example.template for example in examples[app_id])
+        found = Retriever(past_replies[app_id]).search(queries)
+        prompts = [fit.prompt(app_id, *pair) for pair in zip(queries, found, strict=True)]
+        templates = (past_reply.template for past_reply in past_replies[app_id])
         app = AppVocabulary(vocabulary, templates, descriptions[app_id])
-        for row, decoded in zip(rows, writer.write(prompts, app), strict=True):
+        for row, decoded in zip(rows, runner.write(prompts, app), strict=True):
             drafts[row] = fill(decoded.template, reviews[row].author)
     return drafts, progress.pairs
 
@@ -152,8 +152,8 @@ def main() -> None:
     history, reviews = public_data.split("train"), public_data.split("test")
     apps = {pair.app_id: App(app_id=pair.app_id) for pair in history}
     apps |= {app.app_id: app for app in public_data.apps()}
-    examples = curated(history, apps, lambda _: AppPolicy())
-    rrgen = _rrgen_attributes(apps, WordStats.learn(list(examples.values())))
+    past_replies = curated(history, apps, lambda _: AppPolicy())
+    rrgen = _rrgen_attributes(apps, WordStats.learn(list(past_replies.values())))
     systems = {
         "NMT": _System(0, description=False, attributes=lambda app_id, query: ()),
         "RRGen": _System(0, description=False, attributes=rrgen),
@@ -164,7 +164,7 @@ def main() -> None:
     }
     results = {"Random": (baseline_drafts(history, reviews)["random"], 0)}
     for name, system in systems.items():
-        results[name] = _train_and_draft(system, examples, apps, reviews, minutes)
+        results[name] = _train_and_draft(system, past_replies, apps, reviews, minutes)
     _print_table(results, reviews)
 
 

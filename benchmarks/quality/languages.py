@@ -49,7 +49,7 @@ def main(minutes: float) -> int:
     drafter, figures = Drafter(model), []
     for code, name in _LANGUAGES.items():
         reviews = [pairs[row] for row in sorted(newest) if language[pairs[row].key] == code]
-        reviews = [review for review in reviews if review.app_id in model.examples]
+        reviews = [review for review in reviews if review.app_id in model.past_replies]
         decisions = drafter.draft(reviews, lambda _: AppPolicy())
         good = sum(
             code in language_of(d.draft.text).possible and _MALFORMED.isdisjoint(d.reasons)

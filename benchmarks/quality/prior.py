@@ -15,7 +15,7 @@ import numpy as np
 import safetensors.numpy
 
 from benchmarks.public_data import json_lines
-from nn.drafting.candidates import Casework
+from nn.drafting.candidates import CandidateFinder
 from nn.filter.signals import signals_for
 from nn.filter.svm import PRIOR_FILE, Labels
 from nn.guards.rules import draft_reasons
@@ -45,11 +45,11 @@ def labels_by_app(model: Model, graded: Graded) -> dict[str, Labels]:
     policy = AppPolicy()
     signals, grades = defaultdict(list), defaultdict(list)
     reviews = [review for review, _ in graded.values()]
-    for cases in Casework(model).cases_by_app(reviews, lambda _: policy):
-        for case in cases:
-            review, grade_of = graded[case.reading.review.key]
-            if sound := [t for t in grade_of if not draft_reasons(t, fill(t, ""), case, policy)]:
-                signals[review.app_id] += signals_for([case], [sound], model.stats)
+    for contexts in CandidateFinder(model).contexts_by_app(reviews, lambda _: policy):
+        for context in contexts:
+            review, grade_of = graded[context.reading.review.key]
+            if sound := [t for t in grade_of if not draft_reasons(t, fill(t, ""), context, policy)]:
+                signals[review.app_id] += signals_for([context], [sound], model.stats)
                 grades[review.app_id] += [grade_of[template] for template in sound]
     return {a: Labels(np.concatenate(signals[a]), np.array(grades[a], np.int8)) for a in signals}
 

@@ -70,7 +70,7 @@ def main() -> None:
             row = measure(
                 AppGenerator(settings, ledger, app_id, retrain=True),
                 rehearsal,
-                ledger.voices.pairs(app_id),
+                ledger.history.of_app(app_id),
                 [r.model_copy(update={"reply": None}) for r in valid if r.app_id == app_id],
             )
             if app_id == given.apps[0]:

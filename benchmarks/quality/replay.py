@@ -16,12 +16,12 @@ from typing import NamedTuple
 
 from benchmarks import public_data
 from nn.history.curation import oldest_first
-from nn.history.reply_vectors import likeness
+from nn.history.reply_vectors import similarity
 from rejoinder.ledger import Ledger
 from rejoinder.records import App, Review, Route
 from rejoinder.settings import Settings
 from rejoinder.telemetry.logs import configure_logging
-from workers.models.live_drafter import WarmDrafter
+from workers.models.live_drafter import LiveDrafter
 
 _AT_A_TIME = 5
 _WINDOW = 100
@@ -43,7 +43,7 @@ def replay(pairs: Sequence[Review], app: App, *, answers_all: bool) -> list[Outc
         settings = Settings(home=Path(home))
         with Ledger(settings) as ledger:
             ledger.apps.store([app])
-            drafter = WarmDrafter(settings, ledger, refresh_seconds=0)
+            drafter = LiveDrafter(settings, ledger, refresh_seconds=0)
             for start in range(0, len(pairs), _AT_A_TIME):
                 batch = pairs[start : start + _AT_A_TIME]
                 drafter.refresh()
@@ -52,7 +52,7 @@ def replay(pairs: Sequence[Review], app: App, *, answers_all: bool) -> list[Outc
                 for pair, decision in zip(batch, decisions, strict=True):
                     assert decision.draft, "every review gets a draft"
                     posted = decision.route is Route.POST
-                    alike = likeness(decision.draft.text, pair.reply or "") >= _ALIKE
+                    alike = similarity(decision.draft.text, pair.reply or "") >= _ALIKE
                     outcomes.append(Outcome(posted, alike))
                     if answers_all or not posted:
                         by_a_person.append(pair)

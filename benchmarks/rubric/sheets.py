@@ -34,12 +34,12 @@ def draw(reviews: Sequence[Review]) -> list[Review]:
 def key_for(drafter: Drafter, reviews: Sequence[Review]) -> list[dict[str, Any]]:
     pairs = Counter(pair.app_id for pair in public_data.split("train"))
     rng, key = random.Random(0), []
-    for review, (case, final) in zip(
-        reviews, drafter.study(reviews, lambda _: _POLICY), strict=True
+    for review, (context, final) in zip(
+        reviews, drafter.draft_with_contexts(reviews, lambda _: _POLICY), strict=True
     ):
-        (retrieved,) = drafter.decide([case], [case.retrieved()], _POLICY)
+        (retrieved,) = drafter.decide([context], [context.retrieved()], _POLICY)
         drafts = {
-            "CoRe alone": fill(case.decoded.template, review.author),
+            "CoRe alone": fill(context.decoded.template, review.author),
             "Retrieval alone": retrieved.draft.text,
             "Together": final.draft.text,
             "The team": review.reply,
@@ -55,7 +55,7 @@ def key_for(drafter: Drafter, reviews: Sequence[Review]) -> list[dict[str, Any]]
                 "posted": not final.reasons,
                 "guarded": bool(set(final.reasons) - {Reason.LOW_CONFIDENCE}),
                 "confidence": final.confidence,
-                "similarity": case.closest,
+                "similarity": context.closest,
             }
         )
     return key

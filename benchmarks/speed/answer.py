@@ -16,7 +16,7 @@ from pathlib import Path
 from benchmarks import public_data
 from benchmarks.figures import Figure, report
 from nn.history.curation import own_words
-from rejoinder.model_folders import ModelShelf
+from rejoinder.model_folders import ModelFolders
 from rejoinder.records import App
 from rejoinder.text.names import first_name
 from rejoinder.text.slots import NAME
@@ -27,7 +27,7 @@ def figures(model: Path) -> list[Figure]:
     reviews = public_data.split("test")
     with tempfile.TemporaryDirectory() as scratch:
         home, file = Path(scratch), Path(scratch) / "reviews.jsonl"
-        ModelShelf(home / "models").publish(shutil.copytree(model, home / "copy"))
+        ModelFolders(home / "models").publish(shutil.copytree(model, home / "copy"))
         lines = (review.model_dump_json(exclude={"reply", "replied_at"}) for review in reviews)
         file.write_text("\n".join(lines), "utf-8")
         command = [Path(sys.executable).with_name("rejoinder"), "answer", file, "--json"]

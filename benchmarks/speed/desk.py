@@ -22,7 +22,7 @@ import httpx
 from ops.auth.middleware import SESSION_COOKIE, csrf_token
 from rejoinder.ledger import Ledger
 from rejoinder.reasons import Reason
-from rejoinder.records import Candidate, Decision, Precedent, Review, Source
+from rejoinder.records import Candidate, Decision, Review, SimilarReview, Source
 from rejoinder.settings import Settings
 
 _TARGET_MS = 100
@@ -56,12 +56,12 @@ def _fill(ledger: Ledger, count: int) -> None:
             for n in range(count)
         ]
     )
-    drawn_on = (Precedent("past", 0.5),) * 4
+    drawn_on = (SimilarReview("past", 0.5),) * 4
     decisions = [
         Decision(_DRAFT, (reason,), 0.1, (_DRAFT,) * 3, drawn_on, "model")
-        for reason in (Reason.SENSITIVE, Reason.CLAIM, Reason.LOW_CONFIDENCE)
+        for reason in (Reason.SENSITIVE, Reason.STATED_FACT, Reason.LOW_CONFIDENCE)
     ]
-    while claim := ledger.drafting.claim(5_000):
+    while claim := ledger.drafting.lease(5_000):
         ledger.drafting.decide(claim, chance.choices(decisions, (1, 9, 40), k=len(claim.ids)))
 
 

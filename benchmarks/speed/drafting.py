@@ -14,7 +14,7 @@ import psutil
 
 from benchmarks import public_data
 from benchmarks.speed.tenfold import tenfold
-from nn.drafting.context import Case
+from nn.drafting.context import ReviewContext
 from nn.drafting.drafter import Drafter
 from rejoinder.records import Review
 from rejoinder.settings.policy import AppPolicy
@@ -50,7 +50,7 @@ def in_batches(folder: Path, *, indexed: bool = True, grown: bool = False) -> Ru
     language_of("")
     before = process.memory_info().rss
     if grown:
-        drafter = Drafter(replace(drafter.model, examples=tenfold(drafter.model.examples)))
+        drafter = Drafter(replace(drafter.model, past_replies=tenfold(drafter.model.past_replies)))
         gc.freeze()
     index_seconds = _timed(lambda: _build_indexes(drafter)) if indexed else 0.0
     history_bytes = process.memory_info().rss - before
@@ -59,11 +59,11 @@ def in_batches(folder: Path, *, indexed: bool = True, grown: bool = False) -> Ru
     def draft_all() -> None:
         size = LedgerSettings().batch_size
         for start in range(0, len(reviews), size):
-            cases = _study(drafter, reviews[start : start + size])
-            templates.extend(case.decoded.template for case in cases)
+            contexts = _contexts(drafter, reviews[start : start + size])
+            templates.extend(context.decoded.template for context in contexts)
 
     rate = len(reviews) / _timed(draft_all)
-    pairs = sum(map(len, drafter.model.examples.values()))
+    pairs = sum(map(len, drafter.model.past_replies.values()))
     return Run(rate, templates, pairs, index_seconds, history_bytes)
 
 
@@ -75,7 +75,7 @@ def as_a_worker(folder: Path, starts: Queue[int | None], ready: Barrier) -> floa
 
     def draft_all() -> None:
         for start in iter(starts.get, None):
-            _study(drafter, reviews[start : start + size])
+            _contexts(drafter, reviews[start : start + size])
 
     return _timed(draft_all)
 
@@ -84,13 +84,15 @@ def one_at_a_time(folder: Path, *, plain: bool = False) -> list[float]:
     """The seconds that each of a sample of the test reviews takes."""
     drafter = _load(folder, plain=plain)
     _build_indexes(drafter)
-    return [_timed(lambda r=review: _study(drafter, [r])) for review in sampled(reviews_to_draft())]
+    return [
+        _timed(lambda r=review: _contexts(drafter, [r])) for review in sampled(reviews_to_draft())
+    ]
 
 
-def plain_cases(folder: Path) -> tuple[list[Case], Drafter]:
+def plain_contexts(folder: Path) -> tuple[list[ReviewContext], Drafter]:
     """Every test review by the plain decoder. In batches, which change none of its texts."""
     drafter = _load(folder, plain=True)
-    return _study(drafter, reviews_to_draft()), drafter
+    return _contexts(drafter, reviews_to_draft()), drafter
 
 
 def _load(folder: Path, *, plain: bool = False) -> Drafter:
@@ -98,19 +100,19 @@ def _load(folder: Path, *, plain: bool = False) -> Drafter:
     if plain:
         from benchmarks.speed.plain import PlainEngine  # It alone brings torch.
 
-        drafter.model.writer.engine = PlainEngine(drafter.model.writer.core)
+        drafter.model.runner.engine = PlainEngine(drafter.model.runner.core)
     gc.freeze()  # As a worker does.
     return drafter
 
 
 def _build_indexes(drafter: Drafter) -> None:
     """An app's indexes are built for its first review."""
-    apps = drafter.model.examples
-    _study(drafter, [Review(app_id=app_id, review_id="first", text="Thanks") for app_id in apps])
+    apps = drafter.model.past_replies
+    _contexts(drafter, [Review(app_id=app_id, review_id="first", text="Thanks") for app_id in apps])
 
 
-def _study(drafter: Drafter, reviews: Sequence[Review]) -> list[Case]:
-    return [case for case, _ in drafter.study(reviews, lambda _: _POLICY)]
+def _contexts(drafter: Drafter, reviews: Sequence[Review]) -> list[ReviewContext]:
+    return [context for context, _ in drafter.draft_with_contexts(reviews, lambda _: _POLICY)]
 
 
 def _timed(work: Callable[[], object]) -> float:

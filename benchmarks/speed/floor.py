@@ -15,7 +15,7 @@ from threadpoolctl import threadpool_limits
 
 from index.tfidf import DIMENSIONS
 from nn.core.vocabulary import AppVocabulary, source_tokens
-from nn.drafting.context import Case
+from nn.drafting.context import ReviewContext
 from nn.model_files import Model
 from rejoinder.settings.sections import LedgerSettings
 
@@ -34,49 +34,49 @@ class Floor:
         return max(self.operations / self.operations_a_second, self.bytes / self.bytes_a_second)
 
 
-def floor_of(cases: Sequence[Case], model: Model) -> Floor:
-    operations, moved = _needs(cases, model)
+def floor_of(contexts: Sequence[ReviewContext], model: Model) -> Floor:
+    operations, moved = _needs(contexts, model)
     square, block = np.random.rand(1024, 1024).astype(np.float32), np.random.rand(2**24)
     return Floor(
-        operations / len(cases),
-        moved / len(cases),
+        operations / len(contexts),
+        moved / len(contexts),
         _best_rate(lambda: square @ square) * 2 * len(square) ** 3,
         _best_rate(block.max) * block.nbytes,
     )
 
 
-def _needs(cases: Sequence[Case], model: Model) -> tuple[float, float]:
-    sizes = model.writer.settings
+def _needs(contexts: Sequence[ReviewContext], model: Model) -> tuple[float, float]:
+    sizes = model.runner.settings
     hidden, embedding = sizes.hidden_size, sizes.embedding_size
     to_encode = 3 * hidden * (embedding + hidden // 2)
     to_step = 3 * hidden * (embedding + hidden) + 5 * hidden**2 + 3 * hidden * embedding
     apps = {
         app_id: AppVocabulary(
-            model.writer.vocabulary, (e.template for e in of_app), model.apps[app_id].description
+            model.runner.vocabulary, (e.template for e in of_app), model.apps[app_id].description
         )
-        for app_id, of_app in model.examples.items()
+        for app_id, of_app in model.past_replies.items()
     }
-    products = sum(len(case.options()) for case in cases) * model.filter.landmarks.size
+    products = sum(len(context.templates()) for context in contexts) * model.filter.landmarks.size
     encoded = {app.description for app in apps.values()}
     # Twins share one list of matches.
-    for case in {id(case.matches): case for case in cases}.values():
-        app, review = apps[case.history.app.app_id], len(case.reading.query.terms) + 1
-        matches = case.matches[: sizes.retrieved_replies]
-        replies = [(*source_tokens(match.example.template), "") for match in matches]
+    for context in {id(context.hits): context for context in contexts}.values():
+        app, review = apps[context.history.app.app_id], len(context.reading.query.terms) + 1
+        hits = context.hits[: sizes.retrieved_replies]
+        replies = [(*source_tokens(hit.past_reply.template), "") for hit in hits]
         encoded.update(replies)
         attended = review + len(app.description) + sum(map(len, replies))
         each_step = to_step + embedding * len(app.outputs) + 2 * hidden * attended
-        products += (len(source_tokens(case.decoded.template)) + 1) * each_step
-        products += review * to_encode + len(case.history.examples) * DIMENSIONS
+        products += (len(source_tokens(context.decoded.template)) + 1) * each_step
+        products += review * to_encode + len(context.history.past_replies) * DIMENSIONS
     products += sum(map(len, encoded)) * to_encode
 
     # Each batch reads the weights and its apps' indexes once. A state is written and read once.
     size = LedgerSettings().batch_size
     numbers = 2 * hidden * sum(map(len, encoded))
-    for start in range(0, len(cases), size):
-        histories = {case.history for case in cases[start : start + size]}
-        numbers += sum(len(history.examples) for history in histories) * DIMENSIONS
-        numbers += sum(weights.size for weights in model.writer.weights.values())
+    for start in range(0, len(contexts), size):
+        histories = {context.history for context in contexts[start : start + size]}
+        numbers += sum(len(history.past_replies) for history in histories) * DIMENSIONS
+        numbers += sum(weights.size for weights in model.runner.weights.values())
     return 2.0 * products, 4.0 * numbers
 
 

@@ -11,15 +11,15 @@ import sqlalchemy as sa
 
 from rejoinder.ledger import Ledger
 from rejoinder.reasons import Reason
-from rejoinder.records import Candidate, Decision, Precedent, Review, Source
+from rejoinder.records import Candidate, Decision, Review, SimilarReview, Source
 from rejoinder.settings import Settings
 from workers.stages.deliver import deliver_batch, open_destinations
 
 _WORDS = "The app logs me out whenever I open it, and I have to start all over again. "
 _DRAFT = Candidate(_WORDS * 3, Source.CORE)
-_PRECEDENTS = tuple(Precedent(f"past-{n}", 0.5) for n in range(4))
-_POST = Decision(_DRAFT, (), 0.9, (_DRAFT, _DRAFT), _PRECEDENTS, "model")
-_HOLD = Decision(_DRAFT, (Reason.LOW_CONFIDENCE,), 0.1, (_DRAFT, _DRAFT), _PRECEDENTS, "model")
+_SIMILAR_REVIEWS = tuple(SimilarReview(f"past-{n}", 0.5) for n in range(4))
+_POST = Decision(_DRAFT, (), 0.9, (_DRAFT, _DRAFT), _SIMILAR_REVIEWS, "model")
+_HOLD = Decision(_DRAFT, (Reason.LOW_CONFIDENCE,), 0.1, (_DRAFT, _DRAFT), _SIMILAR_REVIEWS, "model")
 
 
 def _reviews(name: str, count: int, reply: str | None = None) -> list[Review]:
@@ -42,8 +42,8 @@ def _seconds(work: Callable[[], object]) -> float:
 
 
 def _decide_all(ledger: Ledger, decision: Decision) -> None:
-    while claim := ledger.drafting.claim():
-        ledger.drafting.decide(claim, [decision] * len(claim.reviews))
+    while lease := ledger.drafting.lease():
+        ledger.drafting.decide(lease, [decision] * len(lease.reviews))
 
 
 def _whole_way(ledger: Ledger, settings: Settings, name: str) -> None:
@@ -64,10 +64,10 @@ def _claims(ledger: Ledger, name: str) -> None:
     times = []
     for _ in range(20):
         start = time.perf_counter()
-        claim = ledger.drafting.claim(32)
+        lease = ledger.drafting.lease(32)
         times.append(time.perf_counter() - start)
-        assert claim
-        ledger.drafting.decide(claim, [_HOLD] * 32)
+        assert lease
+        ledger.drafting.decide(lease, [_HOLD] * 32)
     print(f"Claim of 32, {name}: {statistics.median(times) * 1000:.1f} ms (median)", flush=True)
 
 

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import torch
 
-from benchmarks.speed.drafting import plain_cases, sampled
+from benchmarks.speed.drafting import plain_contexts, sampled
 from benchmarks.speed.floor import CORES, Floor, floor_of
 from benchmarks.speed.small_model import Task
 from benchmarks.speed.training import pairs_a_second
@@ -14,17 +14,21 @@ from nn.model_files import Model
 
 def oracle(folder: Path) -> tuple[list[str], list[Task], Floor]:
     """The plain decoder's texts, the same work for a language model, and what it needs at least."""
-    cases, drafter = plain_cases(folder)
-    count = drafter.model.writer.settings.retrieved_replies
+    contexts, drafter = plain_contexts(folder)
+    count = drafter.model.runner.settings.retrieved_replies
     tasks = [
         Task(
-            case.reading.review.full_text,
-            [match.example.template for match in case.matches[:count]],
-            len(source_tokens(case.decoded.template)) + 1,
+            context.reading.review.full_text,
+            [hit.past_reply.template for hit in context.hits[:count]],
+            len(source_tokens(context.decoded.template)) + 1,
         )
-        for case in sampled(cases)
+        for context in sampled(contexts)
     ]
-    return [case.decoded.template for case in cases], tasks, floor_of(cases, drafter.model)
+    return (
+        [context.decoded.template for context in contexts],
+        tasks,
+        floor_of(contexts, drafter.model),
+    )
 
 
 def training(folder: Path) -> float:

@@ -14,7 +14,7 @@ from nn.core.model import CoRe
 @dataclass(frozen=True)
 class PlainEngine:
     core: CoRe
-    appetite: int = 1
+    preferred_batch: int = 1
 
     @torch.inference_mode()
     def write(self, jobs: Sequence[Job]) -> list[list[Decoded]]:

@@ -10,7 +10,7 @@ import torch
 from benchmarks.figures import Figure, report
 from nn.core.model import CoRe
 from nn.core.training.checkpoint import Checkpoint
-from nn.core.training.fit import Course, hold_out
+from nn.core.training.fit import CoreFit, hold_out
 from nn.core.training.loop import train
 from nn.model_files import Model
 from rejoinder.settings.sections import TrainingSettings
@@ -23,13 +23,15 @@ def pairs_a_second(model: Model, seconds: float = 30) -> float:
     """Trains a new CoRe on `model`'s history, at the default settings, on torch's CPU threads.
 
     The clock covers the whole loop: batches, updates, checkpoints, and as much validation for each
-    second as a run of the default length has. Retrieving for the lessons comes before it.
+    second as a run of the default length has. Retrieving for the examples comes before it.
     """
-    assert model.writer
-    settings, vocabulary = TrainingSettings(), model.writer.vocabulary
+    assert model.runner
+    settings, vocabulary = TrainingSettings(), model.runner.vocabulary
     descriptions = {app_id: app.description for app_id, app in model.apps.items()}
-    course = Course(model.examples, descriptions, hold_out(model.examples, settings.seed), settings)
-    batches, validation = course.batches(vocabulary)
+    fit = CoreFit(
+        model.past_replies, descriptions, hold_out(model.past_replies, settings.seed), settings
+    )
+    batches, validation = fit.batches(vocabulary)
     torch.manual_seed(settings.seed)
     core = CoRe(vocabulary, settings)
     torch.optim.Adam(core.parameters())  # The first optimiser imports for three seconds.

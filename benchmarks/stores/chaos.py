@@ -12,8 +12,8 @@ from contextlib import ExitStack
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
-from benchmarks.stores.delivery_workers import Crew
-from benchmarks.stores.faults import COLLEAGUE, MOMENTS, Mischief
+from benchmarks.stores.delivery_workers import DeliveryWorkers
+from benchmarks.stores.faults import COLLEAGUE, MOMENTS, Faults
 from ingest.poller import poll
 from ops.deploy.services import Postgres
 from rejoinder.ledger import Ledger, State
@@ -70,7 +70,7 @@ def _prepare(
         ledger.connections.answer_from(app, datetime.now(UTC) - timedelta(days=7))
         poll(settings, ledger, ledger.connections.require(app), everything=True)
         ledger.connections.take_poll(app, _DAY)  # Only the check before posting sees what follows.
-    while claim := ledger.drafting.claim():
+    while claim := ledger.drafting.lease():
         drafts = [Candidate(_reply_to(one.review_id), Source.SAVED) for one in claim.reviews]
         ledger.drafting.decide(claim, list(map(Decision, drafts)))
     Runner(settings, ledger).drain()
@@ -124,17 +124,17 @@ def run(options: argparse.Namespace) -> bool:
         ledger = stack.enter_context(Ledger(settings))
         kinds = _prepare(settings, ledger, play, apple, options.replies)
 
-        crew = Crew(settings, options.workers)
-        stack.callback(crew.close)
-        mischief = Mischief(
+        workers = DeliveryWorkers(settings, options.workers)
+        stack.callback(workers.close)
+        faults = Faults(
             options.seed,
             options.faults,
             _TIMEOUT_SECONDS,
             [options.replies * (n + 1) // (options.kills + 1) for n in range(options.kills)],
             [review.id for review in kinds["contested"]],
-            crew.kill,
+            workers.kill,
         )
-        play.fault, apple.fault = mischief.at(play), mischief.at(apple)
+        play.fault, apple.fault = faults.at(play), faults.at(apple)
         started = time.monotonic()
         for turn in itertools.count():
             waiting = sum(ledger.deliveries.backlog().values())
@@ -142,20 +142,20 @@ def run(options: argparse.Namespace) -> bool:
                 break
             if turn % 20 == 0:
                 print(f"{waiting:,} waiting", file=sys.stderr)
-            crew.fill()
+            workers.fill()
             time.sleep(0.5)
         seconds = time.monotonic() - started
-        crew.close()
+        workers.close()
         time.sleep(settings.stores.request_seconds)  # A late request would still count.
         failures = _audit(ledger, kinds)
 
     failures["requests over a store's quota"] = play.over_quota + apple.over_quota
-    failures["kills not made"] = options.kills - mischief.kills.total()
+    failures["kills not made"] = options.kills - faults.kills.total()
     overtaken = sum(len(kinds[kind]) for kind in _OVERTAKEN)
     print(f"{options.replies:,} replies, and {overtaken} that must not go out, in {seconds:.0f} s")
-    print(f"{mischief.faults.total():,} faults in {mischief.requests:,} requests:")
-    print("  " + "; ".join(f"{fault}: {count}" for fault, count in sorted(mischief.faults.items())))
-    print("workers killed: " + ", ".join(f"{mischief.kills[m]} {m} a POST" for m in MOMENTS))
+    print(f"{faults.faults.total():,} faults in {faults.requests:,} requests:")
+    print("  " + "; ".join(f"{fault}: {count}" for fault, count in sorted(faults.faults.items())))
+    print("workers killed: " + ", ".join(f"{faults.kills[m]} {m} a POST" for m in MOMENTS))
     for what, count in failures.items():
         print(f"{count:>6}  {what}")
     return not any(failures.values())

@@ -19,7 +19,7 @@ _PRELOADED = [
 ]
 
 
-class Crew:
+class DeliveryWorkers:
     """Delivery workers. One that is killed is replaced."""
 
     def __init__(self, settings: Settings, size: int) -> None:

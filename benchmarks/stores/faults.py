@@ -16,7 +16,7 @@ _FOR_ANY = ("500", "503", "429", "401", "dropped")
 _FOR_A_POST = ("saved, then dropped", "saved, then 500", "saved after the timeout")
 
 
-class Mischief:
+class Faults:
     """A worker's base URLs end in its number, so a request says whom to kill."""
 
     def __init__(

@@ -12,7 +12,7 @@ from benchmarks.public_data import path_of
 from benchmarks.streaming.cluster import REAL
 from ingest.files import read_reviews
 from ops.cli.main import collect_garbage_seldom
-from rejoinder.model_folders import ModelShelf
+from rejoinder.model_folders import ModelFolders
 from rejoinder.records import Review
 from rejoinder.telemetry.logs import configure_logging
 
@@ -48,7 +48,7 @@ def renumbered(reviews: Sequence[Review], count: int) -> list[Review]:
 
 
 def trained_model() -> Path:
-    shelf = ModelShelf(_MODEL_HOME / "models")
+    shelf = ModelFolders(_MODEL_HOME / "models")
     if not shelf.current():
         for command in (
             ["apps", "import", str(path_of("replies/apps.jsonl"))],

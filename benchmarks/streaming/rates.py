@@ -142,12 +142,12 @@ def claim_seconds(
             ledger = cluster.ledger
             ledger.intake.receive(waiting[start : start + size])
             started = time.perf_counter()
-            claim = ledger.drafting.claim(size)
+            claim = ledger.drafting.lease(size)
             spent = time.perf_counter() - started
             assert claim
             ledger.drafting.decide(claim, StandIn(None, None).draft(claim.reviews, None))
             started = time.perf_counter()
-            to_send = ledger.deliveries.claim("outbox", size)
+            to_send = ledger.deliveries.lease("outbox", size)
             times[finished].append(spent + time.perf_counter() - started)
             assert to_send
             ledger.deliveries.finish(to_send, dict.fromkeys(to_send.ids, Sent()))

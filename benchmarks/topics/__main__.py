@@ -25,13 +25,13 @@ from benchmarks.figures import Figure, report
 from benchmarks.streaming.material import add_model_option, set_up, tell, trained_model
 from rejoinder.ledger import Ledger
 from rejoinder.ledger.reviews import drafting
-from rejoinder.ledger.topics.cache import Catalogue
-from rejoinder.model_folders import ModelShelf
+from rejoinder.ledger.topics.cache import TopicCache
+from rejoinder.model_folders import ModelFolders
 from rejoinder.records import Review
 from rejoinder.settings import Settings
 from rejoinder.topics import Tagger
 from rejoinder.topics.terms import terms_by_sentence
-from workers.models.live_drafter import WarmDrafter
+from workers.models.live_drafter import LiveDrafter
 from workers.models.topics import apps_due, learn_topics
 from workers.stages.draft import draft_batch
 from workers.stages.surges import SurgeWatch
@@ -77,7 +77,7 @@ def learned(reviews: Sequence[Review], name: str) -> Iterator[tuple[Settings, Le
 
 
 def costs(
-    ledger: Ledger, drafter: WarmDrafter, reviews: Sequence[Review], size: int, name: str
+    ledger: Ledger, drafter: LiveDrafter, reviews: Sequence[Review], size: int, name: str
 ) -> list[Figure]:
     tagging, watching, total = Stopwatch(), Stopwatch(), 0.0
     terms_by_sentence.cache_clear()
@@ -91,7 +91,7 @@ def costs(
         with (
             tagging.on(Tagger, "applied_to"),
             tagging.on(drafting, "tag_decided"),
-            tagging.on(Catalogue, "taggers"),
+            tagging.on(TopicCache, "taggers"),
             watching.on(SurgeWatch, "see"),
         ):
             started = time.process_time()
@@ -127,8 +127,8 @@ def main() -> int:
         tell("Drafting")
         copy = settings.home / "copy"
         shutil.copytree(model, copy)
-        ModelShelf(settings.models_folder).publish(copy)
-        drafter, size = WarmDrafter(settings, ledger), settings.ledger.batch_size
+        ModelFolders(settings.models_folder).publish(copy)
+        drafter, size = LiveDrafter(settings, ledger), settings.ledger.batch_size
         random.Random(0).shuffle(arriving)
         parts = iter(arriving)
         costs(ledger, drafter, list(islice(parts, _BATCHES * size)), size, "warming up")

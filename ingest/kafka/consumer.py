@@ -24,7 +24,11 @@ _log = structlog.get_logger()
 _POLL_MS = 500
 _BACKLOG_CHECK_SECONDS = 1
 _RESUME_AT_SHARE = 0.8
-_OUTCOMES = {Arrival.UNANSWERED: "new", Arrival.PAIR: "answered", Arrival.DUPLICATE: "duplicate"}
+_OUTCOMES = {
+    Arrival.UNANSWERED: "new",
+    Arrival.ANSWERED: "answered",
+    Arrival.DUPLICATE: "duplicate",
+}
 
 
 class Consumer:

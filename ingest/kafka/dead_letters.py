@@ -30,7 +30,7 @@ def describe(letter: DeadLetter) -> dict[str, object]:
 
 def announce(ledger: Ledger, publisher: Publisher, settings: KafkaSettings) -> str | None:
     """Copy new dead letters to their topic, at least once. Gives what went wrong, if anything."""
-    while letters := ledger.dead_letters.claim_unannounced():
+    while letters := ledger.dead_letters.lease_unannounced():
         problems = publisher.send([_copy(one, settings.dead_letters_topic) for one in letters])
         sent = [one.id for one, problem in zip(letters, problems, strict=True) if not problem]
         ledger.dead_letters.mark_announced(sent)

@@ -8,7 +8,7 @@ from torch.nn import functional
 
 from nn.capsule.data.batch import NO_ASPECT, Contexts
 from nn.capsule.data.vocabulary import BREAK, PAD
-from nn.capsule.network.base import State, Writer
+from nn.capsule.network.base import ReviewModel, State
 from nn.capsule.network.sentence_decoder import Memory
 
 Draft = list[tuple[int, list[int]]]  # Each sentence's aspect and tokens.
@@ -71,7 +71,7 @@ class Sampling:
 
 @torch.inference_mode()
 def write(
-    model: Writer, contexts: Contexts, openings: Tensor, policy: Search | Sampling
+    model: ReviewModel, contexts: Contexts, openings: Tensor, policy: Search | Sampling
 ) -> list[Draft]:
     """At least one sentence each. `openings` [batch] force the first aspect, unless `NO_ASPECT`."""
     memory, hidden = model.encode(contexts)
@@ -107,7 +107,7 @@ def write(
 
 
 def _sentence(
-    model: Writer, memory: Memory, state: State, cues: Tensor, policy: Search | Sampling
+    model: ReviewModel, memory: Memory, state: State, cues: Tensor, policy: Search | Sampling
 ) -> State:
     """The state after each review's best next sentence. Sampling is a beam of one."""
     batch, width = len(cues), policy.width

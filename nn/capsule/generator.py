@@ -16,7 +16,7 @@ from nn.capsule.data.corpus import MIN_REVIEWS, Corpus, check_rating, split
 from nn.capsule.data.graph import Graph, Nodes
 from nn.capsule.data.vocabulary import Vocabulary
 from nn.capsule.decoding import Sampling, Search, write
-from nn.capsule.network.base import Writer
+from nn.capsule.network.base import ReviewModel
 from nn.capsule.network.model import Network
 from nn.capsule.records import Generated, Prompt, Tagger, Triple, Written
 from nn.capsule.settings import Settings
@@ -52,7 +52,7 @@ class Manifest(BaseModel):
 class Generator:
     manifest: Manifest
     graph: Graph
-    model: Writer
+    model: ReviewModel
 
     @classmethod
     def train(

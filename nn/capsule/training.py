@@ -12,7 +12,7 @@ import torch
 from nn.capsule.data.batch import Batch
 from nn.capsule.data.corpus import Corpus, Example
 from nn.capsule.data.graph import STRANGER, Graph
-from nn.capsule.network.base import Writer
+from nn.capsule.network.base import ReviewModel
 from nn.capsule.settings import Settings
 
 _log = structlog.get_logger()
@@ -41,7 +41,7 @@ class Progress:
 
 
 def train(
-    model: Writer,
+    model: ReviewModel,
     corpus: Corpus,
     valid: Sequence[Example],
     settings: Settings,
@@ -62,8 +62,8 @@ def train(
         warmth = min(1.0, (progress.steps + 1) / _WARM_UP_STEPS)
         optimizer.param_groups[0]["lr"] = settings.learning_rate * warmth * (1.02 - done)
         optimizer.zero_grad()
-        verdict = model.train().judge(Batch.of(examples, others, model.device))
-        torch.autograd.backward(verdict.loss / tokens_a_batch)
+        losses = model.train().losses(Batch.of(examples, others, model.device))
+        torch.autograd.backward(losses.loss / tokens_a_batch)
         torch.nn.utils.clip_grad_norm_(model.parameters(), 1.0)
         optimizer.step()
 
@@ -110,9 +110,9 @@ def lessons(corpus: Corpus, settings: Settings) -> Iterator[tuple[list[Example],
 
 
 @torch.inference_mode()
-def perplexity(model: Writer, examples: Sequence[Example], graph: Graph) -> Perplexity:
+def perplexity(model: ReviewModel, examples: Sequence[Example], graph: Graph) -> Perplexity:
     verdicts = [
-        model.eval().judge(Batch.of(batch, graph, model.device))
+        model.eval().losses(Batch.of(batch, graph, model.device))
         for batch in _by_length(examples, _JUDGED_AT_ONCE)
     ]
     _, words, plans, tokens = (float(sum(each)) for each in zip(*verdicts, strict=True))

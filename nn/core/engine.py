@@ -6,7 +6,7 @@ from typing import NamedTuple, Protocol, Self
 
 from nn.core.vocabulary import MAX_TOKENS, AppVocabulary
 from nn.history.past_replies import Query
-from nn.history.retrieval import Match
+from nn.history.retrieval import Retrieved
 
 ATTRIBUTES = 128
 EVIDENCE = 4
@@ -24,15 +24,15 @@ class Prompt:
     evidence: Sequence[Sequence[float]]  # [reply, EVIDENCE]
 
     @classmethod
-    def of(cls, query: Query, matches: Sequence[Match]) -> Self:
+    def of(cls, query: Query, hits: Sequence[Retrieved]) -> Self:
         evidence = [
-            (m.cosine, m.votes, m.votes**0.5, float(m.example.query.stars == query.stars))
-            for m in matches
+            (m.cosine, m.votes, m.votes**0.5, float(m.past_reply.query.stars == query.stars))
+            for m in hits
         ]
         return cls(
             terms=query.terms[:MAX_TOKENS].tolist(),
             attributes=(1 + query.stars, _NAMED + query.named),
-            replies=[match.example.template for match in matches],
+            replies=[hit.past_reply.template for hit in hits],
             evidence=evidence,
         )
 
@@ -54,7 +54,7 @@ class Job(NamedTuple):
 class Engine(Protocol):
     """A tuned greedy decoder."""
 
-    appetite: int  # How many reviews it likes in one call.
+    preferred_batch: int  # How many reviews it likes in one call.
 
     def write(self, jobs: Sequence[Job]) -> list[list[Decoded]]:
         """For each prompt of each job, what `decoding.greedy` writes, to within rounding."""

@@ -108,9 +108,9 @@ class CoRe(nn.Module):
 
     def encode(self, batch: Batch) -> tuple[Memory, State]:
         description, _ = self._read(self.description_encoder, batch.description, batch)
-        distinct, gists = self._read(self.reply_encoder, batch.replies, batch)
+        distinct, summaries = self._read(self.reply_encoder, batch.replies, batch)
         review_mask = batch.reviews != PAD
-        review, gist = self.review_encoder(self.dropout(self.terms(batch.reviews)), review_mask)
+        review, summary = self.review_encoder(self.dropout(self.terms(batch.reviews)), review_mask)
         rows = batch.reply_rows
         replies = distinct.index_select(0, rows.flatten())
         output_bias = self.output_bias[batch.embedding_ids[: batch.outputs]]
@@ -125,16 +125,16 @@ class CoRe(nn.Module):
             embeddings=self.tokens(batch.embedding_ids),
             output_bias=torch.cat([output_bias.new_full((END,), MASKED), output_bias[END:]]),
         )
-        hidden = self.first_hidden(gist, batch.attributes, gists[rows], batch.evidence)
+        hidden = self.first_hidden(summary, batch.attributes, summaries[rows], batch.evidence)
         return memory, State(hidden, torch.zeros_like(memory.reply_ids, dtype=hidden.dtype))
 
     def first_hidden(
-        self, gist: Tensor, attributes: Tensor, reply_gists: Tensor, evidence: Tensor
+        self, summary: Tensor, attributes: Tensor, reply_summaries: Tensor, evidence: Tensor
     ) -> Tensor:
         """[batch, hidden], from the review, its attributes, and its replies by their votes."""
         told = (self.attributes(attributes) * (attributes != PAD)[..., None]).sum(1)
-        precedent = (reply_gists * evidence[..., 1:2]).sum(1)
-        hidden: Tensor = self.bridge(torch.cat([gist, told, precedent], -1)).tanh()
+        retrieved = (reply_summaries * evidence[..., 1:2]).sum(1)
+        hidden: Tensor = self.bridge(torch.cat([summary, told, retrieved], -1)).tanh()
         return hidden
 
     def decode(self, written: Tensor, memory: Memory, state: State) -> tuple[Mixture, State]:
@@ -215,10 +215,10 @@ class CoRe(nn.Module):
         return pointer, context.addcmul((among * followed).sum(-1, keepdim=True), self.run_context)
 
     def _read(self, encoder: BiGRU, ids: Tensor, batch: Batch) -> tuple[Tensor, Tensor]:
-        states, gists = encoder(
+        states, summaries = encoder(
             self._embed(batch.embedding_ids[ids], self.tokens.weight), ids != PAD
         )
-        return states, gists
+        return states, summaries
 
     def _embed(self, ids: Tensor, embeddings: Tensor) -> Tensor:
         embedded: Tensor = self.dropout(functional.embedding(ids, embeddings))

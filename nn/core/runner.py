@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 _BEAMS_AT_A_TIME = 48
 
 
-class Writer:
+class CoreRunner:
     """Only a GPU or a beam makes it import torch."""
 
     def __init__(

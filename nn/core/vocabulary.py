@@ -8,7 +8,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from nn.history.past_replies import Example
+from nn.history.past_replies import PastReply
 from rejoinder.text.tokens import tokenize
 
 MAX_TOKENS = 200
@@ -38,10 +38,14 @@ class Vocabulary:
         self.term_ids = {term: id_ for id_, term in enumerate(terms, RESERVED)}
 
     @classmethod
-    def build(cls, examples: Sequence[Example], descriptions: Iterable[str], size: int) -> Self:
-        texts = [*(example.template for example in examples), *descriptions]
+    def build(
+        cls, past_replies: Sequence[PastReply], descriptions: Iterable[str], size: int
+    ) -> Self:
+        texts = [*(past_reply.template for past_reply in past_replies), *descriptions]
         tokens = Counter(token for text in texts for token in source_tokens(text))
-        terms = Counter(term for example in examples for term in example.query.terms.tolist())
+        terms = Counter(
+            term for past_reply in past_replies for term in past_reply.query.terms.tolist()
+        )
         return cls(
             [token for token, count in tokens.most_common(size) if count > 1],
             [term for term, count in terms.most_common(size) if count > 1],

@@ -1,17 +1,17 @@
-"""Retrieving and decoding for reviews, from a model's history and what was laid over it."""
+"""Finding each review's candidates: retrieving past replies, and having CoRe write one."""
 
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from nn.core.engine import Decoded, Job
-from nn.core.runner import Writer
+from nn.core.runner import CoreRunner
 from nn.core.vocabulary import AppVocabulary
-from nn.drafting.context import Case
-from nn.drafting.groups import SearchedGroup, in_waves, rows_in_groups
+from nn.drafting.context import ReviewContext
+from nn.drafting.groups import SearchedGroup, in_decoder_batches, rows_in_groups
 from nn.history.app_history import AppHistory
 from nn.history.curation import curate
-from nn.history.past_replies import Example
+from nn.history.past_replies import PastReply
 from nn.model_files import Model
 from nn.reading.reader import read
 from rejoinder.records import App, Review, ReviewKey
@@ -20,12 +20,12 @@ from rejoinder.text.tokens import contact_key, contacts
 from rejoinder.voice import Voice
 
 Policies = Callable[[str], AppPolicy]
-PairsOf = Callable[[str], Sequence[Review]]
+HistoryOf = Callable[[str], Sequence[Review]]
 
 _MOST_RECALLED = 500
 
 
-class Casework:
+class CandidateFinder:
     def __init__(self, model: Model, beam_size: int = 1) -> None:
         self._model = model
         self._beam_size = beam_size
@@ -34,51 +34,57 @@ class Casework:
         self._histories: dict[str, AppHistory | None] = {}
         self._vocabularies: dict[str, AppVocabulary] = {}
         self._voices: Mapping[str, Voice] = {}
-        self._pairs_of: PairsOf = lambda _app_id: ()
+        self._history_of: HistoryOf = lambda _app_id: ()
         self._policies: dict[str, AppPolicy] = {}
 
     def voice(self, app_id: str) -> Voice:
         return self._voices.get(app_id) or Voice()
 
-    def speak_in(self, voices: Mapping[str, Voice], pairs_of: PairsOf) -> None:
-        """`pairs_of` gives an app's whole history, for the replies that training left out."""
+    def set_voices(self, voices: Mapping[str, Voice], history_of: HistoryOf) -> None:
+        """`history_of` gives an app's whole history, for the replies that training left out."""
         for app_id in list(self._histories):
             old, new = self.voice(app_id), voices.get(app_id) or Voice()
             if (old.name, old.contacts, old.replies) != (new.name, new.contacts, new.replies):
                 self._forget(app_id)
-        self._voices, self._pairs_of = voices, pairs_of
+        self._voices, self._history_of = voices, history_of
 
-    def lay_over(self, added: Sequence[Review], retired: Collection[ReviewKey]) -> None:
+    def apply_history_changes(
+        self, added: Sequence[Review], retired: Collection[ReviewKey]
+    ) -> None:
         """A review's added reply takes the place of any that it had."""
-        for app_id, review_id in (*retired, *(pair.key for pair in added)):
+        for app_id, review_id in (*retired, *(review.key for review in added)):
             self._replaced[app_id].add(review_id)
             self._added[app_id].pop(review_id, None)
             self._forget(app_id)
-        for pair in added:
-            self._added[pair.app_id][pair.review_id] = pair
+        for review in added:
+            self._added[review.app_id][review.review_id] = review
 
     def history(self, app_id: str, policy: AppPolicy) -> AppHistory | None:
-        if app_id not in self._model.examples and app_id not in self._added:
+        if app_id not in self._model.past_replies and app_id not in self._added:
             return None
         if app_id not in self._histories:
             voice = self.voice(app_id)
             app = self._model.apps.get(app_id) or App(app_id=app_id, name=voice.name)
             self._policies[app_id] = policy
             replaced = self._replaced[app_id]
-            examples = [
-                e for e in self._model.examples.get(app_id, ()) if e.review_id not in replaced
+            past_replies = [
+                e for e in self._model.past_replies.get(app_id, ()) if e.review_id not in replaced
             ]
-            laid_over = [*self._recalled(app_id, examples), *self._added[app_id].values()]
-            examples += curate(laid_over, app, voice.for_curating(policy))
+            changes = [*self._recalled(app_id, past_replies), *self._added[app_id].values()]
+            past_replies += curate(changes, app, voice.for_curating(policy))
             # Retrieval, CoRe's sources and the guards all read these, so they change as one.
-            examples = _revised(examples, voice, policy)
-            gpu = self._model.writer.gpu if self._model.writer else None
-            history = AppHistory(app, examples, self._model.stats, gpu) if examples else None
+            past_replies = _revised(past_replies, voice, policy)
+            gpu = self._model.runner.gpu if self._model.runner else None
+            history = (
+                AppHistory(app, past_replies, self._model.stats, gpu) if past_replies else None
+            )
             self._histories[app_id] = history
         return self._histories[app_id]
 
-    def cases_by_app(self, reviews: Sequence[Review], policies: Policies) -> Iterator[list[Case]]:
-        """The cases of each of `rows_in_groups`, but for apps with no history.
+    def contexts_by_app(
+        self, reviews: Sequence[Review], policies: Policies
+    ) -> Iterator[list[ReviewContext]]:
+        """The contexts of each of `rows_in_groups`, but for apps with no history.
 
         CoRe decodes on its own thread: first while the later groups are searched, and then while
         the caller works on the earlier ones.
@@ -88,43 +94,43 @@ class Casework:
             for app_id, rows in rows_in_groups(reviews)
             if (history := self.history(app_id, policies(app_id)))
         )
-        if (writer := self._model.writer) is None:
-            yield from (group.cases([None] * len(group.queries)) for group in searched)
+        if (runner := self._model.runner) is None:
+            yield from (group.contexts([None] * len(group.queries)) for group in searched)
             return
         started = [
-            (wave, writer.start([self._job(group, writer) for group in wave], self._beam_size))
-            for wave in in_waves(searched, writer.engine.appetite)
+            (batch, runner.start([self._job(group, runner) for group in batch], self._beam_size))
+            for batch in in_decoder_batches(searched, runner.engine.preferred_batch)
         ]
-        for wave, decoding in started:
-            for group, decoded in zip(wave, decoding.result(), strict=True):
-                yield group.cases(self._voiced(decoded, group.history.app.app_id))
+        for batch, decoding in started:
+            for group, decoded in zip(batch, decoding.result(), strict=True):
+                yield group.contexts(self._voiced(decoded, group.history.app.app_id))
 
     def _forget(self, app_id: str) -> None:
         self._histories.pop(app_id, None)
         self._vocabularies.pop(app_id, None)
 
-    def _recalled(self, app_id: str, learned: Sequence[Example]) -> list[Review]:
-        """The pairs that give a contact which training took for stale, and the team still wants."""
+    def _recalled(self, app_id: str, learned: Sequence[PastReply]) -> list[Review]:
+        """The replies with a contact which training took for stale, and the team still wants."""
         wanted = set(self.voice(app_id).wanted_contacts)
         if wanted:
             wanted -= {contact_key(c) for t in {e.template for e in learned} for c in contacts(t)}
-        if not wanted or app_id not in self._model.examples:
+        if not wanted or app_id not in self._model.past_replies:
             return []
         return [
-            pair
-            for pair in self._pairs_of(app_id)
-            if pair.review_id not in self._replaced[app_id]
-            and not wanted.isdisjoint(map(contact_key, contacts(pair.reply or "")))
+            review
+            for review in self._history_of(app_id)
+            if review.review_id not in self._replaced[app_id]
+            and not wanted.isdisjoint(map(contact_key, contacts(review.reply or "")))
         ][-_MOST_RECALLED:]
 
-    def _job(self, group: SearchedGroup, writer: Writer) -> Job:
+    def _job(self, group: SearchedGroup, runner: CoreRunner) -> Job:
         app = group.history.app
         if app.app_id not in self._vocabularies:
-            templates = (example.template for example in group.history.examples)
+            templates = (past_reply.template for past_reply in group.history.past_replies)
             self._vocabularies[app.app_id] = AppVocabulary(
-                writer.vocabulary, templates, app.description
+                runner.vocabulary, templates, app.description
             )
-        return Job(group.prompts(writer.settings.retrieved_replies), self._vocabularies[app.app_id])
+        return Job(group.prompts(runner.settings.retrieved_replies), self._vocabularies[app.app_id])
 
     def _voiced(self, decoded: Sequence[Decoded], app_id: str) -> list[Decoded | None]:
         """CoRe may also write from memory, or copy from the store description."""
@@ -137,8 +143,8 @@ class Casework:
         ]
 
 
-def _revised(examples: list[Example], voice: Voice, policy: AppPolicy) -> list[Example]:
+def _revised(past_replies: list[PastReply], voice: Voice, policy: AppPolicy) -> list[PastReply]:
     if not (voice.contacts or voice.replies):
-        return examples
-    revised = {old: voice.revised(old, policy) for old in {e.template for e in examples}}
-    return [replace(e, template=new) for e in examples if (new := revised[e.template])]
+        return past_replies
+    revised = {old: voice.revised(old, policy) for old in {e.template for e in past_replies}}
+    return [replace(e, template=new) for e in past_replies if (new := revised[e.template])]

@@ -6,38 +6,36 @@ from operator import attrgetter
 
 from nn.core.engine import Decoded
 from nn.history.app_history import AppHistory
-from nn.history.retrieval import Match, gist
+from nn.history.retrieval import Retrieved, wording_key
 from nn.reading.reader import Reading
 
 _MOST_VOTED = 14
 _MOST_VOTED_FOR_PRAISE = 7
 _CLOSEST = 4
-_COSINE: Callable[[Match], float] = attrgetter("cosine")
+_COSINE: Callable[[Retrieved], float] = attrgetter("cosine")
 
 
 @dataclass(frozen=True, slots=True)
-class Case:
+class ReviewContext:
     reading: Reading
     history: AppHistory
-    matches: Sequence[Match]
+    hits: Sequence[Retrieved]
     decoded: Decoded | None
     on_topic: Sequence[str]
 
     @property
     def closest(self) -> float:
-        return max(map(_COSINE, self.matches), default=0.0)
+        return max(map(_COSINE, self.hits), default=0.0)
 
     def retrieved(self) -> list[str]:
         """The likeliest replies, those to the closest reviews or on topic, and the stock ones."""
-        closest = sorted(self.matches, key=_COSINE, reverse=True)[:_CLOSEST]
-        voted = self.matches[
-            : _MOST_VOTED_FOR_PRAISE if self.reading.is_plain_praise else _MOST_VOTED
-        ]
-        templates = [*(match.example.template for match in (*voted, *closest)), *self.on_topic]
+        closest = sorted(self.hits, key=_COSINE, reverse=True)[:_CLOSEST]
+        voted = self.hits[: _MOST_VOTED_FOR_PRAISE if self.reading.is_plain_praise else _MOST_VOTED]
+        templates = [*(hit.past_reply.template for hit in (*voted, *closest)), *self.on_topic]
         templates += self.history.stock_replies(self.reading.query.stars, self.reading.mood > 0.5)
         return _distinct(templates)
 
-    def options(self) -> list[str]:
+    def templates(self) -> list[str]:
         """The templates that compete. CoRe's comes first, and stands for a retrieved twin."""
         if self.decoded is None:
             return self.retrieved()
@@ -49,5 +47,5 @@ class Case:
 def _distinct(templates: Sequence[str]) -> list[str]:
     first: dict[str, str] = {}
     for template in templates:
-        first.setdefault(gist(template), template)
+        first.setdefault(wording_key(template), template)
     return list(first.values())

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from math import ceil
 
 from nn.core.engine import Decoded, Prompt
-from nn.drafting.context import Case
+from nn.drafting.context import ReviewContext
 from nn.history.app_history import AppHistory
 from nn.history.past_replies import Query
 from nn.reading.reader import Reading
@@ -22,29 +22,31 @@ class SearchedGroup:
         self.history = history
         self._readings = readings
         self.queries = {_identity(reading.query): reading.query for reading in readings}
-        self._matches = history.retriever.search(list(self.queries.values()))
+        self._hits = history.retriever.search(list(self.queries.values()))
 
     def prompts(self, replies: int) -> list[Prompt]:
-        found = zip(self.queries.values(), self._matches, strict=True)
-        return [Prompt.of(query, matches[:replies]) for query, matches in found]
+        found = zip(self.queries.values(), self._hits, strict=True)
+        return [Prompt.of(query, hits[:replies]) for query, hits in found]
 
-    def cases(self, decoded: Sequence[Decoded | None]) -> list[Case]:
+    def contexts(self, decoded: Sequence[Decoded | None]) -> list[ReviewContext]:
         on_topic = self.history.replies_about([query.terms for query in self.queries.values()])
-        found = zip(self._matches, decoded, on_topic, strict=True)
+        found = zip(self._hits, decoded, on_topic, strict=True)
         shared = dict(zip(self.queries, found, strict=True))
-        return [Case(r, self.history, *shared[_identity(r.query)]) for r in self._readings]
+        return [ReviewContext(r, self.history, *shared[_identity(r.query)]) for r in self._readings]
 
 
-def in_waves(groups: Iterable[SearchedGroup], appetite: int) -> Iterator[list[SearchedGroup]]:
+def in_decoder_batches(
+    groups: Iterable[SearchedGroup], preferred_batch: int
+) -> Iterator[list[SearchedGroup]]:
     """As many groups at a time as hold `appetite` distinct reviews."""
-    wave: list[SearchedGroup] = []
+    batch: list[SearchedGroup] = []
     for group in groups:
-        wave.append(group)
-        if sum(len(searched.queries) for searched in wave) >= appetite:
-            yield wave
-            wave = []
-    if wave:
-        yield wave
+        batch.append(group)
+        if sum(len(searched.queries) for searched in batch) >= preferred_batch:
+            yield batch
+            batch = []
+    if batch:
+        yield batch
 
 
 def rows_by_app(reviews: Sequence[Review]) -> Iterator[tuple[str, list[int]]]:

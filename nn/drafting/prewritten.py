@@ -5,7 +5,7 @@ Neither the filter nor the guards on a model's wording judge them. The guards on
 
 from dataclasses import replace
 
-from nn.drafting.context import Case
+from nn.drafting.context import ReviewContext
 from nn.drafting.pin_matching import is_pinned
 from nn.guards.rules import reasons_in_words
 from nn.reading.phrases import Phrases, mentions_any
@@ -40,16 +40,20 @@ _WISH = Phrases(
 )
 
 
-def with_script(
-    reading: Reading, case: Case | None, learned: Decision, voice: Voice, policy: AppPolicy
+def with_prewritten(
+    reading: Reading,
+    context: ReviewContext | None,
+    learned: Decision,
+    voice: Voice,
+    policy: AppPolicy,
 ) -> Decision:
     """A pin comes before what was learned. A starter stands in where too little was."""
     review = reading.review
     if pin := next((pin for pin in voice.pins if is_pinned(review, pin)), None):
-        return _ahead_of(learned, scripted(pin.text, reading, voice, policy))
-    if case is None:
+        return _ahead_of(learned, prewritten(pin.text, reading, voice, policy))
+    if context is None:
         return _ahead_of(learned, _starter(reading, voice, policy, Reason.NO_HISTORY))
-    at_these_stars = case.history.stars[review.rating] if review.rating else _FEW_REPLIES
+    at_these_stars = context.history.stars[review.rating] if review.rating else _FEW_REPLIES
     if not at_these_stars:
         return _ahead_of(learned, _starter(reading, voice, policy))
     # The first few replies mustn't silence an approved starter where they have nothing to add.
@@ -63,7 +67,7 @@ def with_script(
     return learned
 
 
-def scripted(template: str, reading: Reading, voice: Voice, policy: AppPolicy) -> Decision:
+def prewritten(template: str, reading: Reading, voice: Voice, policy: AppPolicy) -> Decision:
     review = reading.review
     text = voice.reply(template, review.author, policy)
     theirs = language_of(review.full_text).possible
@@ -97,7 +101,7 @@ def starter_for(reading: Reading) -> Starter:
 
 def _starter(reading: Reading, voice: Voice, policy: AppPolicy, *why_new: Reason) -> Decision:
     template = voice.starter(starter_for(reading))
-    decision = scripted(template, reading, voice, policy)
+    decision = prewritten(template, reading, voice, policy)
     reasons = decision.reasons
     longest = _ROUTINE_PRAISE_WORDS if reading.is_plain_praise else _ROUTINE_WORDS
     if len(reading.query.terms) > longest and Reason.UNFAMILIAR not in policy.guards_off:

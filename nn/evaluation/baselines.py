@@ -27,7 +27,7 @@ def baseline_drafts(history: Sequence[Review], reviews: Sequence[Review]) -> dic
     drafts = {name: [""] * len(reviews) for name in BASELINES}
     history = oldest_first(history)
     for app_id, rows in rows_by_app(reviews):
-        if past := [pair for pair in history if pair.app_id == app_id]:
+        if past := [answered for answered in history if answered.app_id == app_id]:
             for name, picks in _Picker(past).pick([reviews[row] for row in rows]).items():
                 for row, pick in zip(rows, picks, strict=True):
                     drafts[name][row] = _readdressed(past[pick], reviews[row])
@@ -36,10 +36,10 @@ def baseline_drafts(history: Sequence[Review], reviews: Sequence[Review]) -> dic
 
 class _Picker:
     def __init__(self, past: Sequence[Review]) -> None:
-        self._documents = [terms_of(pair.full_text) for pair in past]
-        self._stars = [pair.rating or 0 for pair in past]
+        self._documents = [terms_of(answered.full_text) for answered in past]
+        self._stars = [answered.rating or 0 for answered in past]
         grams = HashingVectorizer(ngram_range=(1, 3), alternate_sign=False, n_features=2**16)
-        self._replies = grams.transform(pair.reply for pair in past)
+        self._replies = grams.transform(answered.reply for answered in past)
 
     def pick(self, reviews: Sequence[Review]) -> dict[str, list[int]]:
         documents = [terms_of(review.full_text) for review in reviews]
@@ -69,9 +69,9 @@ class _Picker:
         return rows[int(np.argmax((replies @ replies.T).sum(axis=1)))]
 
 
-def _readdressed(pair: Review, review: Review) -> str:
-    reply = pair.reply or ""
-    old = [word for word in pair.author.split() if len(word) > 2]
+def _readdressed(answered: Review, review: Review) -> str:
+    reply = answered.reply or ""
+    old = [word for word in answered.author.split() if len(word) > 2]
     if not old:
         return reply
     new = "".join(review.author.split()[:1])

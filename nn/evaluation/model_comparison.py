@@ -11,8 +11,8 @@ from scipy.special import bdtrc, stdtrit
 
 from nn.building import HeldOut
 from nn.core.training.fit import hold_out
-from nn.drafting.candidates import Casework, Policies
-from nn.drafting.context import Case
+from nn.drafting.candidates import CandidateFinder, Policies
+from nn.drafting.context import ReviewContext
 from nn.drafting.drafter import Drafter
 from nn.evaluation.metrics import rouge_l
 from nn.filter.svm import DEFAULT_MIN_CONFIDENCE
@@ -40,7 +40,7 @@ class Attempt(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Match:
+class Scores:
     """Mean ROUGE-L, out of 100."""
 
     new: float
@@ -51,21 +51,21 @@ class Match:
 @dataclass(frozen=True)
 class Comparison:
     replies: int
-    drafts: Match
-    core: Match  # Retrieval can hide a CoRe that has learned nothing.
+    drafts: Scores
+    core: Scores  # Retrieval can hide a CoRe that has learned nothing.
 
     @property
     def is_worse(self) -> bool:
         return self.drafts.is_worse or self.core.is_worse
 
 
-class Trial:
+class HeldOutDrafts:
     def __init__(self, model: Model, held_out: HeldOut, policies: Policies) -> None:
         self._hidden = held_out.hidden
         self._policies = policies
         self._attempts: dict[str, dict[ReviewKey, Attempt]] = {}
-        for cases in held_out.cases:
-            for attempt in _attempts(model, cases, policies):
+        for contexts in held_out.contexts:
+            for attempt in _attempts(model, contexts, policies):
                 self._attempts.setdefault(attempt.review.app_id, {})[attempt.review.key] = attempt
 
     def thresholds(self, budget: float) -> dict[str, float]:
@@ -87,9 +87,9 @@ class Trial:
 
         `added` and `retired` bring the current model's history up to date, as in a worker.
         """
-        casework = Casework(current)
-        casework.lay_over(added, retired)
-        casework.lay_over(added=(), retired=self._hidden)
+        finder = CandidateFinder(current)
+        finder.apply_history_changes(added, retired)
+        finder.apply_history_changes(added=(), retired=self._hidden)
         learned = _learned_by(current)
         each = math.ceil(MOST_COMPARED / max(1, len(self._attempts)))
         pairs: list[tuple[Attempt, Attempt]] = []
@@ -97,23 +97,23 @@ class Trial:
             if time.monotonic() > deadline and len(pairs) >= _ENOUGH_WHEN_LATE:
                 break
             fair = oldest_first(a.review for key, a in ours.items() if key not in learned)[-each:]
-            for cases in casework.cases_by_app(fair, self._policies):
-                theirs = _attempts(current, cases, self._policies)
+            for contexts in finder.contexts_by_app(fair, self._policies):
+                theirs = _attempts(current, contexts, self._policies)
                 pairs += [(ours[attempt.review.key], attempt) for attempt in theirs]
         if len(pairs) < _FEWEST_COMPARED:
             return None
         new, old = (
             list(zip(*map(_scores, side), strict=True)) for side in zip(*pairs, strict=True)
         )
-        return Comparison(len(pairs), matched(new[0], old[0]), matched(new[1], old[1]))
+        return Comparison(len(pairs), compared(new[0], old[0]), compared(new[1], old[1]))
 
 
-def matched(new: Sequence[float], current: Sequence[float]) -> Match:
+def compared(new: Sequence[float], current: Sequence[float]) -> Scores:
     """Worse means by more than a little, and by more than noise in a paired t-test."""
     losses = [theirs - ours for ours, theirs in zip(new, current, strict=True)]
     noise = stdtrit(len(losses) - 1, _SURE) * stdev(losses) / math.sqrt(len(losses))
     is_worse = bool(fmean(losses) > max(noise, _SLIGHT))
-    return Match(round(fmean(new), 1), round(fmean(current), 1), is_worse)
+    return Scores(round(fmean(new), 1), round(fmean(current), 1), is_worse)
 
 
 def raised_threshold(attempts: Collection[Attempt], budget: float) -> float | None:
@@ -141,12 +141,17 @@ def _clashes(attempt: Attempt) -> bool:
     return (ours, theirs) == (Statement.APOLOGY, Statement.DELIGHT) and (review.rating or 5) >= 4
 
 
-def _attempts(model: Model, cases: Sequence[Case], policies: Policies) -> list[Attempt]:
-    policy = policies(cases[0].reading.review.app_id)
-    decisions = Drafter(model).decide(cases, [case.options() for case in cases], policy)
+def _attempts(model: Model, contexts: Sequence[ReviewContext], policies: Policies) -> list[Attempt]:
+    policy = policies(contexts[0].reading.review.app_id)
+    decisions = Drafter(model).decide(
+        contexts, [context.templates() for context in contexts], policy
+    )
     attempts = []
-    for case, decision in zip(cases, decisions, strict=True):
-        review, template = case.reading.review, case.decoded.template if case.decoded else ""
+    for context, decision in zip(contexts, decisions, strict=True):
+        review, template = (
+            context.reading.review,
+            context.decoded.template if context.decoded else "",
+        )
         by_core = fill(template, review.author, signature=policy.signature)
         attempts.append(Attempt(review, decision, by_core))
     return attempts
@@ -158,12 +163,12 @@ def _scores(attempt: Attempt) -> tuple[float, float]:
 
 
 def _learned_by(model: Model) -> set[ReviewKey]:
-    """Its own held-out replies follow from its examples and its seed."""
-    assert model.writer
-    unseen = hold_out(model.examples, model.writer.settings.seed)
+    """Its own held-out replies follow from its past replies and its seed."""
+    assert model.runner
+    unseen = hold_out(model.past_replies, model.runner.settings.seed)
     return {
-        ReviewKey(app_id, example.review_id)
-        for app_id, examples in model.examples.items()
-        for example in examples
-        if example not in unseen
+        ReviewKey(app_id, past_reply.review_id)
+        for app_id, past_replies in model.past_replies.items()
+        for past_reply in past_replies
+        if past_reply not in unseen
     }

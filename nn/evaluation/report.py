@@ -28,13 +28,13 @@ def evaluate(
     drafter: Drafter, reviews: Sequence[Review], history: Sequence[Review], policies: Policies
 ) -> Report:
     """`reviews` have real replies, and `history` is what the baselines may repeat."""
-    studied = drafter.study(reviews, policies)
-    decisions = [decision for _, decision in studied]
+    drafted = drafter.draft_with_contexts(reviews, policies)
+    decisions = [decision for _, decision in drafted]
     by_core = [
-        fill(case.decoded.template, review.author, signature=policies(review.app_id).signature)
-        if case and case.decoded
+        fill(context.decoded.template, review.author, signature=policies(review.app_id).signature)
+        if context and context.decoded
         else ""
-        for review, (case, _) in zip(reviews, studied, strict=True)
+        for review, (context, _) in zip(reviews, drafted, strict=True)
     ]
     final = [decision.draft.text if decision.draft else "" for decision in decisions]
     drafts = baseline_drafts(history, reviews) | {"core": by_core, "final": final}

@@ -10,8 +10,8 @@ from scipy.spatial.distance import cdist
 from scipy.special import expit, logit
 
 from index.tfidf import Floats
-from nn.drafting.candidates import Casework, Policies
-from nn.drafting.context import Case
+from nn.drafting.candidates import CandidateFinder, Policies
+from nn.drafting.context import ReviewContext
 from nn.filter.signals import SIGNALS, signals_for
 from nn.filter.svm import Filter, Grade, Labels
 from nn.guards.rules import draft_reasons
@@ -33,7 +33,7 @@ class Judged(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Tightened(Filter):
+class RefittedFilter(Filter):
     """A refit between trainings. It lowers a confidence but never raises one, so all that it lets
     through would have passed the filter that the audits certified."""
 
@@ -50,9 +50,9 @@ class Tightened(Filter):
 
 
 def verdict_labels(
-    casework: Casework, stats: WordStats, judged: Sequence[Judged], policies: Policies
+    finder: CandidateFinder, stats: WordStats, judged: Sequence[Judged], policies: Policies
 ) -> Labels:
-    """`casework` must have these reviews retired, or each would retrieve a person's own reply.
+    """`finder` must have these reviews retired, or each would retrieve a person's own reply.
 
     A draft that a guard stops is left out, since the filter never decides on those.
     """
@@ -60,13 +60,13 @@ def verdict_labels(
     for review, draft, good in judged:
         said[review][draft] = good
     signals, grades = [np.empty((0, len(SIGNALS)), np.float32)], []
-    for cases in casework.cases_by_app(list(said), policies):
-        policy = policies(cases[0].reading.review.app_id)
-        for case in cases:
-            drafts = said[case.reading.review]
-            good_of = {_template(draft, case, policy): good for draft, good in drafts.items()}
-            if sound := [t for t in good_of if t and _is_sound(t, case, policy)]:
-                signals += signals_for([case], [sound], stats)
+    for contexts in finder.contexts_by_app(list(said), policies):
+        policy = policies(contexts[0].reading.review.app_id)
+        for context in contexts:
+            drafts = said[context.reading.review]
+            good_of = {_template(draft, context, policy): good for draft, good in drafts.items()}
+            if sound := [t for t in good_of if t and _is_sound(t, context, policy)]:
+                signals += signals_for([context], [sound], stats)
                 grades += [Grade.GENERIC if good_of[t] else Grade.BAD for t in sound]
     return Labels(np.concatenate(signals), np.array(grades, np.int8))
 
@@ -105,14 +105,17 @@ def refitted(base: Filter, verdicts: Labels) -> Filter:
     return replace(base, weights=weights)
 
 
-def _template(draft: str, case: Case, policy: AppPolicy) -> str:
+def _template(draft: str, context: ReviewContext, policy: AppPolicy) -> str:
     """Filling can't always be undone, as when "Hi {name}" became "Hi there"."""
-    author = case.reading.review.author
-    filled = {fill(option, author, signature=policy.signature): option for option in case.options()}
+    author = context.reading.review.author
+    filled = {
+        fill(candidate, author, signature=policy.signature): candidate
+        for candidate in context.templates()
+    }
     return filled.get(draft) or to_template(draft, author)
 
 
-def _is_sound(template: str, case: Case, policy: AppPolicy) -> bool:
+def _is_sound(template: str, context: ReviewContext, policy: AppPolicy) -> bool:
     """A template that was worked back from its draft may look garbled for that reason alone."""
-    text = fill(template, case.reading.review.author)
-    return set(draft_reasons(template, text, case, policy)) <= {Reason.GARBLED}
+    text = fill(template, context.reading.review.author)
+    return set(draft_reasons(template, text, context, policy)) <= {Reason.GARBLED}

@@ -12,11 +12,11 @@ from scipy.sparse import csr_array
 
 from index.terms import Terms, joined, terms_of
 from index.tfidf import Floats
-from nn.drafting.context import Case
+from nn.drafting.context import ReviewContext
 from nn.guards.statements import Statement, statements_in
-from nn.history.reply_vectors import reply_terms, sketches_of
-from nn.history.retrieval import Match, gist
-from nn.history.sentence_usage import Audience
+from nn.history.reply_vectors import reply_terms, reply_vectors
+from nn.history.retrieval import Retrieved, wording_key
+from nn.history.sentence_usage import Usage
 from nn.reading.themes import SMALL_TALK, themes_of
 from nn.reading.word_stats import WordStats
 from rejoinder.text.tokens import sentences, without_contacts
@@ -54,48 +54,53 @@ _NEIGHBOURS_ASKED = 16
 
 
 def signals_for(
-    cases: Sequence[Case], options: Sequence[Sequence[str]], stats: WordStats
+    contexts: Sequence[ReviewContext], templates: Sequence[Sequence[str]], stats: WordStats
 ) -> list[Floats]:
-    """For each of one app's cases, [option, signal] in the order of `SIGNALS`."""
-    return Pairs(cases, options, stats).signals()
+    """For each of one app's reviews, [candidate, signal] in the order of `SIGNALS`."""
+    return CandidateSignals(contexts, templates, stats).signals()
 
 
-class Pairs:
-    """Each of one app's cases with each of its options. A signal is worked out for all at once."""
+class CandidateSignals:
+    """One app's reviews, each with each of its candidates. A signal is worked out for all."""
 
     def __init__(
-        self, cases: Sequence[Case], options: Sequence[Sequence[str]], stats: WordStats
+        self,
+        contexts: Sequence[ReviewContext],
+        templates: Sequence[Sequence[str]],
+        stats: WordStats,
     ) -> None:
-        self._cases, self._options, self._stats = cases, options, stats
-        self._history = cases[0].history
+        self._contexts, self._templates, self._stats = contexts, templates, stats
+        self._history = contexts[0].history
         self._tfidf = self._history.retriever.index.tfidf
         numbers: dict[str, int] = {}
-        offered = [numbers.setdefault(t, len(numbers)) for of_case in options for t in of_case]
+        offered = [
+            numbers.setdefault(t, len(numbers)) for of_review in templates for t in of_review
+        ]
         self._replies = list(numbers)
-        self._sketches = sketches_of(self._replies)
+        self._vectors = reply_vectors(self._replies)
         self._reply = np.array(offered, np.intp)  # [pair]
-        self._case = np.repeat(np.arange(len(cases)), list(map(len, options)))  # [pair]
-        self._bounds = list(pairwise([0, *accumulate(map(len, options))]))
-        self._asked = [case.reading.query.terms for case in cases]
+        self._context = np.repeat(np.arange(len(contexts)), list(map(len, templates)))  # [pair]
+        self._bounds = list(pairwise([0, *accumulate(map(len, templates))]))
+        self._asked = [context.reading.query.terms for context in contexts]
         self._raised = np.array([themes_of(terms) for terms in self._asked])
 
     def signals(self) -> list[Floats]:
-        audience = self._history.audiences.of(self._replies)
-        columns = {name: values[self._case] for name, values in self._of_reviews().items()}
-        columns |= {name: v[self._reply] for name, v in self._of_replies(audience).items()}
-        columns |= self._support() | self._echoes() | self._themes() | self._belonging(audience)
+        usage = self._history.sentence_usage.of(self._replies)
+        columns = {name: values[self._context] for name, values in self._of_reviews().items()}
+        columns |= {name: v[self._reply] for name, v in self._of_replies(usage).items()}
+        columns |= self._support() | self._echoes() | self._themes() | self._belonging(usage)
         columns |= _clashes(columns)
         table = np.array([columns[name] for name in SIGNALS], np.float32).T
         return [table[start:end] for start, end in self._bounds]
 
-    def likenesses(self, case: int) -> Floats:
-        """[option, option]"""
-        sketches = self._sketches[self._reply[slice(*self._bounds[case])]]
-        likenesses: Floats = sketches @ sketches.T
-        return likenesses
+    def similarities(self, context: int) -> Floats:
+        """[candidate, candidate]"""
+        vectors = self._vectors[self._reply[slice(*self._bounds[context])]]
+        similarities: Floats = vectors @ vectors.T
+        return similarities
 
     def _of_reviews(self) -> Columns:
-        readings = [case.reading for case in self._cases]
+        readings = [context.reading for context in self._contexts]
         owners, terms = _distinct(self._asked)
         return {
             "stars": np.array([reading.query.stars or 3 for reading in readings]),
@@ -106,71 +111,76 @@ class Pairs:
             "praises": np.minimum([reading.praises for reading in readings], 2),
             "wishes": np.minimum([reading.wishes for reading in readings], 1),
             "plain_praise": np.array([reading.is_plain_praise for reading in readings]),
-            "closest": np.array([case.closest for case in self._cases]),
+            "closest": np.array([context.closest for context in self._contexts]),
             "core_likelihood": np.array(
-                [exp(case.decoded.log_probability) if case.decoded else 0.8 for case in self._cases]
+                [
+                    exp(context.decoded.log_probability) if context.decoded else 0.8
+                    for context in self._contexts
+                ]
             ),
             "themes": _up_to_two(self._raised),
             "substance": np.sqrt(np.bincount(owners, self._stats.topics(terms), len(readings))),
         }
 
-    def _of_replies(self, audience: Audience) -> Columns:
+    def _of_replies(self, usage: Usage) -> Columns:
         said = np.array([statements_in(reply).value for reply in self._replies])
-        uses = [self._history.uses[gist(reply)] for reply in self._replies]
-        starts = _starts(audience.counts)
+        uses = [self._history.uses[wording_key(reply)] for reply in self._replies]
+        starts = _starts(usage.counts)
         return {name: said & statement.value > 0 for name, statement in _STATEMENTS.items()} | {
             "reply_length": np.log1p([len(reply_terms(reply)) for reply in self._replies]),
             "uses": np.log1p(uses).clip(max=4),
-            "rarest_sentence": np.log1p(np.minimum.reduceat(audience.sizes, starts)).clip(max=4),
-            "narrowness": np.maximum.reduceat(audience.narrowness, starts),
-            "happiest_audience": np.maximum.reduceat(audience.moods, starts),
-            "saddest_audience": np.minimum.reduceat(audience.moods, starts),
-            "audience_stars": np.add.reduceat(audience.stars, starts) / audience.counts,
+            "rarest_sentence": np.log1p(np.minimum.reduceat(usage.sizes, starts)).clip(max=4),
+            "narrowness": np.maximum.reduceat(usage.narrowness, starts),
+            "happiest_audience": np.maximum.reduceat(usage.moods, starts),
+            "saddest_audience": np.minimum.reduceat(usage.moods, starts),
+            "audience_stars": np.add.reduceat(usage.stars, starts) / usage.counts,
         }
 
     def _support(self) -> Columns:
-        """How far the neighbours and CoRe bear each option out."""
-        matches: list[Match | None] = []
-        for case, templates in zip(self._cases, self._options, strict=True):
-            by_gist = {gist(match.example.template): match for match in case.matches}
-            matches += map(by_gist.get, map(gist, templates))
-        asked = [case.matches[:_NEIGHBOURS_ASKED] for case in self._cases]
-        consensus = self._blend([[(m.example.template, m.votes) for m in ms] for ms in asked])
-        core = self._blend([[(c.decoded.template, 1)] if c.decoded else [] for c in self._cases])
-        undecoded = [case.decoded is None for case in self._cases]
+        """How far the neighbours and CoRe bear each candidate out."""
+        hits: list[Retrieved | None] = []
+        for context, templates in zip(self._contexts, self._templates, strict=True):
+            by_wording = {wording_key(hit.past_reply.template): hit for hit in context.hits}
+            hits += map(by_wording.get, map(wording_key, templates))
+        asked = [context.hits[:_NEIGHBOURS_ASKED] for context in self._contexts]
+        consensus = self._blend([[(m.past_reply.template, m.votes) for m in ms] for ms in asked])
+        core = self._blend([[(c.decoded.template, 1)] if c.decoded else [] for c in self._contexts])
+        undecoded = [context.decoded is None for context in self._contexts]
         core[undecoded] = consensus[undecoded]
-        sketches = self._sketches[self._reply]
+        vectors = self._vectors[self._reply]
         return {
-            "votes": np.sqrt([match.votes if match else 0 for match in matches]),
-            "cosine": np.array([match.cosine if match else 0 for match in matches]),
-            "agreement": np.einsum("pd,pd->p", sketches, consensus[self._case]),
-            "like_core": np.einsum("pd,pd->p", sketches, core[self._case]),
+            "votes": np.sqrt([hit.votes if hit else 0 for hit in hits]),
+            "cosine": np.array([hit.cosine if hit else 0 for hit in hits]),
+            "agreement": np.einsum("pd,pd->p", vectors, consensus[self._context]),
+            "like_core": np.einsum("pd,pd->p", vectors, core[self._context]),
         }
 
     def _blend(self, weighed: Sequence[Sequence[tuple[str, float]]]) -> Floats:
-        """For each case, the weighted sum of some replies' sketches."""
+        """For each review, the weighted sum of some replies' vectors."""
         numbers = {reply: number for number, reply in enumerate(self._replies)}
-        columns = [numbers.setdefault(t, len(numbers)) for of_case in weighed for t, _ in of_case]
-        weights = np.array([weight for of_case in weighed for _, weight in of_case], np.float32)
+        columns = [
+            numbers.setdefault(t, len(numbers)) for of_review in weighed for t, _ in of_review
+        ]
+        weights = np.array([weight for of_review in weighed for _, weight in of_review], np.float32)
         starts = [0, *accumulate(map(len, weighed))]
         shares = csr_array((weights, columns, starts), shape=(len(weighed), len(numbers)))
-        unoffered = sketches_of(list(numbers)[len(self._replies) :])
-        blend: Floats = shares @ np.concatenate([self._sketches, unoffered])
+        unoffered = reply_vectors(list(numbers)[len(self._replies) :])
+        blend: Floats = shares @ np.concatenate([self._vectors, unoffered])
         return blend
 
     def _echoes(self) -> Columns:
-        """The topics of each option that the review raised, and those that it didn't."""
+        """The topics of each candidate that the review raised, and those that it didn't."""
         owners, terms = _distinct([reply_terms(reply) for reply in self._replies])
         topics = self._stats.topics(terms)
         rarity = (np.append(self._tfidf.idf, 6)[self._tfidf.columns(terms)] - 3).clip(0, 3)
         vocabulary, words = np.unique(terms, return_inverse=True)
         askers, asked = joined(self._asked)
-        in_review = np.zeros((len(self._cases), len(vocabulary)), bool)
+        in_review = np.zeros((len(self._contexts), len(vocabulary)), bool)
         known = np.isin(asked, vocabulary)
         in_review[askers[known], np.searchsorted(vocabulary, asked[known])] = True
         pairs, entries = self._spread(np.bincount(owners, minlength=len(self._replies)))
-        raised = in_review[self._case[pairs], words[entries]]
-        topics, count = topics[entries], len(self._case)
+        raised = in_review[self._context[pairs], words[entries]]
+        topics, count = topics[entries], len(self._context)
         most_unprompted = np.zeros(count, np.float32)
         np.maximum.at(most_unprompted, pairs, topics * ~raised)
         return {
@@ -184,18 +194,18 @@ class Pairs:
         in_name = themes_of(terms_of(self._history.app.name))
         answered = np.array([_reply_themes(reply) for reply in self._replies])[self._reply]
         answered &= ~in_name
-        raised = self._raised[self._case]
+        raised = self._raised[self._context]
         return {
             "themes_shared": _up_to_two(answered & raised),
             "themes_unraised": _up_to_two(answered & ~raised & ~SMALL_TALK),
         }
 
-    def _belonging(self, audience: Audience) -> Columns:
-        rows, columns = np.unique(audience.rows, return_inverse=True)
-        belonging = self._history.audiences.belonging(self._tfidf.transform(self._asked), rows)
-        pairs, entries = self._spread(audience.counts)
-        by_sentence = belonging[self._case[pairs], columns[entries]]
-        starts = _starts(audience.counts[self._reply])
+    def _belonging(self, usage: Usage) -> Columns:
+        rows, columns = np.unique(usage.rows, return_inverse=True)
+        belonging = self._history.sentence_usage.belonging(self._tfidf.transform(self._asked), rows)
+        pairs, entries = self._spread(usage.counts)
+        by_sentence = belonging[self._context[pairs], columns[entries]]
+        starts = _starts(usage.counts[self._reply])
         return {
             "best_belonging": np.maximum.reduceat(by_sentence, starts),
             "worst_belonging": np.minimum.reduceat(by_sentence, starts),

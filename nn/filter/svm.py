@@ -1,7 +1,7 @@
 """The filter: a Gaussian SVM, trained by SGD, that tells replies fit to post from bad ones.
 
 A second output over the same kernel features tells specific replies from generic ones, and so
-helps to rank a review's options.
+helps to rank a review's candidates.
 """
 
 from dataclasses import dataclass

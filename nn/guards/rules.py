@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nn.drafting.context import Case
+from nn.drafting.context import ReviewContext
 from nn.guards.statements import Statement, is_broken, stars_mentioned, statements_in
 from nn.history.app_history import AppHistory
 from nn.reading.concerns import AMOUNT, SENSITIVE
@@ -37,16 +37,16 @@ def reasons_in_words(reading: Reading, policy: AppPolicy) -> list[Reason]:
     return [reason for reason in reasons if reason not in policy.guards_off]
 
 
-def review_reasons(case: Case, policy: AppPolicy) -> list[Reason]:
-    spoken = case.history.languages.union(policy.languages)
+def review_reasons(context: ReviewContext, policy: AppPolicy) -> list[Reason]:
+    spoken = context.history.languages.union(policy.languages)
     checks = {
-        Reason.FOREIGN_LANGUAGE: spoken.isdisjoint(case.reading.languages),
-        Reason.UNFAMILIAR: not _is_routine(case),
+        Reason.FOREIGN_LANGUAGE: spoken.isdisjoint(context.reading.languages),
+        Reason.UNFAMILIAR: not _is_routine(context),
     }
     failed = [
         reason for reason, holds in checks.items() if holds and reason not in policy.guards_off
     ]
-    return reasons_in_words(case.reading, policy) + failed
+    return reasons_in_words(context.reading, policy) + failed
 
 
 def _sensitive_kinds(reading: Reading) -> Iterator[Reason]:
@@ -66,19 +66,21 @@ def _stars_contradict_words(reading: Reading) -> bool:
     return reading.query.stars == 1 and reading.is_plain_praise
 
 
-def _is_routine(case: Case) -> bool:
+def _is_routine(context: ReviewContext) -> bool:
     """Plain praise, or much like a review that the team has answered. A story of its own isn't."""
-    length = len(case.reading.query.terms)
-    if not case.matches:
+    length = len(context.reading.query.terms)
+    if not context.hits:
         return False
-    if case.reading.is_plain_praise:
+    if context.reading.is_plain_praise:
         return length <= _LONGEST_PRAISE_WORDS
-    return bool(case.closest >= np.interp(length, _WORDS, _FAMILIAR_COSINES))
+    return bool(context.closest >= np.interp(length, _WORDS, _FAMILIAR_COSINES))
 
 
-def draft_reasons(template: str, text: str, case: Case, policy: AppPolicy) -> list[Reason]:
+def draft_reasons(
+    template: str, text: str, context: ReviewContext, policy: AppPolicy
+) -> list[Reason]:
     """`text` is `template` as it would be posted, with the name and the signature in it."""
-    review, history = case.reading.review, case.history
+    review, history = context.reading.review, context.history
     wording = _wording(template)
     strange = not history.has_said(template)
     checks = {
@@ -87,11 +89,11 @@ def draft_reasons(template: str, text: str, case: Case, policy: AppPolicy) -> li
         Reason.OTHER_NAME: strange and _names_another(template, history),
         Reason.UNKNOWN_CONTACT: strange and _gives_unknown_contact(template, history, policy),
         Reason.GARBLED: wording.is_broken or not history.is_fluent(template),
-        Reason.CLAIM: wording.claims,
+        Reason.STATED_FACT: wording.states_fact,
         Reason.PROMISE: wording.promises,
         Reason.ASKS_FOR_RATING: wording.asks_for_rating and not policy.allow_rating_requests,
         Reason.WRONG_STARS: wording.stars not in (None, review.rating),
-        Reason.WRONG_LANGUAGE: wording.languages.isdisjoint(case.reading.languages),
+        Reason.WRONG_LANGUAGE: wording.languages.isdisjoint(context.reading.languages),
         Reason.BANNED_WORD: mentions_any(text, policy.never_post_words),
     }
     return [reason for reason, holds in checks.items() if holds and reason not in policy.guards_off]
@@ -101,7 +103,7 @@ class _Wording(NamedTuple):
     """What holds of a reply whichever review it answers."""
 
     is_broken: bool
-    claims: bool
+    states_fact: bool
     promises: bool
     asks_for_rating: bool
     stars: int | None
@@ -113,7 +115,7 @@ def _wording(template: str) -> _Wording:
     said = statements_in(template)
     return _Wording(
         is_broken=is_broken(template),
-        claims=Statement.CLAIM in said,
+        states_fact=Statement.STATED_FACT in said,
         promises=Statement.PROMISE in said,
         asks_for_rating=Statement.RATING_REQUEST in said,
         stars=stars_mentioned(template),

@@ -12,7 +12,7 @@ from rejoinder.text.tokens import sentences, without_contacts, words
 
 class Statement(Flag):
     NOTHING = 0
-    CLAIM = auto()  # True once, or of one person: a fix, an outage, a look at their account.
+    STATED_FACT = auto()  # True once, or of one person: a fix, an outage, a look at their account.
     PROMISE = auto()  # That we will get in touch, unasked.
     RATING_REQUEST = auto()
     INVITATION = auto()  # To write or call.
@@ -26,7 +26,7 @@ class Statement(Flag):
 _FIXED = r"(?:fixed|resolved|addressed|rectified|restored|solved|corrected|sorted|patched)"
 _WE = r"(?:we|i|team|teams|devs|developers|engineers|colleagues?|representative|agent|member)"
 _HAVE = r"(?:ve| have| has| had)"
-_CLAIM = Phrases(
+_STATED_FACT = Phrases(
     # Fixes and releases
     rf"(?:has|have|had|is|was|were|are|been|weve|ive|we|its|should(?: now)? be)"
     rf"(?: (?:now|since|already|just|been|recently|all|also|finally|successfully))* {_FIXED}\b",
@@ -160,7 +160,7 @@ _SUGGESTION = Phrases(
     r"(?:into consideration|pass (?:it|this) (?:on|along)|incorporate)",
 )
 _MARKERS = {
-    Statement.CLAIM: _CLAIM,
+    Statement.STATED_FACT: _STATED_FACT,
     Statement.PROMISE: _PROMISE,
     Statement.RATING_REQUEST: _RATING_REQUEST,
     Statement.INVITATION: _INVITATION,

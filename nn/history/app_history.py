@@ -1,4 +1,4 @@
-"""All that one app's past replies teach, worked out from its examples when it is first needed."""
+"""All that one app's past replies teach, worked out when it is first needed."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -11,10 +11,10 @@ from scipy.sparse import csr_array
 from index.terms import Terms
 from index.tfidf import TfIdf
 from nn.core.vocabulary import source_tokens
-from nn.history.past_replies import Example
+from nn.history.past_replies import PastReply
 from nn.history.reply_vectors import reply_terms
-from nn.history.retrieval import Retriever, gist
-from nn.history.sentence_usage import Audiences
+from nn.history.retrieval import Retriever, wording_key
+from nn.history.sentence_usage import SentenceUsage
 from nn.reading.word_stats import WordStats
 from rejoinder.records import App
 from rejoinder.text.language import language_of
@@ -30,20 +30,20 @@ _LANGUAGE_SAMPLE = 60
 
 class AppHistory:
     def __init__(
-        self, app: App, examples: Sequence[Example], stats: WordStats, gpu: int | None = None
+        self, app: App, past_replies: Sequence[PastReply], stats: WordStats, gpu: int | None = None
     ) -> None:
-        """`examples` are oldest first."""
+        """`past_replies` are oldest first."""
         self.app = app
-        self.examples = examples
-        self.retriever = Retriever(examples, gpu)
-        self._gists = [gist(example.template) for example in examples]
-        self.uses = Counter(self._gists)
-        self._stars = np.array([example.query.stars for example in examples])
+        self.past_replies = past_replies
+        self.retriever = Retriever(past_replies, gpu)
+        self._wording_keys = [wording_key(past_reply.template) for past_reply in past_replies]
+        self.uses = Counter(self._wording_keys)
+        self._stars = np.array([past_reply.query.stars for past_reply in past_replies])
         self.stars = Counter(self._stars.tolist())
-        self._templates = dict.fromkeys(example.template for example in examples)
+        self._templates = dict.fromkeys(past_reply.template for past_reply in past_replies)
         self._phrases = frozenset(chain.from_iterable(map(_phrases, self._templates)))
-        self._moods = stats.moods([example.query.terms for example in examples])
-        self.audiences = Audiences(examples, self.retriever.index.tfidf, self._moods)
+        self._moods = stats.moods([past_reply.query.terms for past_reply in past_replies])
+        self.sentence_usage = SentenceUsage(past_replies, self.retriever.index.tfidf, self._moods)
         self._stats = stats
         self._stock: dict[tuple[int, bool], list[str]] = {}
         self._names: dict[str, bool] = {}
@@ -52,11 +52,11 @@ class AppHistory:
         """What the team has lately said most to reviews of this mood, at about these stars."""
         if (stars, happy) not in self._stock:
             alike = np.flatnonzero((self._moods > 0) == happy)
-            alike = alike if len(alike) else np.arange(len(self.examples))
+            alike = alike if len(alike) else np.arange(len(self.past_replies))
             gaps = abs(self._stars[alike] - stars)
             recent = alike[gaps == gaps.min()][-_RECENT:].tolist()
-            newest = {self._gists[row]: self.examples[row].template for row in recent}
-            counts = Counter(self._gists[row] for row in reversed(recent))
+            newest = {self._wording_keys[row]: self.past_replies[row].template for row in recent}
+            counts = Counter(self._wording_keys[row] for row in reversed(recent))
             self._stock[stars, happy] = [newest[k] for k, _ in counts.most_common(_STOCK_REPLIES)]
         return self._stock[stars, happy]
 
@@ -96,14 +96,14 @@ class AppHistory:
 
     @cached_property
     def languages(self) -> frozenset[str]:
-        sample = self.examples[:: max(1, len(self.examples) // _LANGUAGE_SAMPLE)]
-        counts = Counter(language_of(example.template).likeliest for example in sample)
+        sample = self.past_replies[:: max(1, len(self.past_replies) // _LANGUAGE_SAMPLE)]
+        counts = Counter(language_of(past_reply.template).likeliest for past_reply in sample)
         return frozenset(code for code, count in counts.items() if count >= len(sample) / 30)
 
     @cached_property
     def _distinct_replies(self) -> tuple[list[str], TfIdf, csr_array]:
         """The last is [term, reply], weighed by how much of a topic each term is."""
-        templates = list({gist(template): template for template in self._templates}.values())
+        templates = list({wording_key(template): template for template in self._templates}.values())
         tfidf = TfIdf([reply_terms(template) for template in templates])
         by_term = csr_array(tfidf.vectors.multiply(self._stats.topics(tfidf.terms)).T)
         by_term.eliminate_zeros()

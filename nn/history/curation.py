@@ -13,7 +13,7 @@ from nn.guards.statements import (
     statements_in,
     statements_in_sentence,
 )
-from nn.history.past_replies import Example, Query
+from nn.history.past_replies import PastReply, Query
 from rejoinder.reasons import Reason
 from rejoinder.records import App, Review
 from rejoinder.settings.policy import AppPolicy
@@ -29,37 +29,37 @@ _SLIP_RARITY = 25
 _LEANS_BACK = re.compile(r"\s*(?:It|This|That|So|They|Perhaps|Maybe|Or|Meanwhile|Otherwise)\b")
 
 
-def oldest_first(pairs: Iterable[Review]) -> list[Review]:
+def oldest_first(answered: Iterable[Review]) -> list[Review]:
     undated = datetime.min.replace(tzinfo=UTC)
-    return sorted(pairs, key=lambda pair: pair.created_at or pair.replied_at or undated)
+    return sorted(answered, key=lambda review: review.created_at or review.replied_at or undated)
 
 
 def own_words(app: App) -> frozenset[str]:
     return frozenset(words(f"{app.app_id} {app.name}"))
 
 
-def curate(pairs: Sequence[Review], app: App, policy: AppPolicy) -> list[Example]:
-    """One app's pairs, oldest first, without the replies that shouldn't be repeated."""
+def curate(answered: Sequence[Review], app: App, policy: AppPolicy) -> list[PastReply]:
+    """One app's past replies, oldest first, without those that shouldn't be repeated."""
     names = own_words(app)
-    templates = [to_template(pair.reply or "", pair.author, names) for pair in pairs]
+    templates = [to_template(review.reply or "", review.author, names) for review in answered]
     allowed = {contact_key(c) for c in (*policy.contacts, *contacts(app.description))}
     retired = retired_contacts(templates) - allowed
     strangers = _strangers(templates) - names - set(words(app.description))
-    unwanted = Statement.CLAIM
+    unwanted = Statement.STATED_FACT
     if Reason.PROMISE not in policy.guards_off:
         unwanted |= Statement.PROMISE
-    examples = []
-    for pair, template in zip(pairs, templates, strict=True):
+    past_replies = []
+    for review, template in zip(answered, templates, strict=True):
         if not policy.allow_rating_requests:
             template = _without_rating_requests(template)
-        if _is_repeatable(template, pair, unwanted, retired, strangers):
-            examples.append(Example(pair.review_id, Query.of(pair), template))
-    return examples
+        if _is_repeatable(template, review, unwanted, retired, strangers):
+            past_replies.append(PastReply(review.review_id, Query.of(review), template))
+    return past_replies
 
 
 def _is_repeatable(
     template: str,
-    pair: Review,
+    review: Review,
     unwanted: Statement,
     retired: Collection[str],
     strangers: frozenset[str],
@@ -68,13 +68,13 @@ def _is_repeatable(
         return False
     if statements_in(template) & unwanted:
         return False
-    if stars_mentioned(template) not in (None, pair.rating):
+    if stars_mentioned(template) not in (None, review.rating):
         return False  # The review has changed since, or the team picked the wrong stock reply.
     if SLOT.findall(template) not in ([], [NAME]) or is_broken(template):
         return False
     if any(strangers & possible_names(sentence) for sentence in sentences(template)):
         return False
-    theirs = {contact_key(c) for c in contacts(f"{pair.author} {pair.full_text}")}
+    theirs = {contact_key(c) for c in contacts(f"{review.author} {review.full_text}")}
     ours = {contact_key(c) for c in contacts(template)}
     return not any(key in retired for key in ours) and not ours & theirs
 

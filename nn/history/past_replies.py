@@ -21,7 +21,7 @@ class Query:
 
 
 @dataclass(frozen=True, slots=True, eq=False)
-class Example:
+class PastReply:
     review_id: str
     query: Query
     template: str

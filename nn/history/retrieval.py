@@ -8,7 +8,7 @@ from itertools import islice
 import numpy as np
 
 from index.search import Ranking, ReviewIndex
-from nn.history.past_replies import Example, Query
+from nn.history.past_replies import PastReply, Query
 from rejoinder.text.tokens import words
 
 _SALUTATION = frozenset({"name", "hi", "hey", "hello", "dear", "there", "user"})
@@ -16,46 +16,55 @@ _VOTE_TEMPERATURE = 0.12
 
 
 @dataclass(slots=True)
-class Match:
+class Retrieved:
     """A distinct reply, by the best-ranked review that got it."""
 
-    example: Example
+    past_reply: PastReply
     cosine: float  # Of the closest review that got it.
     votes: float  # Its share of the neighbours, each weighed by its score.
 
 
 class Retriever:
     def __init__(
-        self, examples: Sequence[Example], gpu: int | None = None, ranking: Ranking | None = None
+        self,
+        past_replies: Sequence[PastReply],
+        gpu: int | None = None,
+        ranking: Ranking | None = None,
     ) -> None:
-        """`examples` are one app's, oldest first."""
-        self.examples = examples
-        self.index = ReviewIndex(*_unzipped([example.query for example in examples]), ranking, gpu)
+        """`past_replies` are one app's, oldest first."""
+        self.past_replies = past_replies
+        self.index = ReviewIndex(
+            *_unzipped([past_reply.query for past_reply in past_replies]), ranking, gpu
+        )
         numbers: dict[str, int] = {}
-        self._gists = np.array(
-            [numbers.setdefault(gist(example.template), len(numbers)) for example in examples], int
+        self._wording_keys = np.array(
+            [
+                numbers.setdefault(wording_key(past_reply.template), len(numbers))
+                for past_reply in past_replies
+            ],
+            int,
         )
 
-    def search(self, queries: Sequence[Query]) -> list[list[Match]]:
+    def search(self, queries: Sequence[Query]) -> list[list[Retrieved]]:
         """For each query, the distinct replies, best first."""
         found = self.index.shortlist(*_unzipped(queries))
         related = found.cosines > 0
         asking, rows = related.nonzero()[0], found.rows[related]
         weights = np.exp(found.scores[related] / _VOTE_TEMPERATURE)
-        ballots = asking * len(self.examples) + self._gists[rows]
-        _, first, choices = np.unique(ballots, return_index=True, return_inverse=True)
+        keys = asking * len(self.past_replies) + self._wording_keys[rows]
+        _, first, choices = np.unique(keys, return_index=True, return_inverse=True)
         votes = np.bincount(choices, weights) / np.bincount(asking, weights)[asking[first]]
         cosines = np.zeros(len(first), np.float32)
         np.maximum.at(cosines, choices, found.cosines[related])
         order = np.lexsort((first, -votes, asking[first]))
-        examples = map(self.examples.__getitem__, rows[first[order]].tolist())
-        matches = map(Match, examples, cosines[order].tolist(), votes[order].tolist())
+        past_replies = map(self.past_replies.__getitem__, rows[first[order]].tolist())
+        hits = map(Retrieved, past_replies, cosines[order].tolist(), votes[order].tolist())
         counts = np.bincount(asking[first], minlength=len(queries))
-        return [list(islice(matches, count)) for count in counts.tolist()]
+        return [list(islice(hits, count)) for count in counts.tolist()]
 
 
 @lru_cache(maxsize=200_000)
-def gist(template: str) -> str:
+def wording_key(template: str) -> str:
     """The same for replies that differ only in salutation, case or punctuation."""
     return " ".join([word for word in words(template) if word not in _SALUTATION])
 

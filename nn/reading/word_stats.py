@@ -10,7 +10,7 @@ from scipy.sparse import csr_array
 
 from index.terms import Terms, grams_of, terms_of
 from index.tfidf import Floats
-from nn.history.past_replies import Example, Query
+from nn.history.past_replies import PastReply, Query
 
 _BUCKETS = 2**18
 _DOUBT = 8  # Replies' worth of evidence that a word is no topic.
@@ -22,7 +22,7 @@ class WordStats:
     topicality: Floats  # [_BUCKETS]: how much likelier a review has a word when its reply does
 
     @classmethod
-    def learn(cls, apps: Sequence[Sequence[Example]]) -> Self:
+    def learn(cls, apps: Sequence[Sequence[PastReply]]) -> Self:
         return cls(_mood_weights([e.query for app in apps for e in app]), _topicality(apps))
 
     @classmethod
@@ -59,20 +59,23 @@ def _mood_weights(queries: Iterable[Query]) -> Floats:
     return np.asarray(model.coef_[0], np.float32)
 
 
-def _topicality(apps: Sequence[Sequence[Example]]) -> Floats:
+def _topicality(apps: Sequence[Sequence[PastReply]]) -> Floats:
     echoes, uses = np.zeros(_BUCKETS), np.zeros(_BUCKETS)
-    for examples in apps:
-        said = {t: set(terms_of(t).tolist()) for t in {example.template for example in examples}}
+    for past_replies in apps:
+        said = {
+            t: set(terms_of(t).tolist())
+            for t in {past_reply.template for past_reply in past_replies}
+        }
         in_reviews: Counter[int] = Counter()
         in_replies: Counter[int] = Counter()
         in_both: Counter[int] = Counter()
-        for example in examples:
-            asked = set(example.query.terms.tolist())
+        for past_reply in past_replies:
+            asked = set(past_reply.query.terms.tolist())
             in_reviews.update(asked)
-            in_replies.update(said[example.template])
-            in_both.update(asked & said[example.template])
+            in_replies.update(said[past_reply.template])
+            in_both.update(asked & said[past_reply.template])
         for term, count in in_replies.items():
-            chance = in_reviews[term] / len(examples)
+            chance = in_reviews[term] / len(past_replies)
             # A word that most reviews have is no topic, however faithfully it is echoed.
             echoes[term % _BUCKETS] += (in_both[term] - count * chance) * (chance < 0.15)
             uses[term % _BUCKETS] += count

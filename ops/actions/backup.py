@@ -14,7 +14,7 @@ from filelock import FileLock
 
 from rejoinder.errors import UserError
 from rejoinder.ledger.schema.migrations import FOLDER as MIGRATIONS
-from rejoinder.model_folders import ModelShelf, verify
+from rejoinder.model_folders import ModelFolders, verify
 from rejoinder.settings import SETTINGS_FILE, Settings
 
 _FORMAT = b"Rejoinder backup 1"
@@ -45,9 +45,9 @@ def back_up(settings: Settings, archive: Path) -> None:
     with TemporaryDirectory(prefix=".backup-", dir=archive.parent) as scratch:
         staged = Path(scratch)
         # Models before the ledger, so that none has learned from more than the ledger holds.
-        shelf = ModelShelf(settings.models_folder)
-        current = shelf.current()
-        files = [path for folder in shelf.folders() for path in sorted(folder.iterdir())]
+        folders = ModelFolders(settings.models_folder)
+        current = folders.current()
+        files = [path for folder in folders.folders() for path in sorted(folder.iterdir())]
         _snapshot(home, staged)
         partial = staged / "archive"
         partial.touch(0o600)  # It holds secrets and personal data.
@@ -80,7 +80,7 @@ def restore(archive: Path, home: Path) -> None:
                 staged = Path(scratch)
                 zipped.extractall(staged)  # Checks each file's CRC, and makes no links.
                 _check_ledger(staged / _LEDGER)
-                _check_models(ModelShelf(staged / _MODELS))
+                _check_models(ModelFolders(staged / _MODELS))
                 for path in list(staged.iterdir()):
                     path.rename(home / path.name)
     except _UNREADABLE as error:
@@ -128,8 +128,8 @@ def _check_ledger(path: Path) -> None:
         raise ValueError("a newer Rejoinder wrote it")
 
 
-def _check_models(shelf: ModelShelf) -> None:
-    if current := shelf.current():
-        if current not in shelf.folders():
+def _check_models(folders: ModelFolders) -> None:
+    if current := folders.current():
+        if current not in folders.folders():
             raise ValueError("it lacks the model in use")
         verify(current)

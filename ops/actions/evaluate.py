@@ -20,11 +20,11 @@ def assess(settings: Settings, ledger: Ledger, answered: Sequence[Review]) -> tu
         raise UserError("None of these replies was written by a person, so none can be scored.")
     drafter = Drafter.load(Models(settings, ledger).require_current(), settings.drafting)
     added, retired, _ = ledger.history.changes_since(drafter.history_cursor)
-    drafter.lay_over(added, retired)
-    drafter.speak_in(ledger.voices.all(), ledger.voices.pairs)
-    history, _ = ledger.history.pairs()
+    drafter.apply_history_changes(added, retired)
+    drafter.set_voices(ledger.voices.all(), ledger.history.of_app)
+    history, _ = ledger.history.all()
     known = {pair.key for pair in history} & {review.key for review in reviews}
-    drafter.lay_over(added=(), retired=known)
+    drafter.apply_history_changes(added=(), retired=known)
     history = [pair for pair in history if pair.key not in known]
     return evaluate(drafter, reviews, history, settings.policy), len(known)
 

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 
 from nn.drafting.pin_matching import is_pinned
-from nn.drafting.prewritten import scripted
+from nn.drafting.prewritten import prewritten
 from nn.reading.reader import read
 from nn.reading.word_stats import WordStats
-from ops.actions.voice import Voicing
+from ops.actions.voice import VoiceEditor
 from rejoinder.errors import UserError
 from rejoinder.ledger import Entry, Ledger
 from rejoinder.ledger.desk.queue import tidied
@@ -45,7 +45,7 @@ def make_pin(
     topic: str = "",
 ) -> Pin:
     """Checks what a person gave, and stores nothing."""
-    text = Voicing(settings, ledger, app_id, actor).checked(text)
+    text = VoiceEditor(settings, ledger, app_id, actor).checked(text)
     phrases = list(dict.fromkeys(filter(None, map(tidied, phrases))))
     keys = [ReviewKey(app_id, id_) for id_ in dict.fromkeys(map(tidied, example_ids)) if id_]
     about = resolve(ledger.topics.all(app_id), topic) if topic else None
@@ -68,7 +68,7 @@ def preview(settings: Settings, ledger: Ledger, pin: Pin) -> list[Matched]:
         return []
     voice, policy = ledger.voices.of(pin.app_id), settings.policy(pin.app_id)
     readings = read([entry.review for entry in entries], WordStats.blank())
-    decisions = [scripted(pin.text, reading, voice, policy) for reading in readings]
+    decisions = [prewritten(pin.text, reading, voice, policy) for reading in readings]
     tagger, now = Tagger(ledger.topics.all(pin.app_id)), datetime.now(UTC)
     return [
         Matched(entry, tagger.applied_to(decision, entry.review.full_text, now))
@@ -79,11 +79,13 @@ def preview(settings: Settings, ledger: Ledger, pin: Pin) -> list[Matched]:
 def apply(ledger: Ledger, pin: Pin) -> tuple[int, int]:
     """Put it in force. Gives its id, and how many waiting reviews will be decided again."""
     id_ = ledger.pins.add(pin)
-    return id_, ledger.waiting.redraft(_waiting_for(ledger, pin), f"Pin {id_} matches it.")
+    return id_, ledger.redrafting.redraft(_waiting_for(ledger, pin), f"Pin {id_} matches it.")
 
 
 def _waiting_for(ledger: Ledger, pin: Pin) -> list[Entry]:
-    return [entry for entry in ledger.waiting.entries(pin.app_id) if is_pinned(entry.review, pin)]
+    return [
+        entry for entry in ledger.redrafting.entries(pin.app_id) if is_pinned(entry.review, pin)
+    ]
 
 
 def _end(lasts: str) -> datetime:

@@ -10,7 +10,7 @@ from rejoinder.reasons import Reason
 from rejoinder.records import Decision, Review, Route
 from rejoinder.settings import Settings
 from rejoinder.topics import Tagger, Topic
-from workers.models.live_drafter import WarmDrafter
+from workers.models.live_drafter import LiveDrafter
 from workers.stages.alert import Preview
 from workers.stages.draft import draft_isolating
 
@@ -72,7 +72,7 @@ class Rehearsal:
 
     def __init__(self, settings: Settings, ledger: Ledger) -> None:
         self._batch_size = settings.ledger.batch_size
-        self._drafter = WarmDrafter(settings, ledger)
+        self._drafter = LiveDrafter(settings, ledger)
         self._drafter.refresh()
         self._gated = Preview(settings, ledger)
 

@@ -1,6 +1,6 @@
 """Changing an app's voice, for the desk and the command line. Waiting drafts change with it."""
 
-from nn.history.voice_summary import Habits, habits_of
+from nn.history.voice_summary import VoiceSummary, summarise_voice
 from rejoinder.errors import UserError
 from rejoinder.ledger import Entry, Ledger
 from rejoinder.ledger.desk.queue import tidied
@@ -16,7 +16,7 @@ _LONGEST_CONTACT = 300
 _LONGEST_TEMPLATE = 6_000
 
 
-class Voicing:
+class VoiceEditor:
     """Each edit says how many waiting reviews' drafts it changed."""
 
     def __init__(self, settings: Settings, ledger: Ledger, app_id: str, actor: str) -> None:
@@ -28,9 +28,9 @@ class Voicing:
     def voice(self) -> Voice:
         return self._ledger.voices.of(self._app.app_id)
 
-    def habits(self) -> Habits:
-        pairs = self._ledger.voices.pairs(self._app.app_id)
-        return habits_of(pairs, self._app, self.voice().for_curating(self._policy))
+    def summary(self) -> VoiceSummary:
+        answered = self._ledger.history.of_app(self._app.app_id)
+        return summarise_voice(answered, self._app, self.voice().for_curating(self._policy))
 
     def edit_contact(self, contact: str, action: Action, new: str = "") -> int:
         key = contact_key(_checked_contact(contact))
@@ -50,12 +50,12 @@ class Voicing:
             text = change.with_new_contacts(text)
             return None if change.dropped_contacts(text) else text
 
-        return self._ledger.waiting.restate(self._app.app_id, restated)
+        return self._ledger.redrafting.restate(self._app.app_id, restated)
 
     def edit_reply(self, key: str, action: Action, new: str = "") -> int:
         """`key` is from `habits`."""
         before = self.voice()
-        old = [habit.text for habit in self.habits().replies if habit.key == key]
+        old = [item.text for item in self.summary().replies if item.key == key]
         if not old and key not in before.replies:
             raise UserError(f"{self._app.app_id} has no reply {key}. See `voice show`.")
         new = self.checked(new) if action is Action.REPLACE else ""
@@ -84,7 +84,7 @@ class Voicing:
     def release_starters(self) -> int:
         """Have the reviews decided again that wait only for a starter which is now approved."""
         ready = self.waiting_for_approved_starters()
-        return self._ledger.waiting.redraft(ready, "Its starter reply was approved.")
+        return self._ledger.redrafting.redraft(ready, "Its starter reply was approved.")
 
     def waiting_for_approved_starters(self) -> list[Entry]:
         voice = self.voice()
@@ -92,10 +92,10 @@ class Voicing:
             return []
         return [
             entry
-            for entry in self._ledger.waiting.entries(self._app.app_id, Reason.NEW_STARTER)
+            for entry in self._ledger.redrafting.entries(self._app.app_id, Reason.NEW_STARTER)
             if set(entry.reasons) - {Reason.NO_HISTORY} == {Reason.NEW_STARTER}
             and any(
-                entry.proposal == voice.reply(template, entry.review.author, self._policy)
+                entry.draft_text == voice.reply(template, entry.review.author, self._policy)
                 for template in voice.approved
             )
         ]
@@ -135,7 +135,7 @@ class Voicing:
                 return text
             return voice.reply(new, author, policy) if new else None
 
-        return self._ledger.waiting.restate(self._app.app_id, restated)
+        return self._ledger.redrafting.restate(self._app.app_id, restated)
 
 
 def _says(text: str, template: str, author: str, voice: Voice, policy: AppPolicy) -> bool:

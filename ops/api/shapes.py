@@ -8,7 +8,7 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 from ops.actions.topic_report import TopicReport
 from rejoinder.ledger import Arrival, Entry, Origin, State
 from rejoinder.reasons import Reason
-from rejoinder.records import Candidate, Decision, Precedent, Review, Source, Store
+from rejoinder.records import Candidate, Decision, Review, SimilarReview, Source, Store
 
 _MOST_AT_ONCE = 1_000
 
@@ -61,7 +61,7 @@ class StoredReview(BaseModel):
     confidence: float
     source: Source | None
     alternatives: tuple[Candidate, ...]
-    precedents: tuple[Precedent, ...]
+    precedents: tuple[SimilarReview, ...]
     model_id: str | None
     reply: str | None
     reply_origin: Origin | None
@@ -76,7 +76,7 @@ class StoredReview(BaseModel):
             state=entry.state,
             reasons=entry.reasons,
             topics=entry.topics,
-            draft=entry.proposal,
+            draft=entry.draft_text,
             confidence=round(decision.confidence, 4),
             source=decision.draft.source if decision.draft else None,
             alternatives=decision.alternatives,

@@ -38,7 +38,7 @@ def is_https(request: Request, settings: AccessSettings) -> bool:
     return request.scope["scheme"] == "https" or (settings.base_url or "").startswith("https:")
 
 
-class Gate:
+class AuthMiddleware:
     def __init__(self, app: ASGIApp, settings: AccessSettings, ledger: Ledger) -> None:
         self._app = app
         self._settings = settings

@@ -11,7 +11,7 @@ from fastapi.staticfiles import StaticFiles
 from starlette.exceptions import HTTPException
 
 from ops import api
-from ops.auth.middleware import Gate
+from ops.auth.middleware import AuthMiddleware
 from ops.desk import overview
 from ops.desk.access import accounts, erasing, own_account, sign_in
 from ops.desk.apps import pins, saved, topics, trust, voice
@@ -34,7 +34,7 @@ def create_app(settings: Settings, ledger: Ledger, health: Health | None = None)
     app.state.settings, app.state.ledger = settings, ledger
     for kind in (UserError, HTTPException, RequestValidationError):
         app.add_exception_handler(kind, _explain)
-    app.add_middleware(Gate, settings=settings.access, ledger=ledger)
+    app.add_middleware(AuthMiddleware, settings=settings.access, ledger=ledger)
     for part in (
         sign_in,
         own_account,

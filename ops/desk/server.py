@@ -14,11 +14,11 @@ from rejoinder.errors import UserError
 from rejoinder.ledger import Ledger
 from rejoinder.settings import Settings
 from rejoinder.telemetry.monitor import Health
-from workers.models.live_drafter import WarmDrafter
-from workers.runtime.background_training import Learner
+from workers.models.live_drafter import LiveDrafter
+from workers.runtime.background_training import BackgroundTraining
 from workers.runtime.one_process import Runner
 from workers.runtime.stage_loop import Shift
-from workers.stages.alert import tend_alerts
+from workers.stages.alert import check_alerts
 from workers.stages.draft import draft_batch
 from workers.stages.stores import tending_stores
 
@@ -79,11 +79,11 @@ def serve(
     # Uvicorn raises its signal again as it leaves, which would end the process mid-batch.
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: setattr(server, "should_exit", True))
-    loops = [Loop("alerts", lambda: tend_alerts(settings, ledger), _ALERT_SECONDS), *also]
+    loops = [Loop("alerts", lambda: check_alerts(settings, ledger), _ALERT_SECONDS), *also]
     with ExitStack() as stack:
         if not desk_only:
             loops += _stages(settings, ledger, stack.enter_context(Runner(settings, ledger)))
-            learner = stack.enter_context(Learner(settings, ledger))
+            learner = stack.enter_context(BackgroundTraining(settings, ledger))
             loops.append(Loop("learn", learner.tend, _LEARN_SECONDS))
             stack.enter_context(tending_stores(settings, ledger))
         stack.enter_context(_turning(loops, health))
@@ -94,7 +94,7 @@ def serve(
 
 def _stages(settings: Settings, ledger: Ledger, sender: Runner) -> list[Loop]:
     """Apart, so that a slow or broken model never delays a reply that a person approved."""
-    drafter = WarmDrafter(settings, ledger)
+    drafter = LiveDrafter(settings, ledger)
     return [
         Loop("draft", lambda: draft_batch(ledger, drafter) > 0, _STAGE_SECONDS),
         Loop("deliver", sender.step, _STAGE_SECONDS),

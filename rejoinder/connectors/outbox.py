@@ -30,7 +30,7 @@ class Outbox:
     def send(self, deliveries: Sequence[Delivery], renew: Renew) -> list[tuple[int, Outcome]]:
         """Append what isn't in the file yet.
 
-        The lease is checked while the file is locked, so whoever claims these deliveries next
+        The lease is checked while the file is locked, so whoever leases these deliveries next
         finds their outcome unknown, waits for the lock, and sees every line that was written here.
         """
         outcome: Outcome = Sent()

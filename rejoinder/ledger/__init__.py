@@ -12,7 +12,7 @@ from rejoinder.ledger.apps.voices import Voices
 from rejoinder.ledger.database import Database, LedgerUnavailableError
 from rejoinder.ledger.delivery.connections import Connections
 from rejoinder.ledger.delivery.deliveries import Deliveries
-from rejoinder.ledger.delivery.destinations import Routing, routing_for
+from rejoinder.ledger.delivery.destinations import Destinations, destinations_for
 from rejoinder.ledger.delivery.quotas import Quotas
 from rejoinder.ledger.delivery.store_replies import StoreReplies
 from rejoinder.ledger.desk.alerts import Alerts
@@ -21,9 +21,9 @@ from rejoinder.ledger.desk.claims import Claims
 from rejoinder.ledger.desk.groups import Groups
 from rejoinder.ledger.desk.posted import Posted
 from rejoinder.ledger.desk.queue import Queue, StaleActionError
-from rejoinder.ledger.desk.redrafting import Waiting
+from rejoinder.ledger.desk.redrafting import Redrafting
 from rejoinder.ledger.desk.undo import Undo
-from rejoinder.ledger.learning.calibration import Learning
+from rejoinder.ledger.learning.calibration import Calibrations
 from rejoinder.ledger.learning.history import History
 from rejoinder.ledger.learning.models import SharedModels
 from rejoinder.ledger.reviews.dead_letters import DeadLetter, DeadLetters
@@ -31,13 +31,13 @@ from rejoinder.ledger.reviews.drafting import Drafting
 from rejoinder.ledger.reviews.entries import Entry
 from rejoinder.ledger.reviews.erasure import Erasure
 from rejoinder.ledger.reviews.intake import Intake
-from rejoinder.ledger.reviews.load_tests import Rehearsals
+from rejoinder.ledger.reviews.load_tests import LoadTests
 from rejoinder.ledger.reviews.lookup import Lookup
 from rejoinder.ledger.reviews.rejects import Reject, Rejects
 from rejoinder.ledger.reviews.revision_rules import Arrival
 from rejoinder.ledger.schema.migrations import migrate
 from rejoinder.ledger.schema.states import DeliveryKind, Origin, State
-from rejoinder.ledger.topics.cache import Catalogue
+from rejoinder.ledger.topics.cache import TopicCache
 from rejoinder.ledger.topics.learned import Topics
 from rejoinder.ledger.topics.surges import Surges
 from rejoinder.ledger.topics.tags import Tags
@@ -66,7 +66,7 @@ _SQLITE_FILE = "ledger.db"
 class Ledger:
     """An open, migrated ledger. Threads may share one; each process opens its own."""
 
-    def __init__(self, settings: Settings, routing: Routing | None = None) -> None:
+    def __init__(self, settings: Settings, destinations: Destinations | None = None) -> None:
         if settings.ledger.url:
             database = Database(settings.ledger.url.get_secret_value())
         else:
@@ -77,33 +77,33 @@ class Ledger:
         except BaseException:
             database.engine.dispose()
             raise
-        routing = routing or routing_for(settings)
-        catalogue = Catalogue()
+        destinations = destinations or destinations_for(settings)
+        cache = TopicCache()
 
         self.settings = settings.ledger
         self.database = database
         self.holder = secrets.token_hex(6)  # Names this process in the leases that it takes.
         self.intake = Intake(database)
         self.drafting = Drafting(
-            database, settings.ledger, routing, self.holder, settings.trust.audit_share, catalogue
+            database, settings.ledger, destinations, self.holder, settings.trust.audit_share, cache
         )
-        self.deliveries = Deliveries(database, settings.ledger, routing, self.holder)
-        self.queue = Queue(database, routing, settings.policy)
+        self.deliveries = Deliveries(database, settings.ledger, destinations, self.holder)
+        self.queue = Queue(database, destinations, settings.policy)
         self.claims = Claims(database, settings.desk.claim_seconds)
-        self.groups = Groups(database, routing, settings.policy)
+        self.groups = Groups(database, destinations, settings.policy)
         self.undo = Undo(database)
-        self.posted = Posted(database, routing, settings.policy)
-        self.pause = PauseSwitch(database, routing)
-        self.trust = Trust(database, routing, settings.trust)
-        self.learning = Learning(database)
+        self.posted = Posted(database, destinations, settings.policy)
+        self.pause = PauseSwitch(database, destinations)
+        self.trust = Trust(database, destinations, settings.trust)
+        self.calibrations = Calibrations(database)
         self.verdicts = Verdicts(database)
         self.saved = SavedReplies(database)
         self.voices = Voices(database)
         self.pins = Pins(database)
-        self.topics = Topics(database, routing, catalogue)
-        self.tags = Tags(database, catalogue)
-        self.surges = Surges(database, routing)
-        self.waiting = Waiting(database)
+        self.topics = Topics(database, destinations, cache)
+        self.tags = Tags(database, cache)
+        self.surges = Surges(database, destinations)
+        self.redrafting = Redrafting(database)
         self.browse = Browse(database)
         self.reviews = Lookup(database)
         self.history = History(database)
@@ -118,7 +118,7 @@ class Ledger:
         self.credentials = Credentials(database)
         self.alerts = Alerts(database)
         self.erasure = Erasure(database)
-        self.rehearsals = Rehearsals(database)
+        self.load_tests = LoadTests(database)
 
     def close(self) -> None:
         self.database.engine.dispose()

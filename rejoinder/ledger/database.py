@@ -1,7 +1,7 @@
 """Connections and transactions. All that differs between SQLite and PostgreSQL is here.
 
 Writers can't deadlock, because every transaction locks in one order: new reviews by key, stored
-reviews by id, their deliveries, and last the history. A claim skips locked rows and never waits.
+reviews by id, their deliveries, and last the history. A lease skips locked rows and never waits.
 """
 
 import sqlite3

@@ -65,7 +65,7 @@ Renew = Callable[[], Collection[int]]
 class Destination(Protocol):
     @property
     def name(self) -> str:
-        """As `routing_for` gives it."""
+        """As `destinations_for` gives it."""
 
     @property
     def request_seconds(self) -> float:

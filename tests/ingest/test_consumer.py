@@ -126,7 +126,7 @@ def test_a_full_backlog_pauses_it_without_leaving_the_group(cluster, kafka_setti
         for _ in range(3):
             consumer.step()
         assert (is_paused(), ledger.drafting.backlog(), unread(settings)) == (True, 2, 1)
-        ledger.drafting.decide(ledger.drafting.claim(), [post(), post()])
+        ledger.drafting.decide(ledger.drafting.lease(), [post(), post()])
         poll_until(consumer, lambda: ledger.reviews.get(review("c").key))
 
 

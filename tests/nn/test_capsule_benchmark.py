@@ -53,7 +53,7 @@ def test_every_system_is_scored_on_the_same_tokens_and_writes(corpus, name):
     manifest = Manifest.of(corpus, SMALL)
     model = SYSTEMS[name].model(manifest).eval()
     links = SYSTEMS[name].view_of(corpus).graph_of(corpus.examples)
-    verdict = model.judge(Batch.of(corpus.examples[:2], links, model.device))
-    assert verdict.tokens == 2 * 6
-    assert verdict.loss.isfinite()
+    losses = model.losses(Batch.of(corpus.examples[:2], links, model.device))
+    assert losses.tokens == 2 * 6
+    assert losses.loss.isfinite()
     assert Generator(manifest, links, model).sample([Prompt("ann", "cook", 5)], seed=0)[0].text

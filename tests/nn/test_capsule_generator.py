@@ -117,7 +117,7 @@ def test_stepping_gives_distributions_and_the_likelihood_that_training_saw(gener
             if token < corpus.vocabulary.outputs:
                 nats -= probabilities[0, token].log().item()
             written.append(token)
-    assert model.judge(batch).word_nats.item() == pytest.approx(nats, rel=1e-4)
+    assert model.losses(batch).word_nats.item() == pytest.approx(nats, rel=1e-4)
 
 
 @torch.inference_mode()

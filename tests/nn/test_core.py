@@ -13,16 +13,16 @@ from nn.core.batch import Batch
 from nn.core.decoding import beam, greedy
 from nn.core.layers import Dropout
 from nn.core.model import CoRe
-from nn.core.runner import Writer
+from nn.core.runner import CoreRunner
 from nn.core.training.checkpoint import Checkpoint
-from nn.core.training.fit import Course
+from nn.core.training.fit import CoreFit
 from nn.core.training.glove import load_glove
 from nn.core.training.loop import validation_loss
 from nn.core.training.parallel_gradients import loss_on, side_by_side
-from nn.core.training.training_examples import Lesson, LessonBatch, retrieved_at_the_time
+from nn.core.training.training_examples import TrainingBatch, TrainingExample, retrieved_at_the_time
 from nn.core.vocabulary import END, START, UNKNOWN, AppVocabulary, Vocabulary
 from nn.device import pick_device
-from nn.history.past_replies import Example, Query
+from nn.history.past_replies import PastReply, Query
 from rejoinder.errors import UserError
 from rejoinder.records import Review
 from rejoinder.settings.sections import TrainingSettings
@@ -33,7 +33,7 @@ from tests.support.toy_core import (
     VOCABULARY,
     WISH,
     app_with,
-    copying_lessons,
+    copying_examples,
     fresh_model,
     mixed_prompts,
     prompt,
@@ -43,7 +43,7 @@ from tests.support.toy_core import (
 
 
 def write(model, prompts, app, beam_size=1):
-    return Writer.of(model, VOCABULARY, SMALL).write(prompts, app, beam_size)
+    return CoreRunner.of(model, VOCABULARY, SMALL).write(prompts, app, beam_size)
 
 
 @pytest.fixture
@@ -112,11 +112,11 @@ def test_the_writer_and_its_cache_change_no_text(trained, untrained):
         model.gate.bias.fill_(-9)
         model.output_bias[END] = -99
     prompts, app = mixed_prompts(), app_with("Zorbo")
-    writer = Writer.of(model, VOCABULARY, SMALL)
-    writer.write(prompts[:3], app_with("Another"))
+    runner = CoreRunner.of(model, VOCABULARY, SMALL)
+    runner.write(prompts[:3], app_with("Another"))
     plain = greedy(model, Batch(prompts, app, CPU))
     assert any(decoded.finished for decoded in plain) != untrained
-    for fast, slow in zip(writer.write(prompts, app), plain, strict=True):
+    for fast, slow in zip(runner.write(prompts, app), plain, strict=True):
         assert (fast.template, fast.finished) == (slow.template, slow.finished)
         assert fast.log_probability == pytest.approx(slow.log_probability, abs=1e-4)
 
@@ -126,28 +126,28 @@ def test_an_app_generates_only_its_own_tokens():
     assert (batch.targets(["Write to"]) == torch.tensor([UNKNOWN, UNKNOWN, END])).all()
 
 
-def examples(count):
+def past_replies(count):
     review = Review(app_id="a", review_id="r", text="it crashes", rating=1)
-    return [Example(str(n), Query.of(review), f"Reply number {n}.") for n in range(count)]
+    return [PastReply(str(n), Query.of(review), f"Reply number {n}.") for n in range(count)]
 
 
 def test_a_training_review_retrieves_only_earlier_ones_and_never_itself():
-    found = list(retrieved_at_the_time(examples(90), newest=90))
+    found = list(retrieved_at_the_time(past_replies(90), newest=90))
     assert len(found) == 90
     assert sum(bool(matches) for _, matches in found) > 80
-    for example, matches in found:
-        assert all(int(match.example.review_id) < int(example.review_id) for match in matches)
+    for past_reply, matches in found:
+        assert all(int(match.past_reply.review_id) < int(past_reply.review_id) for match in matches)
 
 
 def test_the_weights_that_did_best_on_validation_are_kept(tmp_path):
     """Validation contradicts the lessons, so it gets worse as training goes on."""
     model = fresh_model()
-    lessons = [LessonBatch([Lesson(prompt(HELP), "Please try.")], app_with(), 1)] * 4
-    contrary = [LessonBatch([Lesson(prompt(HELP), "Write to today")], app_with(), 1)]
+    examples = [TrainingBatch([TrainingExample(prompt(HELP), "Please try.")], app_with(), 1)] * 4
+    contrary = [TrainingBatch([TrainingExample(prompt(HELP), "Write to today")], app_with(), 1)]
     latest = []
     progress = run(
         model,
-        lessons,
+        examples,
         tmp_path,
         validation=contrary,
         on_progress=lambda _: latest.append(validation_loss(model, contrary)),
@@ -163,12 +163,12 @@ def interrupt(share):
 
 @pytest.mark.parametrize(("key", "resumes"), [("a", True), ("other lessons", False)])
 def test_an_interrupted_run_goes_on_from_its_checkpoint(tmp_path, key, resumes):
-    lessons, shares = list(copying_lessons(2)), []
+    examples, shares = list(copying_examples(2)), []
     with pytest.raises(KeyboardInterrupt):
-        run(fresh_model(), lessons, tmp_path, on_progress=interrupt)
+        run(fresh_model(), examples, tmp_path, on_progress=interrupt)
     resumed, unbroken = fresh_model(), fresh_model()
-    run(resumed, lessons, tmp_path, on_progress=shares.append, key=key)
-    run(unbroken, lessons, tmp_path, key="unbroken")
+    run(resumed, examples, tmp_path, on_progress=shares.append, key=key)
+    run(unbroken, examples, tmp_path, key="unbroken")
     assert (shares[0] > 0.5) == resumes
     torch.testing.assert_close(resumed.state_dict(), unbroken.state_dict())
 
@@ -176,8 +176,8 @@ def test_an_interrupted_run_goes_on_from_its_checkpoint(tmp_path, key, resumes):
 @pytest.mark.parametrize("feature", ["Zorbo", None])
 def test_the_written_out_gradient_is_that_of_torchs_gru(feature):
     replies = ["Write to a@example.com today.", "Please try.", "Our Zorbo is here."]
-    lessons = [Lesson(one, replies[row % 3]) for row, one in enumerate(mixed_prompts())]
-    batch, model = LessonBatch(lessons, app_with(feature), 1), fresh_model().double()
+    examples = [TrainingExample(one, replies[row % 3]) for row, one in enumerate(mixed_prompts())]
+    batch, model = TrainingBatch(examples, app_with(feature), 1), fresh_model().double()
     model.weigh_evidence.register_forward_pre_hook(lambda _, given: given[0].double())
     ours, torchs = loss_on(model.train(), batch), loss_on(model.eval(), batch)
     assert ours.item() == pytest.approx(torchs.item())
@@ -196,7 +196,7 @@ def test_two_lanes_give_each_batchs_gradient_at_weights_that_keep_up(request):
     request.addfinalizer(partial(torch.set_num_threads, torch.get_num_threads()))
     torch.set_num_threads(2)
     model, versions, lags = fresh_model(), [], []
-    with closing(side_by_side(model, copying_lessons(99))) as gradients:
+    with closing(side_by_side(model, copying_examples(99))) as gradients:
         for batch in islice(gradients, 8):
             versions.append(deepcopy(model).train())
             given = model.gate.weight.grad
@@ -213,9 +213,9 @@ def test_two_lanes_give_each_batchs_gradient_at_weights_that_keep_up(request):
 
 
 def test_training_stops_when_its_time_is_up(tmp_path):
-    course = Course({"a": examples(40)}, {}, set(), SMALL)
+    fit = CoreFit({"a": past_replies(40)}, {}, set(), SMALL)
     checkpoint = Checkpoint(tmp_path / "checkpoint", "a")
-    *_, progress = course.teach(CPU, time.monotonic(), checkpoint, lambda share: None)
+    *_, progress = fit.run(CPU, time.monotonic(), checkpoint, lambda share: None)
     assert progress.steps == 1
 
 
@@ -243,9 +243,9 @@ def test_cuda_without_cuda_is_an_error(monkeypatch):
 
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="no GPU")
 def test_a_gpu_learns_to_copy_too(tmp_path):
-    lessons, model = list(copying_lessons(12)), fresh_model().to(pick_device("cuda"))
+    examples, model = list(copying_examples(12)), fresh_model().to(pick_device("cuda"))
     with pytest.raises(KeyboardInterrupt):
-        run(fresh_model().to(model.device), lessons, tmp_path, on_progress=interrupt)
-    run(model, lessons, tmp_path)
+        run(fresh_model().to(model.device), examples, tmp_path, on_progress=interrupt)
+    run(model, examples, tmp_path)
     reply = "Write to https://example.org/never-seen today."
     assert write(model, [prompt(HELP, reply)], app_with("Zorbo"))[0].template == reply

@@ -12,7 +12,7 @@ from nn.core.cpu.layers import exp
 from nn.core.decoding import greedy
 from nn.core.engine import Job, Prompt
 from nn.core.model import CoRe
-from nn.core.runner import Writer
+from nn.core.runner import CoreRunner
 from nn.core.vocabulary import END, MAX_TOKENS, AppVocabulary
 from rejoinder.settings.sections import TrainingSettings
 from tests.support.toy_core import (
@@ -28,8 +28,8 @@ from tests.support.toy_core import (
 WORDS = [token.strip() for token in VOCABULARY.tokens] + [f"rare{n}" for n in range(30)]
 
 
-def assert_writes_as_the_oracle(writer, core, jobs):
-    for job, written in zip(jobs, writer.start(jobs).result(), strict=True):
+def assert_writes_as_the_oracle(runner, core, jobs):
+    for job, written in zip(jobs, runner.start(jobs).result(), strict=True):
         with torch.inference_mode():
             plain = greedy(core, Batch(*job, CPU))
         assert [(d.template, d.finished) for d in written] == [
@@ -58,7 +58,7 @@ def test_any_sizes_and_any_sources_even_the_longest(seed):
 
     app = AppVocabulary(VOCABULARY, KNOWN * 2, " ".join(rng.choices(WORDS, k=length())))
     job = Job([prompt() for _ in range(rng.randint(1, 9))], app)
-    assert_writes_as_the_oracle(Writer.of(core, VOCABULARY, sizes), core, [job])
+    assert_writes_as_the_oracle(CoreRunner.of(core, VOCABULARY, sizes), core, [job])
 
 
 @pytest.mark.parametrize("states_kept", [1, 25, 1_000], ids=["outgrown", "emptied", "roomy"])
@@ -67,13 +67,13 @@ def test_the_store_of_states_changes_no_text(monkeypatch, states_kept):
     monkeypatch.setattr(engine, "_ROWS_AT_A_TIME", 2)
     core = trained_model()
     jobs = [Job(mixed_prompts(), app_with(feature)) for feature in ("Zorbo", None, "Quib", "Zorbo")]
-    assert_writes_as_the_oracle(Writer.of(core, VOCABULARY, SMALL), core, jobs)
+    assert_writes_as_the_oracle(CoreRunner.of(core, VOCABULARY, SMALL), core, jobs)
 
 
 def test_a_worker_that_is_given_one_core_never_decodes_beside_its_other_work(monkeypatch):
     monkeypatch.setenv("OMP_NUM_THREADS", "1")
-    writer = Writer.of(trained_model(), VOCABULARY, SMALL)
-    assert writer.start([Job(mixed_prompts() * 50, app_with("Zorbo"))]).done()
+    runner = CoreRunner.of(trained_model(), VOCABULARY, SMALL)
+    assert runner.start([Job(mixed_prompts() * 50, app_with("Zorbo"))]).done()
 
 
 def test_the_quick_exponential_is_close():

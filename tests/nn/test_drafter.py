@@ -92,18 +92,22 @@ def test_groups_of_any_size_keep_each_decision_with_its_review(drafter, monkeypa
     asked = [*ARRIVING, review(app_id="com.example.other"), *ARRIVING[::-1]]
     whole = drafter.draft(asked, lambda _: AppPolicy())
     monkeypatch.setattr(nn.drafting.groups, "_REVIEWS_AT_A_TIME", 3)
-    monkeypatch.setattr(drafter.model.writer.engine, "appetite", 7)
+    monkeypatch.setattr(drafter.model.runner.engine, "appetite", 7)
     in_pieces = drafter.draft(asked, lambda _: AppPolicy())
     assert len({decision.draft for decision in whole}) > 20
     assert [(d.draft, d.reasons) for d in in_pieces] == [(d.draft, d.reasons) for d in whole]
 
 
 def test_a_pairs_signals_dont_depend_on_the_other_pairs(drafter):
-    studied = drafter.study([r for r in ARRIVING if r.app_id == APP], lambda _: AppPolicy())
-    cases = [case for case, _ in studied]
-    together = signals_for(cases, [case.options() for case in cases], drafter.model.stats)
-    for case, signals in zip(cases, together, strict=True):
-        (alone,) = signals_for([case], [case.options()[-1:]], drafter.model.stats)
+    drafted = drafter.draft_with_contexts(
+        [r for r in ARRIVING if r.app_id == APP], lambda _: AppPolicy()
+    )
+    contexts = [context for context, _ in drafted]
+    together = signals_for(
+        contexts, [context.templates() for context in contexts], drafter.model.stats
+    )
+    for context, signals in zip(contexts, together, strict=True):
+        (alone,) = signals_for([context], [context.templates()[-1:]], drafter.model.stats)
         assert alone[0] == pytest.approx(signals[-1], abs=1e-5)
 
 
@@ -161,7 +165,7 @@ def test_the_app_store_takes_a_longer_reply(drafter):
         ("Thanks, Oliver!", Reason.OTHER_NAME),
         ("Write to other@example.net.", Reason.UNKNOWN_CONTACT),
         ("Thanks the for you we.", Reason.GARBLED),
-        ("It has been fixed.", Reason.CLAIM),
+        ("It has been fixed.", Reason.STATED_FACT),
         ("We will call you.", Reason.PROMISE),
         ("Please give us five stars.", Reason.ASKS_FOR_RATING),
         ("Thanks for the two stars.", Reason.WRONG_STARS),
@@ -169,10 +173,10 @@ def test_the_app_store_takes_a_longer_reply(drafter):
     ],
 )
 def test_when_core_writes_something_wrong_a_retrieved_reply_is_used(drafter, template, reason):
-    ((case, _),) = drafter.study([review()], lambda _: AppPolicy())
-    case = replace(case, decoded=Decoded(template, 0, finished=True))
-    assert reason in draft_reasons(template, fill(template, ""), case, AppPolicy())
-    (decision,) = drafter.decide([case], [case.options()], AppPolicy())
+    ((context, _),) = drafter.draft_with_contexts([review()], lambda _: AppPolicy())
+    context = replace(context, decoded=Decoded(template, 0, finished=True))
+    assert reason in draft_reasons(template, fill(template, ""), context, AppPolicy())
+    (decision,) = drafter.decide([context], [context.templates()], AppPolicy())
     assert (decision.draft.source, decision.route) == (Source.RETRIEVED, Route.POST)
 
 
@@ -180,18 +184,18 @@ def test_replies_are_added_and_retired_without_training(drafter):
     asked = review("the hovercraft widget is full of eels", 2, author="Mia Weber")
     reply = "Hi Tom, sorry! Long-press the hovercraft widget and choose Drain."
     pair = review(asked.text, 2, review_id="old", author="Tom", reply=reply)
-    drafter.lay_over([pair], [])
+    drafter.apply_history_changes([pair], [])
     decision = decide(drafter, asked)
     assert decision.draft.text == reply.replace("Tom", "Mia")
     assert decision.precedents[0].review_id == "old"
-    drafter.lay_over([], [pair.key])
+    drafter.apply_history_changes([], [pair.key])
     decision = decide(drafter, asked)
     assert not any("hovercraft" in c.text for c in (decision.draft, *decision.alternatives))
 
 
 def test_one_edit_changes_a_contact_in_every_draft_of_a_trained_model(drafter):
     old, new = "hello@larderly.example.com", "care@example.org"
-    drafter.speak_in({APP: Voice(contacts={old: Edit(Action.REPLACE, new)})}, lambda _: ())
+    drafter.set_voices({APP: Voice(contacts={old: Edit(Action.REPLACE, new)})}, lambda _: ())
     decisions = drafter.draft([r for r in ARRIVING if r.app_id == APP], lambda _: AppPolicy())
     candidates = [c for d in decisions for c in (d.draft, *d.alternatives)]
     assert not any(old in c.text for c in candidates)

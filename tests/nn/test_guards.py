@@ -10,7 +10,7 @@ from nn.reading.word_stats import WordStats
 from rejoinder.records import App, Review
 from rejoinder.settings.policy import AppPolicy
 
-COMMITMENTS = Statement.CLAIM | Statement.PROMISE | Statement.RATING_REQUEST
+COMMITMENTS = Statement.STATED_FACT | Statement.PROMISE | Statement.RATING_REQUEST
 
 
 def reasons_for(text, rating, **policy):
@@ -24,7 +24,7 @@ def kept(*replies, text="it is fine", rating=4, description="", **policy):
         for n, reply in enumerate(replies)
     ]
     app = App(app_id="app", description=description)
-    return [example.template for example in curate(pairs, app, AppPolicy(**policy))]
+    return [past_reply.template for past_reply in curate(pairs, app, AppPolicy(**policy))]
 
 
 @pytest.mark.parametrize(
@@ -66,11 +66,11 @@ def test_a_teams_words_are_whole_words_and_never_patterns():
 @pytest.mark.parametrize(
     ("reply", "statement"),
     [
-        ("This has been fixed.", Statement.CLAIM),
-        ("Please install version 4.2.", Statement.CLAIM),
-        ("Our servers were down for a while.", Statement.CLAIM),
-        ("We couldn’t find your account.", Statement.CLAIM),
-        ("We have refunded you.", Statement.CLAIM),
+        ("This has been fixed.", Statement.STATED_FACT),
+        ("Please install version 4.2.", Statement.STATED_FACT),
+        ("Our servers were down for a while.", Statement.STATED_FACT),
+        ("We couldn’t find your account.", Statement.STATED_FACT),
+        ("We have refunded you.", Statement.STATED_FACT),
         ("Our team will contact you.", Statement.PROMISE),
         ("How can we earn five stars?", Statement.RATING_REQUEST),
         ("Thanks! Would you consider updating your rating?", Statement.RATING_REQUEST),

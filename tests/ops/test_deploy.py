@@ -77,7 +77,7 @@ def test_the_manifests_fit_the_kubernetes_schemas_and_run_real_commands(manifest
 def test_the_scalers_count_the_backlog(manifests, open_cluster, postgres_url):
     ledger = open_cluster().ledger
     ledger.intake.receive([review(name) for name in "abc"])
-    ledger.drafting.decide(ledger.drafting.claim(1), [post()])
+    ledger.drafting.decide(ledger.drafting.lease(1), [post()])
     with psycopg.connect(postgres_url) as connection:
         counts = {
             spec["scaleTargetRef"]["name"]: connection.execute(

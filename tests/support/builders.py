@@ -3,7 +3,7 @@
 import json
 from datetime import UTC, datetime
 
-from rejoinder.model_folders import ModelShelf, seal, verify
+from rejoinder.model_folders import ModelFolders, seal, verify
 from rejoinder.reasons import Reason
 from rejoinder.records import Candidate, Decision, Review, Source
 
@@ -30,7 +30,7 @@ def publish_model(settings, history_cursor=0):
     folder.mkdir(parents=True)
     (folder / "weights").write_text("scripted")
     seal(folder, history_cursor=history_cursor, pairs={"app": 1}, scores={})
-    return ModelShelf(settings.models_folder).publish(folder).model_id
+    return ModelFolders(settings.models_folder).publish(folder).model_id
 
 
 def outbox_lines(settings):
@@ -46,7 +46,7 @@ class ScriptedDrafter:
         manifest = verify(folder) if folder else None
         self.model_id = manifest and manifest.model_id
         self.history_cursor = manifest.history_cursor if manifest else 0
-        self.laid_over = []
+        self.changes = []
 
     def draft(self, reviews, policy):
         assert not any(review.reply for review in reviews)
@@ -54,8 +54,8 @@ class ScriptedDrafter:
             raise RuntimeError("poisoned")
         return [hold() if "broken" in r.text else post(f"Thanks, {r.review_id}!") for r in reviews]
 
-    def speak_in(self, voices, pairs_of):
+    def set_voices(self, voices, history_of):
         pass
 
-    def lay_over(self, added, retired):
-        self.laid_over.append(([review.review_id for review in added], list(retired)))
+    def apply_history_changes(self, added, retired):
+        self.changes.append(([review.review_id for review in added], list(retired)))

@@ -18,9 +18,9 @@ def url(request):
 def open_ledger(url, tmp_path):
     with ExitStack() as stack:
 
-        def opener(routing=None, **options):
+        def opener(destinations=None, **options):
             settings = Settings(home=tmp_path, ledger={"url": url, "lease_seconds": 600, **options})
-            return stack.enter_context(Ledger(settings, routing))
+            return stack.enter_context(Ledger(settings, destinations))
 
         yield opener
 
@@ -36,7 +36,7 @@ def decide(ledger):
 
     def decider(review, decision, ledger=ledger):
         ledger.intake.receive([review])
-        ledger.drafting.decide(ledger.drafting.claim(), [decision])
+        ledger.drafting.decide(ledger.drafting.lease(), [decision])
         return review.key
 
     return decider
@@ -47,10 +47,10 @@ def deliver(ledger):
     """Gives every due delivery this outcome, and returns them."""
 
     def deliverer(outcome=None, destination="outbox", ledger=ledger):
-        claim = ledger.deliveries.claim(destination)
-        if claim is None:
+        lease = ledger.deliveries.lease(destination)
+        if lease is None:
             return []
-        ledger.deliveries.finish(claim, dict.fromkeys(claim.ids, outcome or Sent()))
-        return claim.deliveries
+        ledger.deliveries.finish(lease, dict.fromkeys(lease.ids, outcome or Sent()))
+        return lease.deliveries
 
     return deliverer

@@ -25,10 +25,12 @@ class StandIn:
         time.sleep(float(os.environ.get("STAND_IN_SECONDS", 0)) * len(reviews))
         return [self._decide(review) for review in reviews]
 
-    def lay_over(self, added: Sequence[Review], retired: Collection[ReviewKey]) -> None:
+    def apply_history_changes(
+        self, added: Sequence[Review], retired: Collection[ReviewKey]
+    ) -> None:
         pass
 
-    def speak_in(self, voices: object, pairs_of: object) -> None:
+    def set_voices(self, voices: object, history_of: object) -> None:
         pass
 
     def _decide(self, review: Review) -> Decision:

@@ -1,4 +1,4 @@
-"""A tiny CoRe, and lessons that it can only get right by copying."""
+"""A tiny CoRe, and examples that it can only get right by copying."""
 
 import random
 from dataclasses import replace
@@ -12,7 +12,7 @@ from nn.core.engine import Prompt
 from nn.core.model import CoRe
 from nn.core.training.checkpoint import Checkpoint
 from nn.core.training.loop import train
-from nn.core.training.training_examples import Lesson, LessonBatch
+from nn.core.training.training_examples import TrainingBatch, TrainingExample
 from nn.core.vocabulary import AppVocabulary, Vocabulary
 from rejoinder.settings.sections import TrainingSettings
 
@@ -33,12 +33,15 @@ def app_with(feature=None):
     return AppVocabulary(VOCABULARY, KNOWN * 2, f"Our {feature} is here." if feature else "")
 
 
-def copying_lessons(count):
+def copying_examples(count):
     """Each has a link and a feature of its own, so only copying can get them right."""
     for n in range(count):
         reply = f"Write to https://example.com/{n} today."
-        yield LessonBatch(
-            [Lesson(prompt(HELP, reply), reply), Lesson(prompt(WISH, reply), f"Please try f{n}.")],
+        yield TrainingBatch(
+            [
+                TrainingExample(prompt(HELP, reply), reply),
+                TrainingExample(prompt(WISH, reply), f"Please try f{n}."),
+            ],
             app_with(f"f{n}"),
             weight=1,
         )
@@ -69,7 +72,7 @@ def trained_model():
     """Shared, so copy it before changing it."""
     model = fresh_model()
     with TemporaryDirectory() as folder:
-        run(model, list(copying_lessons(12)), Path(folder))
+        run(model, list(copying_examples(12)), Path(folder))
     return model
 
 

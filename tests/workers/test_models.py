@@ -11,8 +11,8 @@ import pytest
 import ops
 from ingest.files import read_reviews
 from nn.building import build_model
-from nn.evaluation.model_comparison import Attempt, matched, raised_threshold
-from nn.filter.refitting import Tightened, learn_shift, refitted
+from nn.evaluation.model_comparison import Attempt, compared, raised_threshold
+from nn.filter.refitting import RefittedFilter, learn_shift, refitted
 from nn.filter.signals import SIGNALS
 from nn.filter.svm import Filter, Grade, Labels
 from rejoinder.ledger import Ledger
@@ -22,11 +22,11 @@ from rejoinder.records import Route
 from rejoinder.settings import Settings
 from tests.support.builders import post, review
 from tests.support.services import eventually
-from workers.models.live_drafter import WarmDrafter
+from workers.models.live_drafter import LiveDrafter
 from workers.models.publishing import Models
 from workers.models.schedule import refit_is_due, training_is_due
 from workers.models.train import learn
-from workers.runtime.background_training import Learner
+from workers.runtime.background_training import BackgroundTraining
 
 APP = "com.example.larderly"
 SAMPLE = read_reviews(Path(ops.__file__).with_name("sample") / "history.jsonl").reviews
@@ -46,7 +46,7 @@ def trained_home(tmp_path_factory):
         ledger.intake.import_history(HISTORY)
         trained = train(settings, ledger)
         assert (trained.published, trained.comparison) == (True, None)
-        assert ledger.learning.calibration(trained.in_use.model_id).thresholds == {}
+        assert ledger.calibrations.calibration(trained.in_use.model_id).thresholds == {}
     return settings.home
 
 
@@ -70,7 +70,7 @@ def hurried(settings):
 
 def mark_praise_wrong(ledger, drafter):
     ledger.intake.receive(PRAISE)
-    claim = ledger.drafting.claim()
+    claim = ledger.drafting.lease()
     held = [replace(d, reasons=(Reason.AUDIT,)) for d in drafter.draft(claim.reviews)]
     ledger.drafting.decide(claim, held)
     for one in PRAISE:
@@ -79,9 +79,12 @@ def mark_praise_wrong(ledger, drafter):
 
 def build_a_babbler(*arguments, held_out_into, **options):
     built = build_model(*arguments, held_out_into=held_out_into, **options)
-    held_out_into.cases = [
-        [replace(case, decoded=replace(case.decoded, template="Bananas.")) for case in cases]
-        for cases in held_out_into.cases
+    held_out_into.contexts = [
+        [
+            replace(context, decoded=replace(context.decoded, template="Bananas."))
+            for context in contexts
+        ]
+        for contexts in held_out_into.contexts
     ]
     return built
 
@@ -103,7 +106,7 @@ def test_a_worse_model_is_refused_unless_forced(settings, hurried, ledger, monke
 
 
 def test_a_broken_model_is_replaced_by_one_that_knows_the_verdicts(settings, hurried, ledger):
-    drafter = WarmDrafter(settings, ledger, refresh_seconds=0)
+    drafter = LiveDrafter(settings, ledger, refresh_seconds=0)
     mark_praise_wrong(ledger, drafter)
     (Models(settings, ledger).current() / "core.json").write_text("")
     trained = train(hurried, ledger)
@@ -116,13 +119,13 @@ def test_serve_refits_from_verdicts_and_a_running_drafter_follows(settings, ledg
     monkeypatch.setattr(
         "workers.runtime.background_training._LOWEST_PRIORITY", 0
     )  # Or a busy machine starves it.
-    drafter = WarmDrafter(settings, ledger, refresh_seconds=0)
+    drafter = LiveDrafter(settings, ledger, refresh_seconds=0)
     (before,) = drafter.draft(PRAISE[:1])
     assert before.route is Route.POST
     assert before.is_praise
     assert not refit_is_due(settings, ledger)
     mark_praise_wrong(ledger, drafter)
-    with Learner(settings, ledger) as learner:
+    with BackgroundTraining(settings, ledger) as learner:
         learner.tend()
         eventually(lambda: not refit_is_due(settings, ledger), 180)
     drafter.refresh()
@@ -130,10 +133,10 @@ def test_serve_refits_from_verdicts_and_a_running_drafter_follows(settings, ledg
 
 
 def test_a_raised_threshold_reaches_the_drafter_unless_the_app_has_its_own(settings, ledger):
-    ledger.learning.calibrate(Calibration(Models(settings, ledger).current_id(), {APP: 1}))
+    ledger.calibrations.calibrate(Calibration(Models(settings, ledger).current_id(), {APP: 1}))
     own = Settings(home=settings.home, apps={APP: {"min_confidence": 0.5}})
-    assert WarmDrafter(settings, ledger).draft(PRAISE[:1])[0].route is Route.HOLD
-    assert WarmDrafter(own, ledger).draft(PRAISE[:1])[0].route is Route.POST
+    assert LiveDrafter(settings, ledger).draft(PRAISE[:1])[0].route is Route.HOLD
+    assert LiveDrafter(own, ledger).draft(PRAISE[:1])[0].route is Route.POST
 
 
 def test_training_is_due_after_enough_time_and_new_replies(settings, ledger):
@@ -154,7 +157,7 @@ def test_a_refit_learns_where_people_disagree_and_not_from_a_surplus_of_approval
     after = refitted(base, verdicts).chances(sure)[0]
     assert np.median(after[apologises]) < 0.6
     assert np.median(after[~apologises]) > 0.9
-    tightened = Tightened.of(base, learn_shift(base, verdicts))
+    tightened = RefittedFilter.of(base, learn_shift(base, verdicts))
     assert (tightened.chances(prior.signals)[0] <= before + 1e-9).all()
 
     approvals = Labels(prior.signals[:300], np.full(300, Grade.GENERIC, np.int8))
@@ -163,9 +166,9 @@ def test_a_refit_learns_where_people_disagree_and_not_from_a_surplus_of_approval
 
 def test_noise_is_not_taken_for_a_worse_model():
     scores = np.random.default_rng(0).normal(40, 15, (200, 2, 60)).tolist()
-    assert sum(matched(new, current).is_worse for new, current in scores) <= 10
+    assert sum(compared(new, current).is_worse for new, current in scores) <= 10
     lower = [([score - 10 for score in new], current) for new, current in scores]
-    assert sum(matched(new, current).is_worse for new, current in lower) >= 180
+    assert sum(compared(new, current).is_worse for new, current in lower) >= 180
 
 
 def test_only_strong_evidence_raises_a_threshold():

@@ -12,14 +12,14 @@ from rejoinder.reasons import Reason
 from rejoinder.settings import Settings
 from tests.support.builders import ScriptedDrafter, outbox_lines, publish_model, review
 from tests.support.services import eventually
-from workers.models.live_drafter import WarmDrafter
+from workers.models.live_drafter import LiveDrafter
 from workers.runtime.one_process import Runner
 from workers.stages.deliver import deliver_batch
 from workers.stages.draft import draft_batch
 
 
 def warm(settings, ledger, load=ScriptedDrafter):
-    return WarmDrafter(settings, ledger, load, refresh_seconds=0)
+    return LiveDrafter(settings, ledger, load, refresh_seconds=0)
 
 
 def test_a_review_that_crashes_its_batch_is_held_alone(settings, ledger):
@@ -77,13 +77,13 @@ def test_new_models_are_picked_up_and_broken_ones_refused(settings, ledger):
 
 def test_each_change_of_history_is_laid_over_once(settings, ledger):
     ledger.intake.import_history([review("trained", reply="Hi")])
-    publish_model(settings, history_cursor=ledger.history.pairs()[1])
+    publish_model(settings, history_cursor=ledger.history.all()[1])
     ledger.intake.import_history([review("later", reply="Hi")])
     drafter = warm(settings, ledger)
     drafter.refresh()
     ledger.history.retire([review("trained").key])
     drafter.refresh()
-    assert drafter.refresh().laid_over == [(["later"], []), ([], [review("trained").key])]
+    assert drafter.refresh().changes == [(["later"], []), ([], [review("trained").key])]
 
 
 def test_a_destination_that_raises_keeps_what_it_had_sent(settings, ledger):
@@ -98,7 +98,7 @@ def test_a_destination_that_raises_keeps_what_it_had_sent(settings, ledger):
     draft_batch(ledger, warm(settings, ledger))
     deliver_batch(ledger, Faulty())
     assert ledger.reviews.get(review("a").key).state is State.POSTED
-    (again,) = eventually(lambda: ledger.deliveries.claim("outbox")).deliveries
+    (again,) = eventually(lambda: ledger.deliveries.lease("outbox")).deliveries
     assert (again.review.review_id, again.outcome_unknown) == ("b", True)
 
 

@@ -36,12 +36,14 @@ class Drafter(Protocol):
         self, reviews: Sequence[Review], policy: Callable[[str], AppPolicy]
     ) -> list[Decision]: ...
 
-    def lay_over(self, added: Sequence[Review], retired: Collection[ReviewKey]) -> None: ...
+    def apply_history_changes(
+        self, added: Sequence[Review], retired: Collection[ReviewKey]
+    ) -> None: ...
 
-    def tighten(self, shift: Sequence[float]) -> None: ...
+    def apply_refit(self, shift: Sequence[float]) -> None: ...
 
-    def speak_in(
-        self, voices: Mapping[str, Voice], pairs_of: Callable[[str], Sequence[Review]]
+    def set_voices(
+        self, voices: Mapping[str, Voice], history_of: Callable[[str], Sequence[Review]]
     ) -> None: ...
 
 
@@ -60,7 +62,7 @@ def load_drafter(folder: Path | None, settings: DraftingSettings) -> Drafter:
     return drafter
 
 
-class WarmDrafter:
+class LiveDrafter:
     """For one thread. Nothing is loaded until it is first needed."""
 
     def __init__(
@@ -91,7 +93,7 @@ class WarmDrafter:
     def draft(self, reviews: Sequence[Review]) -> list[Decision]:
         drafter = self._drafter or self.refresh()
         # For every batch, so that none which starts after an edit or a pin's end can miss it.
-        drafter.speak_in(self._ledger.voices.all(), self._ledger.voices.pairs)
+        drafter.set_voices(self._ledger.voices.all(), self._ledger.history.of_app)
         decisions, now = drafter.draft(reviews, self._tuning.policy), datetime.now(UTC)
         # The ledger does this again as it records a decision, so these may be a little stale.
         return [
@@ -142,7 +144,7 @@ class WarmDrafter:
         self._tuning.apply_to(drafter)
         added, retired, cursor = self._ledger.history.changes_since(cursor)
         if added or retired:
-            drafter.lay_over(added, retired)
+            drafter.apply_history_changes(added, retired)
         return cursor
 
 
@@ -150,7 +152,7 @@ class Tunable(Protocol):
     @property
     def model_id(self) -> str | None: ...
 
-    def tighten(self, shift: Sequence[float]) -> None: ...
+    def apply_refit(self, shift: Sequence[float]) -> None: ...
 
 
 class Tuning:
@@ -168,7 +170,7 @@ class Tuning:
 
     def apply_to(self, drafter: Tunable) -> None:
         if drafter.model_id:
-            calibration = self._ledger.learning.calibration(drafter.model_id)
+            calibration = self._ledger.calibrations.calibration(drafter.model_id)
             self._thresholds = calibration.thresholds
             if calibration.shift:
-                drafter.tighten(calibration.shift)
+                drafter.apply_refit(calibration.shift)

@@ -7,7 +7,7 @@ import structlog
 
 from rejoinder.errors import UserError
 from rejoinder.ledger import Ledger
-from rejoinder.model_folders import Manifest, ModelShelf, read_manifest, verify
+from rejoinder.model_folders import Manifest, ModelFolders, read_manifest, verify
 from rejoinder.settings import Settings
 
 _log = structlog.get_logger()
@@ -15,13 +15,13 @@ _log = structlog.get_logger()
 
 class Models:
     def __init__(self, settings: Settings, ledger: Ledger) -> None:
-        self._shelf = ModelShelf(settings.models_folder)
-        # Whoever uses the ledger in the home folder has the shelf beside it already.
+        self._folders = ModelFolders(settings.models_folder)
+        # Whoever uses the ledger in the home folder has the models beside it already.
         self._shared = ledger.models if settings.ledger.url else None
 
     def publish(self, sealed: Path) -> Manifest:
-        """Shelve a sealed folder, so that no failure can lose it, and put it in use everywhere."""
-        manifest = self._shelf.publish(sealed)
+        """Keep a sealed folder, so that no failure can lose it, and put it in use everywhere."""
+        manifest = self._folders.publish(sealed)
         self.use(manifest.model_id)
         return manifest
 
@@ -32,7 +32,7 @@ class Models:
         folder = self.folder(model_id)
         if self._shared:
             self._shared.choose(folder, verify(folder))
-        self._shelf.switch(model_id)
+        self._folders.switch(model_id)
 
     def roll_back(self) -> str:
         """Switch to the model that was trained before the one in use, and name it."""
@@ -47,7 +47,7 @@ class Models:
     def published(self) -> list[Manifest]:
         """Those on this machine or in the ledger, oldest first."""
         found = {m.model_id: m for m in self._shared.manifests()} if self._shared else {}
-        for folder in self._shelf.folders():
+        for folder in self._folders.folders():
             try:
                 found.setdefault(folder.name, read_manifest(folder))
             except UserError as error:
@@ -57,20 +57,20 @@ class Models:
     def current_id(self) -> str | None:
         if self._shared and (chosen := self._shared.chosen()):
             return chosen
-        return folder.name if (folder := self._shelf.current()) else None
+        return folder.name if (folder := self._folders.current()) else None
 
     def current(self) -> Path | None:
         return self.folder(model_id) if (model_id := self.current_id()) else None
 
     def require_current(self) -> Path:
-        return self.current() or self._shelf.require_current()
+        return self.current() or self._folders.require_current()
 
     def folder(self, model_id: str) -> Path:
         """The model's folder on this machine, fetched from the ledger if it isn't here yet."""
-        folder = self._shelf.root / model_id
+        folder = self._folders.root / model_id
         if self._shared and not folder.exists():
-            self._shelf.root.mkdir(parents=True, exist_ok=True)
-            with tempfile.TemporaryDirectory(prefix=".fetch-", dir=self._shelf.root) as scratch:
+            self._folders.root.mkdir(parents=True, exist_ok=True)
+            with tempfile.TemporaryDirectory(prefix=".fetch-", dir=self._folders.root) as scratch:
                 fetched = Path(scratch) / model_id
                 self._shared.fetch(model_id, fetched)
                 verify(fetched)

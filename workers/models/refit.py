@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 import structlog
 
 from nn.device import pick_gpu
-from nn.drafting.candidates import Casework, Policies
+from nn.drafting.candidates import CandidateFinder, Policies
 from nn.filter.refitting import Judged, learn_shift, verdict_labels
 from nn.model_files import Model
 from rejoinder.ledger import Ledger
@@ -27,20 +27,20 @@ def refit(settings: Settings, ledger: Ledger) -> Calibration:
     began = datetime.now(UTC)
     folder = Models(settings, ledger).require_current()
     manifest = verify(folder)
-    calibration = ledger.learning.calibration(manifest.model_id)
+    calibration = ledger.calibrations.calibration(manifest.model_id)
     if judged := judged_drafts(ledger, after=manifest.created_at):
         model = Model.load(folder, pick_gpu(settings.drafting.device))
-        casework, voices = Casework(model), ledger.voices.all()
-        casework.speak_in(voices, ledger.voices.pairs)
+        finder, voices = CandidateFinder(model), ledger.voices.all()
+        finder.set_voices(voices, ledger.history.of_app)
         added, retired, _ = ledger.history.changes_since(manifest.history_cursor)
-        casework.lay_over(added, retired)
-        casework.lay_over(added=(), retired={one.review.key for one in judged})
-        labels = verdict_labels(casework, model.stats, judged, voiced_policies(settings, ledger))
+        finder.apply_history_changes(added, retired)
+        finder.apply_history_changes(added=(), retired={one.review.key for one in judged})
+        labels = verdict_labels(finder, model.stats, judged, voiced_policies(settings, ledger))
         shift = learn_shift(model.filter, labels).tolist()
         calibration = replace(calibration, shift=shift, verdicts=len(labels.grades))
-        ledger.learning.calibrate(calibration)
+        ledger.calibrations.calibrate(calibration)
         _log.info("filter_refitted", model_id=manifest.model_id, verdicts=calibration.verdicts)
-    ledger.learning.ran(REFIT, Run(began))
+    ledger.calibrations.ran(REFIT, Run(began))
     return calibration
 
 

@@ -20,7 +20,7 @@ def training_is_due(settings: Settings, ledger: Ledger) -> bool:
     last = _last_run(ledger, TRAIN, manifest_in_use(settings, ledger))
     if last and datetime.now(UTC) - last.at < timedelta(days=settings.schedule.train_days):
         return False
-    new = ledger.learning.changes_to_history(last.history_cursor if last else 0)
+    new = ledger.calibrations.changes_to_history(last.history_cursor if last else 0)
     return new >= settings.schedule.new_replies
 
 
@@ -30,7 +30,7 @@ def refit_is_due(settings: Settings, ledger: Ledger) -> bool:
     wait = timedelta(minutes=settings.schedule.refit_minutes)
     if last is None or datetime.now(UTC) - last.at < wait:
         return False
-    return ledger.learning.verdicts_after(last.at) >= settings.schedule.new_verdicts
+    return ledger.calibrations.verdicts_after(last.at) >= settings.schedule.new_verdicts
 
 
 def manifest_in_use(settings: Settings, ledger: Ledger) -> Manifest | None:
@@ -42,7 +42,7 @@ def manifest_in_use(settings: Settings, ledger: Ledger) -> Manifest | None:
 def _last_run(ledger: Ledger, chore: str, manifest: Manifest | None) -> Run | None:
     """Training a model does both chores."""
     trained = Run(manifest.created_at, manifest.history_cursor) if manifest else None
-    runs = [run for run in (ledger.learning.last_run(chore), trained) if run]
+    runs = [run for run in (ledger.calibrations.last_run(chore), trained) if run]
     return max(runs, key=lambda run: run.at, default=None)
 
 
@@ -56,7 +56,7 @@ def training_advice(settings: Settings, ledger: Ledger) -> TrainingAdvice:
     models = Models(settings, ledger)
     current = models.current_id()
     manifest = next((m for m in models.published() if m.model_id == current), None)
-    unseen = ledger.voices.replies_since(manifest.history_cursor if manifest else 0)
+    unseen = ledger.history.count_since(manifest.history_cursor if manifest else 0)
     learned = sum(manifest.pairs.values()) if manifest else 0
     needed = max(_ENOUGH_REPLIES, round(_GROWTH * learned))
     replies = "new replies by people" if manifest else "replies by people"

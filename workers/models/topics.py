@@ -50,9 +50,9 @@ def learn_topics(
 
 def redraft_held(ledger: Ledger, topic: Topic, reason: Reason) -> int:
     """Have the reviews that wait for this reason of the topic's decided again; says how many."""
-    tagger, waiting = Tagger([topic]), ledger.waiting.entries(topic.app_id, reason)
+    tagger, waiting = Tagger([topic]), ledger.redrafting.entries(topic.app_id, reason)
     about_it = [entry for entry in waiting if tagger.tag(entry.review.full_text)]
-    return ledger.waiting.redraft(about_it, f"Topic {topic.id} is no longer held.")
+    return ledger.redrafting.redraft(about_it, f"Topic {topic.id} is no longer held.")
 
 
 def _is_due(fresh: Freshness) -> bool:

@@ -11,7 +11,7 @@ from filelock import FileLock, Timeout
 
 from nn.building import HeldOut, OnProgress, build_model
 from nn.device import pick_device, pick_gpu
-from nn.evaluation.model_comparison import MOST_COMPARED, Comparison, Trial
+from nn.evaluation.model_comparison import MOST_COMPARED, Comparison, HeldOutDrafts
 from nn.model_files import Model
 from rejoinder.errors import UserError
 from rejoinder.ledger import Ledger, LedgerUnavailableError
@@ -45,85 +45,91 @@ def learn(
 ) -> Trained:
     """A run that was killed leaves its checkpoint behind, and the next one goes on from it."""
     started = started or time.monotonic()
-    workshop = settings.models_folder / ".training"
-    workshop.mkdir(parents=True, exist_ok=True)
+    scratch = settings.models_folder / ".training"
+    scratch.mkdir(parents=True, exist_ok=True)
     try:
-        lock = FileLock(workshop.with_suffix(".lock")).acquire(blocking=False)
+        lock = FileLock(scratch.with_suffix(".lock")).acquire(blocking=False)
     except Timeout:
         raise UserError(f"Another training is running in {settings.home}.") from None
     with lock:
-        trained = _learn(settings, ledger, workshop, on_progress, started, force)
-        shutil.rmtree(workshop)
+        trained = _learn(settings, ledger, scratch, on_progress, started, force)
+        shutil.rmtree(scratch)
     return trained
 
 
 def _learn(
     settings: Settings,
     ledger: Ledger,
-    workshop: Path,
+    scratch: Path,
     on_progress: OnProgress,
     started: float,
     force: bool,
 ) -> Trained:
     device = pick_device(settings.drafting.device)
-    pairs, cursor = ledger.history.pairs()
-    if not pairs:
+    answered, cursor = ledger.history.all()
+    if not answered:
         raise UserError("There are no replies to learn from. Run `rejoinder import FILE` first.")
-    rival = None if force else manifest_in_use(settings, ledger)
+    current = None if force else manifest_in_use(settings, ledger)
     seconds = settings.training.minutes * 60
     on_progress("Learning topics", 0)
     learn_topics(ledger, apps_due(ledger, force=force), seconds=_MOST_TIME_ON_TOPICS * seconds)
-    trying = min(len(pairs) / 8, MOST_COMPARED) / 60
-    if rival:
-        trying += 2 + 2 * trying + len(pairs) / 3_000
+    trying = min(len(answered) / 8, MOST_COMPARED) / 60
+    if current:
+        trying += 2 + 2 * trying + len(answered) / 3_000
     policies, held_out = voiced_policies(settings, ledger), HeldOut()
     model, scores = build_model(
-        pairs,
+        answered,
         ledger.apps.all(),
         policies,
         settings.training,
         device=device,
-        checkpoint_file=workshop / "checkpoint.safetensors",
+        checkpoint_file=scratch / "checkpoint.safetensors",
         started=started - min(trying, _MOST_TIME_TRYING * seconds),
         on_progress=on_progress,
         judged=judged_drafts(ledger),
         held_out_into=held_out,
     )
     on_progress("Trying the model", 1)
-    trial = Trial(model, held_out, policies)
-    comparison = _compare(settings, ledger, trial, rival, started + seconds) if rival else None
-    if rival and comparison and comparison.is_worse:
-        _log.info("model_not_published", kept=rival.model_id, compared_on=comparison.replies)
-        ledger.learning.ran(TRAIN, Run(datetime.now(UTC), cursor))
-        return Trained(rival, published=False, comparison=comparison)
+    comparison_run = HeldOutDrafts(model, held_out, policies)
+    comparison = (
+        _compare(settings, ledger, comparison_run, current, started + seconds) if current else None
+    )
+    if current and comparison and comparison.is_worse:
+        _log.info("model_not_published", kept=current.model_id, compared_on=comparison.replies)
+        ledger.calibrations.ran(TRAIN, Run(datetime.now(UTC), cursor))
+        return Trained(current, published=False, comparison=comparison)
 
-    folder = workshop / "model"
+    folder = scratch / "model"
     shutil.rmtree(folder, ignore_errors=True)
     folder.mkdir()
     model.save(folder)
-    learned = {app_id: len(examples) for app_id, examples in model.examples.items()}
+    learned = {app_id: len(past_replies) for app_id, past_replies in model.past_replies.items()}
     manifest = seal(folder, history_cursor=cursor, pairs=learned, scores=scores)
     # Before it is published, so that no worker can have the model without its thresholds.
-    thresholds = trial.thresholds(settings.trust.budget / 100)
-    ledger.learning.calibrate(Calibration(manifest.model_id, thresholds))
+    thresholds = comparison_run.thresholds(settings.trust.budget / 100)
+    ledger.calibrations.calibrate(Calibration(manifest.model_id, thresholds))
     Models(settings, ledger).publish(folder)
-    ledger.learning.ran(TRAIN, Run(datetime.now(UTC), cursor))
+    ledger.calibrations.ran(TRAIN, Run(datetime.now(UTC), cursor))
     _log.info("model_published", model_id=manifest.model_id, raised=thresholds, **scores)
     return Trained(manifest, published=True, comparison=comparison)
 
 
 def _compare(
-    settings: Settings, ledger: Ledger, trial: Trial, rival: Manifest, deadline: float
+    settings: Settings,
+    ledger: Ledger,
+    comparison_run: HeldOutDrafts,
+    current: Manifest,
+    deadline: float,
 ) -> Comparison | None:
     """Training again is the cure for a broken model, so one that can't draft loses."""
-    added, retired, _ = ledger.history.changes_since(rival.history_cursor)
+    added, retired, _ = ledger.history.changes_since(current.history_cursor)
     try:
-        folder = Models(settings, ledger).folder(rival.model_id)
+        folder = Models(settings, ledger).folder(current.model_id)
         verify(folder)
-        current = Model.load(folder, pick_gpu(settings.drafting.device))
-        return trial.against(current, added, retired, deadline)
+        model = Model.load(folder, pick_gpu(settings.drafting.device))
+        return comparison_run.against(model, added, retired, deadline)
     except LedgerUnavailableError:
         raise
     except (UserError, OSError, ValueError) as error:
-        _log.warning("model_not_compared", model_id=rival.model_id, error=str(error))
+        _log.warning("model_not_compared", model_id=current.model_id, error=str(error))
         return None

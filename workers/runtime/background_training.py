@@ -18,7 +18,7 @@ _SECONDS_BETWEEN_TOPICS = 600  # Looking counts every review.
 _REJOINDER = (sys.executable, "-P", "-c", "from ops.cli.main import run; run()")
 
 
-class Learner:
+class BackgroundTraining:
     """Leaving it stops the process. A training goes on from its checkpoint the next time."""
 
     def __init__(self, settings: Settings, ledger: Ledger) -> None:

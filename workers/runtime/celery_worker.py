@@ -14,7 +14,7 @@ from celery.exceptions import CPendingDeprecationWarning
 from rejoinder.ledger import Ledger
 from rejoinder.settings import Settings
 from rejoinder.telemetry.monitor import Health
-from workers.models.live_drafter import WarmDrafter
+from workers.models.live_drafter import LiveDrafter
 from workers.runtime.stage_loop import Shift
 from workers.runtime.wakeups import Stage, Waker, celery_app
 from workers.stages.alert import tend_alerts_until
@@ -95,7 +95,7 @@ class Worker:
         self._celery.task(drain, name=stage.queue, shared=False)
 
     def _drafting(self) -> Shift:
-        drafter = WarmDrafter(self._settings, self._ledger)
+        drafter = LiveDrafter(self._settings, self._ledger)
         drafter.refresh()
 
         def batch() -> bool:

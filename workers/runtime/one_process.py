@@ -9,9 +9,9 @@ from rejoinder.ledger.database import chunks
 from rejoinder.ledger.sending import Destination
 from rejoinder.records import ReviewKey
 from rejoinder.settings import Settings
-from workers.models.live_drafter import WarmDrafter
-from workers.runtime.process_locks import Presence
-from workers.stages.alert import tend_trust
+from workers.models.live_drafter import LiveDrafter
+from workers.runtime.process_locks import ProcessLocks
+from workers.stages.alert import check_trust
 from workers.stages.deliver import deliver_batch, open_destinations
 from workers.stages.draft import draft_batch
 from workers.stages.stores import post_due
@@ -27,22 +27,22 @@ class Runner:
         self,
         settings: Settings,
         ledger: Ledger,
-        drafter: WarmDrafter | None = None,
+        drafter: LiveDrafter | None = None,
         destinations: Sequence[Destination] | None = None,
     ) -> None:
         self._settings = settings
         self._ledger = ledger
         self._drafter = drafter
         self._destinations = open_destinations(settings) if destinations is None else destinations
-        self._presence = Presence(settings.home, ledger.holder)
+        self._locks = ProcessLocks(settings.home, ledger.holder)
 
     def __enter__(self) -> Self:
-        tend_trust(self._settings, self._ledger)  # Perhaps no `serve` or worker is watching.
-        self._presence.announce()
+        check_trust(self._settings, self._ledger)  # Perhaps no `serve` or worker is watching.
+        self._locks.announce()
         return self
 
     def __exit__(self, error_type: object, *_: object) -> None:
-        self._presence.leave(holding_leases=error_type is not None)
+        self._locks.leave(holding_leases=error_type is not None)
 
     def step(self, on_drafted: Callable[[int], object] = lambda _count: None) -> bool:
         """One batch of each stage. False if there was nothing to do."""
@@ -72,7 +72,7 @@ class Runner:
         post_due(self._settings, self._ledger, {key.app_id for key in keys})
 
     def _take_over_from_the_dead(self) -> None:
-        with self._presence.the_dead() as holders:
+        with self._locks.dead_processes() as holders:
             for holder in holders:
                 self._ledger.drafting.expire_leases(holder)
                 for destination in self._destinations:

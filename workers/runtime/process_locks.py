@@ -11,7 +11,7 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 
-class Presence:
+class ProcessLocks:
     def __init__(self, home: Path, holder: str) -> None:
         self._folder = home / "running"
         self._holder = holder
@@ -28,7 +28,7 @@ class Presence:
         self._lock.release()
 
     @contextmanager
-    def the_dead(self) -> Iterator[list[str]]:
+    def dead_processes(self) -> Iterator[list[str]]:
         """Their marks are removed only if the block ends well."""
         holders = [mark.stem for mark in self._folder.glob("*.run")]
         dead = [holder for holder in holders if holder != self._holder and self._is_dead(holder)]

@@ -23,10 +23,10 @@ _EVERY_SECONDS = 5
 _ALERT = "posting_suspended"
 
 
-def tend_alerts(settings: Settings, ledger: Ledger) -> None:
+def check_alerts(settings: Settings, ledger: Ledger) -> None:
     """Raise and clear alerts, and send those that are due. Not for a thread that drafts."""
     chosen = settings.alerts
-    tend_trust(settings, ledger)
+    check_trust(settings, ledger)
     ledger.surges.clear_alerts()
     watch_backlog(
         ledger,
@@ -51,14 +51,14 @@ def tend_alerts(settings: Settings, ledger: Ledger) -> None:
 def tend_alerts_until(stopping: threading.Event, settings: Settings, ledger: Ledger) -> None:
     while not stopping.wait(_EVERY_SECONDS):
         try:
-            tend_alerts(settings, ledger)
+            check_alerts(settings, ledger)
         except LedgerUnavailableError:
             continue  # The stages report it.
         except Exception:
             _log.exception("alerts_failed")
 
 
-def tend_trust(settings: Settings, ledger: Ledger) -> None:
+def check_trust(settings: Settings, ledger: Ledger) -> None:
     """Any number of processes may."""
     apps = ledger.trust.settle(Models(settings, ledger).current_id())
     suspended = {app_id for app_id, app in apps.items() if app.gate.status is Status.SUSPENDED}

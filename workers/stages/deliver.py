@@ -1,4 +1,4 @@
-"""The deliver stage: claim what is due at a destination, send it, record how it went."""
+"""The deliver stage: lease what is due at a destination, send it, record how it went."""
 
 import logging
 import time
@@ -17,7 +17,7 @@ _log = structlog.get_logger()
 
 
 def open_destinations(settings: Settings) -> list[Destination]:
-    """One for each name that `routing_for` can give."""
+    """One for each name that `destinations_for` can give."""
     destinations: list[Destination] = [Outbox(settings.outbox_file)]
     if settings.kafka.servers or settings.webhook.url:
         # Here, since most set-ups have neither and the clients are slow to import.
@@ -39,28 +39,28 @@ def deliver_batch(
 ) -> int:
     """Send one batch, and say how many deliveries got an outcome; 0 if none was due."""
     started = time.monotonic()
-    claim = ledger.deliveries.claim(
+    lease = ledger.deliveries.lease(
         destination.name, limit, request_seconds=destination.request_seconds
     )
-    if claim is None:
+    if lease is None:
         return 0
-    renew = partial(ledger.deliveries.renew, claim)
+    renew = partial(ledger.deliveries.renew, lease)
     outcomes: dict[int, Outcome] = {}
     try:
         with renewing(renew, ledger.settings.lease_seconds):
             # One by one, so that a failure half-way keeps the outcomes before it.
-            for id_, outcome in destination.send(claim.deliveries, renew):
+            for id_, outcome in destination.send(lease.deliveries, renew):
                 outcomes[id_] = outcome
     except LedgerUnavailableError:
         raise
     except Exception as error:
         _log.exception("destination_failed", destination=destination.name)
         unknown = Retry(f"{type(error).__name__}: {error}", may_have_arrived=True)
-        outcomes = dict.fromkeys(claim.ids, unknown) | outcomes
-    ledger.deliveries.finish(claim, outcomes)
+        outcomes = dict.fromkeys(lease.ids, unknown) | outcomes
+    ledger.deliveries.finish(lease, outcomes)
 
-    metrics.record_batch("deliver", len(claim.deliveries), time.monotonic() - started)
-    for delivery in claim.deliveries:
+    metrics.record_batch("deliver", len(lease.deliveries), time.monotonic() - started)
+    for delivery in lease.deliveries:
         _record(delivery, destination.name, outcomes.get(delivery.id), log_level)
     return len(outcomes)
 

@@ -1,4 +1,4 @@
-"""The draft stage: claim a batch, draft it outside any transaction, record the decisions."""
+"""The draft stage: lease a batch, draft it outside any transaction, record the decisions."""
 
 import logging
 import time
@@ -11,7 +11,7 @@ from rejoinder.ledger import Ledger
 from rejoinder.reasons import Reason
 from rejoinder.records import Decision, Review
 from rejoinder.telemetry import metrics
-from workers.models.live_drafter import WarmDrafter
+from workers.models.live_drafter import LiveDrafter
 from workers.stages.lease_renewal import renewing
 
 _log = structlog.get_logger()
@@ -19,32 +19,32 @@ _log = structlog.get_logger()
 
 def draft_batch(
     ledger: Ledger,
-    drafter: WarmDrafter,
+    drafter: LiveDrafter,
     limit: int | None = None,
     *,
     log_level: int = logging.DEBUG,
 ) -> int:
-    """Decide one batch, and say how many reviews were claimed; 0 if none waited."""
+    """Decide one batch, and say how many reviews were leased; 0 if none waited."""
     if not ledger.drafting.has_work():
         return 0
-    drafter.refresh()  # Before the claim, so that a broken set-up costs no review an attempt.
+    drafter.refresh()  # Before the lease, so that a broken set-up costs no review an attempt.
     started = time.monotonic()
-    claim = ledger.drafting.claim(limit)
-    if claim is None:
+    lease = ledger.drafting.lease(limit)
+    if lease is None:
         return 0
     try:
-        with renewing(lambda: ledger.drafting.renew(claim), ledger.settings.lease_seconds):
+        with renewing(lambda: ledger.drafting.renew(lease), ledger.settings.lease_seconds):
             if drafter.surge_watch:
-                drafter.surge_watch.see(claim.reviews, claim.queued_at)
-            decisions = draft_isolating(drafter, claim.reviews)
+                drafter.surge_watch.see(lease.reviews, lease.queued_at)
+            decisions = draft_isolating(drafter, lease.reviews)
     except BaseException:
-        ledger.drafting.release(claim)
+        ledger.drafting.release(lease)
         raise
-    decided = ledger.drafting.decide(claim, decisions)
+    decided = ledger.drafting.decide(lease, decisions)
 
-    metrics.record_batch("draft", len(claim.reviews), time.monotonic() - started)
+    metrics.record_batch("draft", len(lease.reviews), time.monotonic() - started)
     log = _log.bind()  # Once: the lazy logger builds a new one for every line.
-    for review, queued_at in zip(claim.reviews, claim.queued_at, strict=True):
+    for review, queued_at in zip(lease.reviews, lease.queued_at, strict=True):
         named = review.key._asdict()
         if decision := decided.get(review.key):
             if review.synthetic:
@@ -55,10 +55,10 @@ def draft_batch(
             log.log(log_level, "decided", **named, route=decision.route, reasons=decision.reasons)
         else:
             log.log(log_level, "lease_lost", **named)
-    return len(claim.reviews)
+    return len(lease.reviews)
 
 
-def draft_isolating(drafter: WarmDrafter, reviews: Sequence[Review]) -> list[Decision]:
+def draft_isolating(drafter: LiveDrafter, reviews: Sequence[Review]) -> list[Decision]:
     """Halve a batch that raises until the review at fault is alone, and hold only that one."""
     try:
         return drafter.draft(reviews)

@@ -1,7 +1,7 @@
 """The sweep: what has used up its attempts goes to a person, and ended pins leave the queue.
 
 Old synthetic reviews are deleted. Other expired leases and due deliveries need no sweeping,
-because any claim takes them.
+because any lease takes them.
 """
 
 import structlog
@@ -18,7 +18,7 @@ def sweep(ledger: Ledger) -> int:
     deliveries = ledger.deliveries.give_up_on_exhausted()
     if reviews or deliveries:
         _log.warning("attempts_used_up", reviews=reviews, deliveries=deliveries)
-    ledger.rehearsals.expire()
+    ledger.load_tests.expire()
     return reviews + deliveries + clear_ended_pins(ledger)
 
 
@@ -28,9 +28,9 @@ def clear_ended_pins(ledger: Ledger) -> int:
     for pin in ledger.pins.to_clear():
         outdated = [
             entry
-            for entry in ledger.waiting.entries(pin.app_id)
+            for entry in ledger.redrafting.entries(pin.app_id)
             if any(c.source is Source.SAVED and pin.is_echoed_by(c.text) for c in entry.candidates)
         ]
-        count += ledger.waiting.redraft(outdated, f"Pin {pin.id} ended.", even_if_open=True)
+        count += ledger.redrafting.redraft(outdated, f"Pin {pin.id} ended.", even_if_open=True)
         ledger.pins.cleared(pin)
     return count

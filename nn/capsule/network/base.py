@@ -19,7 +19,7 @@ class State(NamedTuple):
         return State(*(each[rows] for each in self))
 
 
-class Verdict(NamedTuple):
+class Losses(NamedTuple):
     """Sums over a batch."""
 
     loss: Tensor
@@ -28,13 +28,13 @@ class Verdict(NamedTuple):
     tokens: Tensor
 
 
-class Writer(nn.Module, ABC):
+class ReviewModel(nn.Module, ABC):
     @property
     def device(self) -> torch.device:
         return next(self.parameters()).device
 
     @abstractmethod
-    def judge(self, batch: Batch) -> Verdict: ...
+    def losses(self, batch: Batch) -> Losses: ...
 
     @abstractmethod
     def encode(self, contexts: Contexts) -> tuple[Memory, Tensor]:

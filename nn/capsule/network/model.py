@@ -9,7 +9,7 @@ from nn.capsule.data.corpus import RATINGS
 from nn.capsule.data.graph import Nodes
 from nn.capsule.data.vocabulary import BREAK, PAD, Vocabulary
 from nn.capsule.network.aspect_decoder import AspectDecoder, Plan
-from nn.capsule.network.base import State, Verdict, Writer
+from nn.capsule.network.base import Losses, ReviewModel, State
 from nn.capsule.network.encoder import GraphEncoder, NodeEmbeddings
 from nn.capsule.network.sentence_decoder import Memory, SentenceDecoder
 from nn.capsule.settings import Settings
@@ -17,7 +17,7 @@ from nn.capsule.settings import Settings
 _TINY = 1e-9
 
 
-class Network(Writer):
+class Network(ReviewModel):
     node_tokens: Tensor  # [node]
 
     def __init__(
@@ -71,7 +71,7 @@ class Network(Writer):
         )
         return memory, self.sentences.first_state(memory)
 
-    def judge(self, batch: Batch) -> Verdict:
+    def losses(self, batch: Batch) -> Losses:
         memory, hidden = self.encode(batch.contexts)
         plan = self.aspects(batch.aspects.clamp(min=0), memory.attributes, memory.summary)
         is_choice = functional.pad(batch.aspects != NO_ASPECT, (1, 0), value=True)
@@ -92,7 +92,7 @@ class Network(Writer):
         loss = (
             nats[batch.targets >= BREAK].sum() + self.aspects.loss(plan, choices)[is_choice].sum()
         )
-        return Verdict(loss, nats[counted].sum(), -chosen.log().sum(), counted.sum())
+        return Losses(loss, nats[counted].sum(), -chosen.log().sum(), counted.sum())
 
     def plan(self, memory: Memory, state: State) -> tuple[Tensor, Tensor]:
         plan = self.aspects(state.planned, memory.attributes, memory.summary)

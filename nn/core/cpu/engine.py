@@ -32,7 +32,7 @@ _Source = str | tuple[str, ...]
 class CpuEngine:
     """For one thread, which holds the interpreter's lock only between batches."""
 
-    appetite = 1  # A batch is of one app, so nothing is gained by waiting for more.
+    preferred_batch = 1  # A batch is of one app, so nothing is gained by waiting for more.
 
     def __init__(self, weights: Mapping[str, Floats], vocabulary: Vocabulary) -> None:
         self._weights = Weights.of(weights)

@@ -125,7 +125,7 @@ def _first_states(weights: Weights, work: Work, reviews: States, store: States) 
 
 @part
 def _add_gist(total: Floats, states: States, weight: np.float32) -> None:
-    """A text's gist is where each of the encoder's two ways ended."""
+    """A text's summary is where each of the encoder's two ways ended."""
     half = states.shape[1] // 2
     add(total, states[-1, :half], weight * PER_UNIT)
     add(total[half:], states[0, half:], weight * PER_UNIT)

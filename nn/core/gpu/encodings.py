@@ -48,7 +48,7 @@ class Encodings:
         places = (spans[..., :1] + offsets) * (offsets < spans[..., 1:])
         return self._ids[places], torch.embedding(self._states, places)
 
-    def gists(self, spans: Tensor) -> Tensor:
+    def summaries(self, spans: Tensor) -> Tensor:
         """[..., hidden]: each direction's last state."""
         start, length = spans.unbind(-1)
         ahead, _ = self._states[(start + length - 1).clamp(min=0)].chunk(2, -1)

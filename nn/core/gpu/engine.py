@@ -27,7 +27,7 @@ _STRAGGLERS = 32
 class GraphEngine:
     """For one thread at a time, which needn't be the main one."""
 
-    appetite = 8_192
+    preferred_batch = 8_192
 
     def __init__(
         self,

@@ -55,10 +55,12 @@ def framed(core: CoRe, encodings: Encodings, blocks: Sequence[Sequence[Row]]) ->
     output_ids = upload(_outputs(apps, 16 * least), device)
 
     terms = upload(_reviews(prompts, apps[0]), device)
-    review, gist = core.review_encoder(core.terms(terms), terms != PAD)
+    review, summary = core.review_encoder(core.terms(terms), terms != PAD)
     margin = bucket(terms.shape[1], least) - terms.shape[1]
     attributes = upload(_attributes(prompts), device)
-    hidden = core.first_hidden(gist, attributes, encodings.gists(reply_spans), reply_evidence)
+    hidden = core.first_hidden(
+        summary, attributes, encodings.summaries(reply_spans), reply_evidence
+    )
 
     of_app = torch.cat([output_ids, description_ids], 1).repeat_interleave(BLOCK, 0)
     candidates = torch.cat([of_app, reply_ids.flatten(1)], 1)

@@ -29,7 +29,7 @@ class Run:
 @dataclass(frozen=True)
 class Checkpoint:
     path: Path
-    fingerprint: str  # Of the lessons and settings; a run with another one starts afresh.
+    fingerprint: str  # Of the examples and settings; a run with another one starts afresh.
 
     def save(self, run: Run) -> None:
         groups = {"model": run.model.state_dict(), "best": run.best_weights}

@@ -1,4 +1,4 @@
-"""From the apps' examples to a trained CoRe."""
+"""From the apps' past replies to a trained CoRe."""
 
 import random
 import time
@@ -14,14 +14,14 @@ from nn.core.training.checkpoint import Checkpoint, Progress
 from nn.core.training.glove import load_glove
 from nn.core.training.loop import train
 from nn.core.training.training_examples import (
-    Lesson,
-    LessonBatch,
+    TrainingBatch,
+    TrainingExample,
     in_batches,
     retrieved_at_the_time,
 )
 from nn.core.vocabulary import AppVocabulary, Vocabulary
-from nn.history.past_replies import Example, Query
-from nn.history.retrieval import Match
+from nn.history.past_replies import PastReply, Query
+from nn.history.retrieval import Retrieved
 from rejoinder.settings.sections import TrainingSettings
 
 _log = structlog.get_logger()
@@ -31,24 +31,24 @@ _HELD_OUT_IN_ALL = 1_500
 _CPU_PAIRS_A_SECOND = 250
 
 
-def hold_out(examples: Mapping[str, Sequence[Example]], seed: int) -> set[Example]:
-    """A few of each app's newer examples, which CoRe validates on and never learns from."""
+def hold_out(past_replies: Mapping[str, Sequence[PastReply]], seed: int) -> set[PastReply]:
+    """A few of each app's newer past replies, which CoRe validates on and never learns from."""
     rng = random.Random(seed)
-    held_out: set[Example] = set()
-    for of_app in examples.values():
-        count = min(len(of_app) // 8, max(1, _HELD_OUT_IN_ALL // len(examples)))
+    held_out: set[PastReply] = set()
+    for of_app in past_replies.values():
+        count = min(len(of_app) // 8, max(1, _HELD_OUT_IN_ALL // len(past_replies)))
         held_out.update(rng.sample(of_app[len(of_app) - 4 * count :], count))
     return held_out
 
 
 @dataclass(frozen=True)
-class Course:
-    examples: Mapping[str, Sequence[Example]]  # By app, oldest first.
+class CoreFit:
+    past_replies: Mapping[str, Sequence[PastReply]]  # By app, oldest first.
     descriptions: Mapping[str, str]
-    held_out: set[Example]
+    held_out: set[PastReply]
     settings: TrainingSettings
 
-    def teach(
+    def run(
         self,
         device: torch.device,
         deadline: float,
@@ -57,7 +57,9 @@ class Course:
     ) -> tuple[CoRe, Vocabulary, Progress]:
         """Returns by `deadline` on the monotonic clock, less any time before a resume."""
         torch.manual_seed(self.settings.seed)
-        learned = [e for of_app in self.examples.values() for e in of_app if e not in self.held_out]
+        learned = [
+            e for of_app in self.past_replies.values() for e in of_app if e not in self.held_out
+        ]
         size = self.settings.vocabulary_size
         vocabulary = Vocabulary.build(learned, self.descriptions.values(), size)
         model = CoRe(vocabulary, self.settings)
@@ -77,24 +79,26 @@ class Course:
         )
         return model, vocabulary, progress
 
-    def prompt(self, app_id: str, query: Query, matches: Sequence[Match]) -> Prompt:
-        return Prompt.of(query, matches[: self.settings.retrieved_replies])
+    def prompt(self, app_id: str, query: Query, hits: Sequence[Retrieved]) -> Prompt:
+        return Prompt.of(query, hits[: self.settings.retrieved_replies])
 
     def batches(
         self, vocabulary: Vocabulary, share: float = 1.0
-    ) -> tuple[list[LessonBatch], list[LessonBatch]]:
+    ) -> tuple[list[TrainingBatch], list[TrainingBatch]]:
         """Those to learn from and those to validate on, for the newest `share` of each app."""
-        batches: list[LessonBatch] = []
-        validation: list[LessonBatch] = []
-        for app_id, examples in self.examples.items():
-            templates = (e.template for e in examples if e not in self.held_out)
+        batches: list[TrainingBatch] = []
+        validation: list[TrainingBatch] = []
+        for app_id, past_replies in self.past_replies.items():
+            templates = (e.template for e in past_replies if e not in self.held_out)
             app = AppVocabulary(vocabulary, templates, self.descriptions.get(app_id, ""))
-            learned: list[Lesson] = []
-            held_out: list[Lesson] = []
-            newest = max(500, round(share * len(examples)))
-            for example, matches in retrieved_at_the_time(examples, newest):
-                lesson = Lesson(self.prompt(app_id, example.query, matches), example.template)
-                (held_out if example in self.held_out else learned).append(lesson)
+            learned: list[TrainingExample] = []
+            held_out: list[TrainingExample] = []
+            newest = max(500, round(share * len(past_replies)))
+            for past_reply, hits in retrieved_at_the_time(past_replies, newest):
+                example = TrainingExample(
+                    self.prompt(app_id, past_reply.query, hits), past_reply.template
+                )
+                (held_out if past_reply in self.held_out else learned).append(example)
             batches += in_batches(learned, app, self.settings.batch_size)
             validation += in_batches(held_out, app, self.settings.batch_size)
         return batches, validation

@@ -1,4 +1,4 @@
-"""Training CoRe within a time budget, keeping the weights that do best on validation lessons."""
+"""Training CoRe within a time budget, keeping the weights that do best on validation examples."""
 
 import time
 from collections.abc import Callable, Sequence
@@ -11,7 +11,7 @@ import torch
 from nn.core.model import CoRe
 from nn.core.training.checkpoint import Checkpoint, Progress, Run
 from nn.core.training.parallel_gradients import in_turn, loss_on, side_by_side
-from nn.core.training.training_examples import LessonBatch, drawn
+from nn.core.training.training_examples import TrainingBatch, drawn
 from rejoinder.settings.sections import TrainingSettings
 
 _log = structlog.get_logger()
@@ -21,13 +21,13 @@ _MAX_EPOCHS = 12
 _VALIDATIONS = 6
 _SECONDS_BETWEEN_SAVES = 15
 # A shorter history is learned in turn, so that the same seed gives the same weights.
-_BATCHES_FOR_LANES = 100
+_BATCHES_FOR_THREADS = 100
 
 
 def train(
     model: CoRe,
-    batches: Sequence[LessonBatch],
-    validation: Sequence[LessonBatch],
+    batches: Sequence[TrainingBatch],
+    validation: Sequence[TrainingBatch],
     settings: TrainingSettings,
     *,
     seconds: float,
@@ -47,7 +47,7 @@ def train(
         return min(1.0, max(progress.seconds / max(seconds, 1e-3), progress.steps / max_steps))
 
     has_cores = model.device.type == "cpu" and torch.get_num_threads() > 1
-    work = side_by_side if has_cores and len(batches) >= _BATCHES_FOR_LANES else in_turn
+    work = side_by_side if has_cores and len(batches) >= _BATCHES_FOR_THREADS else in_turn
     to_come = islice(drawn(batches, settings.seed), progress.steps, None)
     with closing(work(model, to_come)) as gradients:
         for batch in gradients:
@@ -55,7 +55,7 @@ def train(
             warmth = min(1.0, (progress.steps + 1) / _WARM_UP_STEPS)
             _learn(run, settings.learning_rate * warmth * (1.02 - before))
             progress.steps += 1
-            progress.pairs += len(batch.lessons)
+            progress.pairs += len(batch.examples)
             progress.seconds = time.monotonic() - started
             done = share_done()
             on_progress(done)
@@ -73,9 +73,9 @@ def train(
 
 
 @torch.no_grad()
-def validation_loss(model: CoRe, batches: Sequence[LessonBatch]) -> float:
-    total = sum(float(loss_on(model.eval(), batch)) * len(batch.lessons) for batch in batches)
-    return total / sum(len(batch.lessons) for batch in batches)
+def validation_loss(model: CoRe, batches: Sequence[TrainingBatch]) -> float:
+    total = sum(float(loss_on(model.eval(), batch)) * len(batch.examples) for batch in batches)
+    return total / sum(len(batch.examples) for batch in batches)
 
 
 def _learn(run: Run, learning_rate: float) -> None:

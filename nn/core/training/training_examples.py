@@ -7,55 +7,57 @@ from itertools import pairwise
 
 from nn.core.engine import Prompt
 from nn.core.vocabulary import AppVocabulary, source_tokens
-from nn.history.past_replies import Example
-from nn.history.retrieval import Match, Retriever
+from nn.history.past_replies import PastReply
+from nn.history.retrieval import Retrieved, Retriever
 
 _PERIODS = 16
 _SORTED_TOGETHER = 512
 
 
 @dataclass(frozen=True, slots=True)
-class Lesson:
+class TrainingExample:
     prompt: Prompt
     template: str
 
 
 @dataclass(frozen=True)
-class LessonBatch:
-    lessons: Sequence[Lesson]
+class TrainingBatch:
+    examples: Sequence[TrainingExample]
     app: AppVocabulary
     weight: float  # How often it is drawn, next to the other batches.
 
 
 def retrieved_at_the_time(
-    examples: Sequence[Example], newest: int
-) -> Iterator[tuple[Example, list[Match]]]:
-    """The `newest` examples, each searched against earlier periods alone.
+    past_replies: Sequence[PastReply], newest: int
+) -> Iterator[tuple[PastReply, list[Retrieved]]]:
+    """The `newest` past replies, each searched against earlier periods alone.
 
     So no review retrieves itself, and like a live one it finds replies that are a little old.
     """
-    first = max(0, len(examples) - newest)
-    period = max(4, len(examples) // _PERIODS)
-    for start, end in pairwise([*range(first, len(examples), period), len(examples)]):
-        asked = examples[start:end]
-        found = Retriever(examples[:start]).search([example.query for example in asked])
+    first = max(0, len(past_replies) - newest)
+    period = max(4, len(past_replies) // _PERIODS)
+    for start, end in pairwise([*range(first, len(past_replies), period), len(past_replies)]):
+        asked = past_replies[start:end]
+        found = Retriever(past_replies[:start]).search([past_reply.query for past_reply in asked])
         yield from zip(asked, found, strict=True)
 
 
-def in_batches(lessons: Sequence[Lesson], app: AppVocabulary, size: int) -> list[LessonBatch]:
-    """One app's lessons, oldest first, grouped by length. Small apps and new replies weigh more."""
+def in_batches(
+    examples: Sequence[TrainingExample], app: AppVocabulary, size: int
+) -> list[TrainingBatch]:
+    """One app's examples, oldest first, grouped by length. Small apps and new ones weigh more."""
     batches = []
-    for start in range(0, len(lessons), _SORTED_TOGETHER):
-        group = sorted(lessons[start : start + _SORTED_TOGETHER], key=_length)
-        age = 1 - (start + len(group)) / len(lessons)
-        weight = len(lessons) ** -0.25 * 0.15**age
+    for start in range(0, len(examples), _SORTED_TOGETHER):
+        group = sorted(examples[start : start + _SORTED_TOGETHER], key=_length)
+        age = 1 - (start + len(group)) / len(examples)
+        weight = len(examples) ** -0.25 * 0.15**age
         for first in range(0, len(group), size):
             chosen = group[first : first + size]
-            batches.append(LessonBatch(chosen, app, weight * len(chosen)))
+            batches.append(TrainingBatch(chosen, app, weight * len(chosen)))
     return batches
 
 
-def drawn(batches: Sequence[LessonBatch], seed: int) -> Iterator[LessonBatch]:
+def drawn(batches: Sequence[TrainingBatch], seed: int) -> Iterator[TrainingBatch]:
     """An endless, repeatable order in which each batch comes as often as its weight says."""
     rng = random.Random(seed)
     mean = sum(batch.weight for batch in batches) / len(batches)
@@ -65,5 +67,5 @@ def drawn(batches: Sequence[LessonBatch], seed: int) -> Iterator[LessonBatch]:
         yield from epoch
 
 
-def _length(lesson: Lesson) -> tuple[bool, int]:
-    return len(lesson.prompt.terms) > 24, len(source_tokens(lesson.template))
+def _length(example: TrainingExample) -> tuple[bool, int]:
+    return len(example.prompt.terms) > 24, len(source_tokens(example.template))

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from ops.cli.apps.voice import OfApp, Template, decide_again
+from ops.cli.apps.voice import OfApp, Template, redraft_now
 from ops.cli.home import open_ledger
 from ops.cli.options import AsJson, Home
 from ops.cli.output import counted, one_line, print_json, say
@@ -67,7 +67,7 @@ def add(
             print_results(results, as_json=as_json, stored=False)
             return
         id_, count = pins.apply(ledger, pin)
-        decide_again(settings, ledger, count)
+        redraft_now(settings, ledger, count)
     if as_json:
         print_json({"id": id_, "until": pin.until.isoformat(), "decided_again": count})
     else:
@@ -107,5 +107,5 @@ def end(
     with open_ledger(home) as (settings, ledger):
         ledger.pins.end(id_)
         count = clear_ended_pins(ledger)
-        decide_again(settings, ledger, count)
+        redraft_now(settings, ledger, count)
     say(f"Pin {id_} has ended. {counted(count, 'waiting review')} decided again.")

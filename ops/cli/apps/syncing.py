@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from ingest.poller import Poll
     from rejoinder.ledger import Ledger
     from rejoinder.ledger.delivery.connections import Connection
-    from rejoinder.ledger.delivery.store_replies import Proposal
+    from rejoinder.ledger.delivery.store_replies import OutgoingReply
 
 commands = typer.Typer()
 
@@ -112,7 +112,7 @@ def _post(
     settings: Settings, ledger: "Ledger", connections: list["Connection"], as_json: bool
 ) -> None:
     from rejoinder.ledger import State
-    from workers.models.live_drafter import WarmDrafter
+    from workers.models.live_drafter import LiveDrafter
     from workers.runtime.one_process import Runner
 
     keys: dict[str, list[ReviewKey]] = {}
@@ -120,7 +120,7 @@ def _post(
         waiting = [one.review for one in ledger.store_replies.waiting(app_id).values()]
         keys[app_id] = [one.key for one in (*waiting, *ledger.store_replies.undrafted(app_id))]
     with (
-        Runner(settings, ledger, WarmDrafter(settings, ledger)) as runner,
+        Runner(settings, ledger, LiveDrafter(settings, ledger)) as runner,
         progress("Drafting", ledger.drafting.backlog()) as advance,
     ):
         runner.settle([key for of_app in keys.values() for key in of_app], advance)
@@ -150,10 +150,10 @@ def _rehearse(
     app_id = connection.app_id
     waiting = ledger.store_replies.waiting(app_id)
     ours = ledger.store_replies.ours(list(waiting))
-    proposals: list[tuple[Proposal, Collection[str]]] = [(waiting[n], ours[n]) for n in waiting]
-    proposals += [(proposal, ()) for proposal in _automatic_replies(settings, ledger, app_id)]
+    replies: list[tuple[OutgoingReply, Collection[str]]] = [(waiting[n], ours[n]) for n in waiting]
+    replies += [(outgoing, ()) for outgoing in _automatic_replies(settings, ledger, app_id)]
     with open_client(connection.access, settings, ledger.quotas) as client:
-        found = list(rehearse(client, connection.access.store, settings.policy(app_id), proposals))
+        found = list(rehearse(client, connection.access.store, settings.policy(app_id), replies))
     if as_json:
         for (review, text, origin), action, problem in found:
             about = {**review.key._asdict(), "reply": text, "origin": origin}
@@ -166,20 +166,20 @@ def _rehearse(
         print_table(("Review", "Action", "Reply", "Problem"), rows)
 
 
-def _automatic_replies(settings: Settings, ledger: "Ledger", app_id: str) -> list["Proposal"]:
+def _automatic_replies(settings: Settings, ledger: "Ledger", app_id: str) -> list["OutgoingReply"]:
     """Drafted as `draft` does it, with nothing stored."""
     from rejoinder.ledger import Origin
-    from rejoinder.ledger.delivery.store_replies import Proposal
-    from workers.models.live_drafter import WarmDrafter
+    from rejoinder.ledger.delivery.store_replies import OutgoingReply
+    from workers.models.live_drafter import LiveDrafter
     from workers.stages.draft import draft_isolating
 
     reviews = ledger.store_replies.undrafted(app_id, first_replies_only=True)
     if not reviews or ledger.pause.current():
         return []
-    drafter = WarmDrafter(settings, ledger)
+    drafter = LiveDrafter(settings, ledger)
     drafter.refresh()
     return [
-        Proposal(review, decision.draft.text, Origin.AUTOMATIC)
+        OutgoingReply(review, decision.draft.text, Origin.AUTOMATIC)
         for review, decision in zip(reviews, draft_isolating(drafter, reviews), strict=True)
         if decision.draft and decision.route is Route.POST
     ]

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from ops.cli.apps.voice import decide_again
+from ops.cli.apps.voice import redraft_now
 from ops.cli.home import open_ledger
 from ops.cli.options import AsJson, Home
 from ops.cli.output import counted, note, one_line, print_json, progress, say, stars
@@ -146,7 +146,7 @@ def _redraft(settings: Settings, ledger: "Ledger", topic: "Topic", reason: Reaso
     from workers.models.topics import redraft_held
 
     count = redraft_held(ledger, topic, reason)
-    decide_again(settings, ledger, count)
+    redraft_now(settings, ledger, count)
     say(f"{counted(count, 'waiting review')} decided again.")
 
 

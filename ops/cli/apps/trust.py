@@ -55,7 +55,7 @@ def trust(
 ) -> None:
     """Show what the audits say of each app, or set one's risk budget."""
     from ops.actions.trust_words import next_step, summary
-    from workers.stages.alert import read_trust, tend_trust
+    from workers.stages.alert import check_trust, read_trust
 
     changing = budget is not None or pool is not None
     if app_id is None and (changing or restart):
@@ -67,7 +67,7 @@ def trust(
             if restart:
                 ledger.trust.restart(app_id)
             _note_if_unknown(ledger, app_id)
-        tend_trust(settings, ledger)
+        check_trust(settings, ledger)
         apps = read_trust(settings, ledger, [app_id] if app_id else ledger.reviews.app_ids())
     shown = [apps[name] for name in ([app_id] if app_id else sorted(apps))]
     if as_json:

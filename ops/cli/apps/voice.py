@@ -16,7 +16,7 @@ from rejoinder.settings import Settings
 from rejoinder.voice import Starter
 
 if TYPE_CHECKING:
-    from ops.actions.voice import Voicing
+    from ops.actions.voice import VoiceEditor
     from rejoinder.ledger import Ledger
     from rejoinder.voice import Edit
 
@@ -38,23 +38,23 @@ _Limit = Annotated[int, typer.Option(min=1, metavar="N", help="How many replies 
 @_voice.command()
 def show(app: OfApp, limit: _Limit = 20, as_json: AsJson = False, home: Home = None) -> None:
     """List every address, link and number in the app's replies, and its commonest replies."""
-    with _voicing(home, app) as voicing:
-        voice, habits = voicing.voice(), voicing.habits().with_edits(voicing.voice(), limit)
+    with _editor(home, app) as editor:
+        voice, summary = editor.voice(), editor.summary().with_edits(editor.voice(), limit)
     if as_json:
-        print_json({"app_id": app, **asdict(habits)})
+        print_json({"app_id": app, **asdict(summary)})
         return
-    if not habits.pairs:
+    if not summary.pairs:
         say(f"{voice.name or app} has no past replies. See `rejoinder starters show`.")
-    if habits.contacts:
+    if summary.contacts:
         rows = [
-            (h.text, h.uses, _standing(h.edit) or "stale" * h.is_stale) for h in habits.contacts
+            (h.text, h.uses, _standing(h.edit) or "stale" * h.is_stale) for h in summary.contacts
         ]
         print_table(["Contact", "Replies", "Now"], rows)
-    for habit in habits.replies:
-        say(f"\n{habit.key}  {counted(habit.uses, 'use')}", "bold")
-        say(f"  {one_line(habit.text)}")
-        if habit.edit:
-            say(f"  {one_line(_standing(habit.edit))}", "green")
+    for item in summary.replies:
+        say(f"\n{item.key}  {counted(item.uses, 'use')}", "bold")
+        say(f"  {one_line(item.text)}")
+        if item.edit:
+            say(f"  {one_line(_standing(item.edit))}", "green")
 
 
 @_voice.command()
@@ -80,8 +80,8 @@ def retire(app: OfApp, what: _What, home: Home = None) -> None:
 @_starters.command("show")
 def show_starters(app: OfApp, as_json: AsJson = False, home: Home = None) -> None:
     """List the app's starter replies, and whether each is approved."""
-    with _voicing(home, app) as voicing:
-        voice = voicing.voice()
+    with _editor(home, app) as editor:
+        voice = editor.voice()
     for starter in Starter:
         text = voice.starter(starter)
         is_approved = text in voice.approved
@@ -96,15 +96,15 @@ def show_starters(app: OfApp, as_json: AsJson = False, home: Home = None) -> Non
 @_starters.command("edit")
 def edit_starter(app: OfApp, starter: _Which, text: Template, home: Home = None) -> None:
     """Change a starter's words. They need a new approval."""
-    with _voicing(home, app) as voicing:
-        _say_changed(voicing.edit_starter(starter, text))
+    with _editor(home, app) as editor:
+        _say_changed(editor.edit_starter(starter, text))
 
 
 @_starters.command("reset")
 def reset_starter(app: OfApp, starter: _Which, home: Home = None) -> None:
     """Bring back the words that it came with."""
-    with _voicing(home, app) as voicing:
-        _say_changed(voicing.edit_starter(starter, None))
+    with _editor(home, app) as editor:
+        _say_changed(editor.edit_starter(starter, None))
 
 
 @_starters.command("approve")
@@ -117,49 +117,49 @@ def approve_starter(
     home: Home = None,
 ) -> None:
     """Let a starter be posted to the reviews that pass the guards."""
-    from ops.actions.voice import Voicing
+    from ops.actions.voice import VoiceEditor
 
     with open_ledger(home) as (settings, ledger):
-        voicing = Voicing(settings, ledger, app, actor())
-        voicing.approve_starter(starter)
-        say(f"Approved: {one_line(voicing.voice().starter(starter))}")
+        editor = VoiceEditor(settings, ledger, app, actor())
+        editor.approve_starter(starter)
+        say(f"Approved: {one_line(editor.voice().starter(starter))}")
         if waiting:
-            count = voicing.release_starters()
-            decide_again(settings, ledger, count)
+            count = editor.release_starters()
+            redraft_now(settings, ledger, count)
             say(f"{counted(count, 'waiting review')} decided again.")
 
 
 @_starters.command("withdraw")
 def withdraw_starter(app: OfApp, starter: _Which, home: Home = None) -> None:
     """Take its approval back, so that it is held again."""
-    with _voicing(home, app) as voicing:
-        voicing.withdraw_starter(starter)
+    with _editor(home, app) as editor:
+        editor.withdraw_starter(starter)
     say("It is held until it is approved again.")
 
 
-def decide_again(settings: Settings, ledger: "Ledger", count: int) -> None:
+def redraft_now(settings: Settings, ledger: "Ledger", count: int) -> None:
     """Draft and deliver here, since no worker may be running to bring these back to the queue."""
-    from workers.models.live_drafter import WarmDrafter
+    from workers.models.live_drafter import LiveDrafter
     from workers.runtime.one_process import Runner
 
     if count:
-        with Runner(settings, ledger, WarmDrafter(settings, ledger)) as runner:
+        with Runner(settings, ledger, LiveDrafter(settings, ledger)) as runner:
             runner.drain()
 
 
 @contextmanager
-def _voicing(home: Path | None, app: str) -> Iterator["Voicing"]:
-    from ops.actions.voice import Voicing
+def _editor(home: Path | None, app: str) -> Iterator["VoiceEditor"]:
+    from ops.actions.voice import VoiceEditor
 
     with open_ledger(home) as (settings, ledger):
-        yield Voicing(settings, ledger, app, actor())
+        yield VoiceEditor(settings, ledger, app, actor())
 
 
 def _edit(home: Path | None, app: str, what: str, action: str, new: str = "") -> None:
     from rejoinder.voice import Action, is_reply_key
 
-    with _voicing(home, app) as voicing:
-        edit = voicing.edit_reply if is_reply_key(what) else voicing.edit_contact
+    with _editor(home, app) as editor:
+        edit = editor.edit_reply if is_reply_key(what) else editor.edit_contact
         _say_changed(edit(what, Action(action), new))
 
 

@@ -37,13 +37,13 @@ def rehearsals(
     """Show how the synthetic reviews of each load test were routed, and how fast."""
     with open_ledger(home) as (_, ledger):
         if clear:
-            deleted = sum(iter(lambda: ledger.rehearsals.expire(timedelta(0)), 0))
+            deleted = sum(iter(lambda: ledger.load_tests.expire(timedelta(0)), 0))
             if as_json:
                 print_json({"deleted": deleted})
             else:
                 say(f"Deleted {counted(deleted, 'synthetic review')}.")
             return
-        tests = list(map(_fields, ledger.rehearsals.load_tests()))
+        tests = list(map(_fields, ledger.load_tests.load_tests()))
     if as_json:
         for test in tests:
             print_json(test)

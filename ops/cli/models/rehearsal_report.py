@@ -33,7 +33,7 @@ _ADVICE = {
     Reason.FOREIGN_LANGUAGE: "Answer some in it, or add it to the app's `languages`.",
     Reason.HELD_TOPIC: "`rejoinder topics` shows which are held.",
     **dict.fromkeys((Reason.SHADOW, Reason.NOT_PRAISE, Reason.SUSPENDED), _MODE),
-    **dict.fromkeys((Reason.CLAIM, Reason.PROMISE, Reason.UNKNOWN_CONTACT), _VOICE),
+    **dict.fromkeys((Reason.STATED_FACT, Reason.PROMISE, Reason.UNKNOWN_CONTACT), _VOICE),
     **dict.fromkeys((Reason.ASKS_FOR_RATING, Reason.BANNED_WORD, Reason.TOO_LONG), _VOICE),
 }
 

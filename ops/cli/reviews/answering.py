@@ -29,13 +29,13 @@ def draft(
     home: Home = None,
 ) -> None:
     """Show what would be said to each review, and whether it would be posted. Stores nothing."""
-    from workers.models.live_drafter import WarmDrafter
+    from workers.models.live_drafter import LiveDrafter
     from workers.stages.alert import Preview
     from workers.stages.draft import draft_isolating
 
     with open_ledger(home) as (settings, ledger):
         read = read_files(files, app, column, date_order, ignore_replies=True)
-        drafter = WarmDrafter(settings, ledger)
+        drafter = LiveDrafter(settings, ledger)
         drafter.refresh()
         gated = Preview(settings, ledger)
         size = settings.ledger.batch_size
@@ -87,14 +87,14 @@ def answer(
 
 def answer_reviews(settings: Settings, ledger: "Ledger", reviews: list[Review]) -> list["Entry"]:
     """Store, draft, route and deliver. Gives where each review stands, in the order given."""
-    from workers.models.live_drafter import WarmDrafter
+    from workers.models.live_drafter import LiveDrafter
     from workers.runtime.one_process import Runner
 
     # A stable sort: copies of one review keep their order, and each batch has few apps.
     by_app = sorted(reviews, key=lambda review: review.app_id)
     ledger.intake.receive(by_app)
     with (
-        Runner(settings, ledger, WarmDrafter(settings, ledger)) as runner,
+        Runner(settings, ledger, LiveDrafter(settings, ledger)) as runner,
         progress("Answering", ledger.drafting.backlog()) as advance,
     ):
         runner.settle([review.key for review in by_app], advance)

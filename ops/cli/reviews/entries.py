@@ -19,7 +19,7 @@ def entry_fields(entry: "Entry") -> dict[str, object]:
         "state": entry.state,
         "reasons": entry.reasons,
         "topics": entry.topics,
-        "draft": entry.proposal,
+        "draft": entry.draft_text,
         "confidence": round(decision.confidence, 4),
         "source": decision.draft and decision.draft.source,
         "alternatives": [asdict(candidate) for candidate in decision.alternatives],
@@ -44,9 +44,9 @@ def print_entry(ledger: "Ledger", entry: "Entry", policy: AppPolicy) -> None:
     )
     if entry.reply and not entry.undelivered:
         _section(f"Reply ({entry.reply.origin})", entry.reply.text.splitlines())
-    if entry.proposal:
-        length = f"{reply_length(entry.proposal)} of {policy.reply_limit(review):,} characters"
-        _section(f"Draft ({length})", entry.proposal.splitlines())
+    if entry.draft_text:
+        length = f"{reply_length(entry.draft_text)} of {policy.reply_limit(review):,} characters"
+        _section(f"Draft ({length})", entry.draft_text.splitlines())
     _section("Held because", [reason.explanation for reason in entry.reasons])
     _section("Other candidates", [f"- {one_line(other.text)}" for other in decision.alternatives])
     keys = [ReviewKey(review.app_id, precedent.review_id) for precedent in decision.precedents]

@@ -37,7 +37,7 @@ def import_history(
         arrivals = ledger.intake.import_history(read.reviews)
     real = Counter(a for a, r in zip(arrivals, read.reviews, strict=True) if not r.synthetic)
     counts = {
-        "pairs": real[Arrival.PAIR],
+        "pairs": real[Arrival.ANSWERED],
         "unanswered": real[Arrival.UNANSWERED],
         "duplicates": real[Arrival.DUPLICATE],
         "rejected": len(read.rejected),
@@ -85,13 +85,13 @@ def list_apps(context: typer.Context, as_json: AsJson = False, home: Home = None
     if context.invoked_subcommand:
         return
     with open_ledger(home) as (_, ledger):
-        pairs = ledger.history.counts()
+        replies_of = ledger.history.counts()
         described = {app.app_id: app for app in ledger.apps.all()}
         ids = sorted({*described, *ledger.reviews.app_ids()})
     apps = [described.get(app_id) or App(app_id=app_id) for app_id in ids]
     if as_json:
         for app in apps:
-            print_json(app.model_dump() | {"pairs": pairs.get(app.app_id, 0)})
+            print_json(app.model_dump() | {"pairs": replies_of.get(app.app_id, 0)})
     elif apps:
         print_table(
             ["App", "Name", "Category", "Description", "Replies"],
@@ -101,7 +101,7 @@ def list_apps(context: typer.Context, as_json: AsJson = False, home: Home = None
                     a.name,
                     a.category,
                     "yes" if a.description else "no",
-                    pairs.get(a.app_id, 0),
+                    replies_of.get(a.app_id, 0),
                 ]
                 for a in apps
             ),

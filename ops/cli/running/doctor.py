@@ -12,13 +12,13 @@ from ops.cli.home import open_home
 from ops.cli.options import AsJson, Home
 from ops.cli.output import counted, one_line, print_json, say
 from rejoinder.errors import UserError
-from rejoinder.model_folders import ModelShelf, verify
+from rejoinder.model_folders import ModelFolders, verify
 from rejoinder.settings import Settings
 
 commands = typer.Typer()
 
 
-class Verdict(StrEnum):
+class Status(StrEnum):
     OK = "ok"
     TO_DO = "todo"
     BROKEN = "broken"
@@ -26,11 +26,11 @@ class Verdict(StrEnum):
 
 class Finding(NamedTuple):
     check: str
-    verdict: Verdict
+    verdict: Status
     detail: str
 
 
-_STYLES = {Verdict.OK: "", Verdict.TO_DO: "yellow", Verdict.BROKEN: "red"}
+_STYLES = {Status.OK: "", Status.TO_DO: "yellow", Status.BROKEN: "red"}
 
 
 @commands.command()
@@ -45,7 +45,7 @@ def doctor(as_json: AsJson = False, home: Home = None) -> None:
     else:
         for check, verdict, detail in findings:
             say(f"{verdict:<7}{check:<9}{one_line(detail)}", _STYLES[verdict])
-    if broken := [finding.check for finding in findings if finding.verdict is Verdict.BROKEN]:
+    if broken := [finding.check for finding in findings if finding.verdict is Status.BROKEN]:
         raise UserError(f"Broken: {', '.join(broken)}.")
 
 
@@ -55,9 +55,9 @@ def _run(
     try:
         yield from check(settings)
     except UserError as error:
-        yield Finding(name, Verdict.BROKEN, str(error))
+        yield Finding(name, Status.BROKEN, str(error))
     except ImportError as error:
-        yield Finding(name, Verdict.BROKEN, f"{error}. Install Rejoinder again.")
+        yield Finding(name, Status.BROKEN, f"{error}. Install Rejoinder again.")
 
 
 def _home(settings: Settings) -> Iterator[Finding]:
@@ -66,7 +66,7 @@ def _home(settings: Settings) -> Iterator[Finding]:
         raise UserError(f"{settings.home} can't be written to. Change its owner or permissions.")
     if outbox.exists() and not (outbox.is_file() and os.access(outbox, os.R_OK | os.W_OK)):
         raise UserError(f"{outbox} isn't a file that can be written to. Move it or allow it.")
-    yield Finding("home", Verdict.OK, str(settings.home))
+    yield Finding("home", Status.OK, str(settings.home))
 
 
 def _ledger(settings: Settings) -> Iterator[Finding]:
@@ -74,40 +74,40 @@ def _ledger(settings: Settings) -> Iterator[Finding]:
 
     try:
         with Ledger(settings) as ledger:
-            pairs = ledger.history.counts()
+            replies_of = ledger.history.counts()
             known = {*ledger.reviews.app_ids(), *(app.app_id for app in ledger.apps.all())}
             undelivered = ledger.deliveries.backlog()
     except LedgerUnavailableError as error:
         fix = "Check ledger.url and the server." if settings.ledger.url else "Restore a copy of it."
         raise UserError(f"{error}. {fix}") from None
-    yield Finding("ledger", Verdict.OK, ledger.database.location)
-    if pairs:
-        replies = counted(sum(pairs.values()), "reply", "replies")
-        yield Finding("history", Verdict.OK, f"{replies} of {counted(len(pairs), 'app')}")
+    yield Finding("ledger", Status.OK, ledger.database.location)
+    if replies_of:
+        replies = counted(sum(replies_of.values()), "reply", "replies")
+        yield Finding("history", Status.OK, f"{replies} of {counted(len(replies_of), 'app')}")
     else:
         detail = "No past replies. Run `rejoinder import FILE`, or begin with `rejoinder starters`."
-        yield Finding("history", Verdict.TO_DO, detail)
+        yield Finding("history", Status.TO_DO, detail)
     if unknown := sorted(settings.apps.keys() - known):
         detail = f"The settings name {', '.join(unknown)}, but no review does. Check the spelling."
-        yield Finding("apps", Verdict.TO_DO, detail)
+        yield Finding("apps", Status.TO_DO, detail)
     for destination, count in undelivered.items():
         waiting = counted(count, "delivery", "deliveries")
         detail = f"{waiting} to {destination} not sent yet. Run `answer` again, or start a worker."
-        yield Finding("delivery", Verdict.TO_DO, detail)
+        yield Finding("delivery", Status.TO_DO, detail)
 
 
 def _model(settings: Settings) -> Iterator[Finding]:
     from rejoinder.ledger import Ledger
     from workers.models.publishing import Models
 
-    folder = ModelShelf(settings.models_folder).current()
+    folder = ModelFolders(settings.models_folder).current()
     if settings.ledger.url:  # Then the ledger says which model is in use.
         with Ledger(settings) as ledger:
             folder = Models(settings, ledger).current()
     if folder:
-        yield Finding("model", Verdict.OK, f"{verify(folder).model_id}, with every file intact")
+        yield Finding("model", Status.OK, f"{verify(folder).model_id}, with every file intact")
     else:
-        yield Finding("model", Verdict.OK, "None yet, so drafts are starters and past replies")
+        yield Finding("model", Status.OK, "None yet, so drafts are starters and past replies")
 
 
 def _training(settings: Settings) -> Iterator[Finding]:
@@ -116,7 +116,7 @@ def _training(settings: Settings) -> Iterator[Finding]:
 
     with suppress(LedgerUnavailableError), Ledger(settings) as ledger:
         advice = training_advice(settings, ledger)
-        yield Finding("training", Verdict.TO_DO if advice.is_worth_it else Verdict.OK, advice.text)
+        yield Finding("training", Status.TO_DO if advice.is_worth_it else Status.OK, advice.text)
 
 
 def _torch(settings: Settings) -> Iterator[Finding]:
@@ -124,14 +124,14 @@ def _torch(settings: Settings) -> Iterator[Finding]:
 
     device = pick_device(settings.drafting.device)
     where = f"the GPU ({device})" if device.type == "cuda" else f"the {device.type.upper()}"
-    yield Finding("torch", Verdict.OK, f"CoRe runs on {where}")
+    yield Finding("torch", Status.OK, f"CoRe runs on {where}")
 
 
 def _faiss(_settings: Settings) -> Iterator[Finding]:
     from index.search import faiss_gpus
 
     on_cpu = "the CPU. With a GPU, install faiss-gpu in place of faiss-cpu."
-    yield Finding("faiss", Verdict.OK, f"FAISS searches on {'the GPU' if faiss_gpus() else on_cpu}")
+    yield Finding("faiss", Status.OK, f"FAISS searches on {'the GPU' if faiss_gpus() else on_cpu}")
 
 
 def _kafka(settings: Settings) -> Iterator[Finding]:
@@ -144,9 +144,9 @@ def _kafka(settings: Settings) -> Iterator[Finding]:
         partitions = progress.by_partition().values()
     if partitions:
         unread = counted(sum(end - committed for committed, end in partitions), "unread message")
-        yield Finding("kafka", Verdict.OK, f"{topic} has {unread}")
+        yield Finding("kafka", Status.OK, f"{topic} has {unread}")
     else:
-        yield Finding("kafka", Verdict.TO_DO, f"The topic {topic} doesn't exist. Create it.")
+        yield Finding("kafka", Status.TO_DO, f"The topic {topic} doesn't exist. Create it.")
 
 
 def _broker(settings: Settings) -> Iterator[Finding]:
@@ -155,7 +155,7 @@ def _broker(settings: Settings) -> Iterator[Finding]:
     from workers.runtime.wakeups import Waker
 
     Waker(settings.workers).check()
-    yield Finding("broker", Verdict.OK, "The Celery broker answers")
+    yield Finding("broker", Status.OK, "The Celery broker answers")
 
 
 def _stores(settings: Settings) -> Iterator[Finding]:
@@ -171,14 +171,14 @@ def _stores(settings: Settings) -> Iterator[Finding]:
                 with open_client(connection.access, settings, ledger.quotas) as client:
                     client.page()
             except StoreError as error:
-                verdict = Verdict.BROKEN if isinstance(error, KeyRejectedError) else Verdict.TO_DO
+                verdict = Status.BROKEN if isinstance(error, KeyRejectedError) else Status.TO_DO
                 yield Finding("stores", verdict, f"{connection.app_id}: {error}")
             else:
                 switch = "on" if connection.posting else "off"
                 detail = f"{connection.app_id} can be read, and posting is {switch}"
-                yield Finding("stores", Verdict.OK, detail)
+                yield Finding("stores", Status.OK, detail)
             if late := health.gap(connection) or health.stall(connection, settings.stores):
-                yield Finding("stores", Verdict.TO_DO, late)
+                yield Finding("stores", Status.TO_DO, late)
 
 
 _CHECKS = {

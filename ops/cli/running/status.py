@@ -19,7 +19,7 @@ def status(as_json: AsJson = False, home: Home = None) -> None:
 
     with open_ledger(home) as (settings, ledger):
         states = ledger.reviews.counts()
-        pairs = ledger.history.counts()
+        replies_of = ledger.history.counts()
         undelivered = ledger.deliveries.backlog()
         rejected = ledger.rejects.count()
         dead_letters = ledger.dead_letters.count()
@@ -37,7 +37,7 @@ def status(as_json: AsJson = False, home: Home = None) -> None:
             {
                 "states": states,
                 "model": manifest and manifest.model_dump(mode="json", include=shown),
-                "pairs": sum(pairs.values()),
+                "pairs": sum(replies_of.values()),
                 "worth_training": advice.is_worth_it,
                 "undelivered": undelivered,
                 "rejected": rejected,
@@ -49,8 +49,8 @@ def status(as_json: AsJson = False, home: Home = None) -> None:
         print_table(["State", "Reviews"], [row for row in states.items() if row[1]])
         say()
     say(f"Home     {settings.home}")
-    replies = counted(sum(pairs.values()), "reply", "replies")
-    say(f"History  {replies} of {counted(len(pairs), 'app')}")
+    replies = counted(sum(replies_of.values()), "reply", "replies")
+    say(f"History  {replies} of {counted(len(replies_of), 'app')}")
     if manifest:
         learned = counted(sum(manifest.pairs.values()), "reply", "replies")
         say(f"Model    {manifest.model_id}, trained on {learned}")

@@ -12,7 +12,7 @@ from ops.desk.rendering import counted, link, redirect, render
 from rejoinder.routing import Mode
 from rejoinder.settings.sections import LEAST_BUDGET, MOST_BUDGET
 from workers.models.publishing import Models
-from workers.stages.alert import tend_trust
+from workers.stages.alert import check_trust
 
 router = APIRouter(include_in_schema=False)
 
@@ -40,7 +40,7 @@ def trust(
         apps=apps,
         app=app,
         curve=app and risk_curve(ledger.trust.recent_drafts(app.terms.app_id), app.evidence.budget),
-        calibration=ledger.learning.calibration(model_id or ""),
+        calibration=ledger.calibrations.calibration(model_id or ""),
         words=trust_words,
         settings=settings,
         budgets=(LEAST_BUDGET, MOST_BUDGET),
@@ -58,7 +58,7 @@ def set_terms(
     pool: _Text = "",
 ) -> Response:
     stopped = ledger.trust.set(app_id, actor=account.name, mode=mode, budget=budget, pool=pool)
-    tend_trust(settings, ledger)
+    check_trust(settings, ledger)
     rest = f" Stopped {counted(stopped, 'reply', 'replies')} on the way out." if stopped else ""
     return redirect(link("/trust", app_id=app_id), f"Saved.{rest}")
 
@@ -66,5 +66,5 @@ def set_terms(
 @router.post("/trust/restart")
 def restart(_: Admin, settings: TheSettings, ledger: TheLedger, app_id: _Text) -> Response:
     ledger.trust.restart(app_id)
-    tend_trust(settings, ledger)
+    check_trust(settings, ledger)
     return redirect(link("/trust", app_id=app_id), "The audits start again from none.")

@@ -7,7 +7,7 @@ from typing import Annotated, Literal
 
 from fastapi import APIRouter, Depends, FastAPI, Form, Query, Request, Response
 
-from ops.actions.voice import Voicing
+from ops.actions.voice import VoiceEditor
 from ops.auth.dependencies import Agent, TheLedger, TheSettings, Viewer
 from ops.desk.apps.names import app_names
 from ops.desk.rendering import counted, link, redirect, render, status_of
@@ -51,8 +51,8 @@ class _Page:
     def show(self, error: UserError | None = None, typed: dict[str, str] | None = None) -> Response:
         if not self._app_id:
             return render(self._request, "voice/no_apps.html", heading="Voice")
-        voicing = self._voicing()
-        voice, habits = voicing.voice(), voicing.habits()
+        editor = self._editor()
+        voice, summary = editor.voice(), editor.summary()
         policy = self._settings.policy(self._app_id)
         return render(
             self._request,
@@ -63,22 +63,22 @@ class _Page:
             apps={self._app_id: self._app_id} | self._apps,
             app_id=self._app_id,
             voice=voice,
-            habits=habits.with_edits(voice, self._replies),
-            more=self._replies + _SHOWN if len(habits.replies) > self._replies else None,
+            summary=summary.with_edits(voice, self._replies),
+            more=self._replies + _SHOWN if len(summary.replies) > self._replies else None,
             starters={s: voice.reply(voice.starter(s), "Maria", policy) for s in Starter},
-            releasable=len(voicing.waiting_for_approved_starters()),
+            releasable=len(editor.waiting_for_approved_starters()),
             advice=training_advice(self._settings, self._ledger),
         )
 
-    def act(self, change: Callable[[Voicing], str], typed: dict[str, str]) -> Response:
+    def act(self, change: Callable[[VoiceEditor], str], typed: dict[str, str]) -> Response:
         try:
-            notice = change(self._voicing())
+            notice = change(self._editor())
         except UserError as error:
             return self.show(error, typed)
         return redirect(link("/voice", app=self._app_id), notice)
 
-    def _voicing(self) -> Voicing:
-        return Voicing(self._settings, self._ledger, self._app_id, self._actor)
+    def _editor(self) -> VoiceEditor:
+        return VoiceEditor(self._settings, self._ledger, self._app_id, self._actor)
 
 
 _ThePage = Annotated[_Page, Depends()]
@@ -111,15 +111,15 @@ def starter(
     action: Annotated[Literal["save", "reset", "approve", "withdraw"], Form()],
     text: _Text = "",
 ) -> Response:
-    def change(voicing: Voicing) -> str:
+    def change(editor: VoiceEditor) -> str:
         if action == "withdraw":
-            voicing.withdraw_starter(what)
+            editor.withdraw_starter(what)
             return "It is held until it is approved again."
         if action != "approve":
-            return _changed(voicing.edit_starter(what, text if action == "save" else None))
-        if tidied(text) != voicing.voice().starter(what):
+            return _changed(editor.edit_starter(what, text if action == "save" else None))
+        if tidied(text) != editor.voice().starter(what):
             raise UserError("Someone changed this starter meanwhile. Read it again.")
-        voicing.approve_starter(what)
+        editor.approve_starter(what)
         return "Approved. It is posted to later reviews that pass the guards."
 
     return page.act(change, {what: text} if action == "save" else {})
@@ -127,8 +127,8 @@ def starter(
 
 @router.post("/voice/release")
 def release(_: Agent, page: _ThePage) -> Response:
-    def change(voicing: Voicing) -> str:
-        return f"{counted(voicing.release_starters(), 'review')} will be decided again."
+    def change(editor: VoiceEditor) -> str:
+        return f"{counted(editor.release_starters(), 'review')} will be decided again."
 
     return page.act(change, {})
 

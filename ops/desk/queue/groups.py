@@ -105,9 +105,9 @@ def _show(
 def _suggestion(members: list[Entry]) -> str:
     """The soundest of their drafts, with a slot where it names its reviewer."""
     drafts = [
-        (len(entry.reasons), -entry.decision.confidence, entry.proposal, entry.review.author)
+        (len(entry.reasons), -entry.decision.confidence, entry.draft_text, entry.review.author)
         for entry in members
-        if entry.decision and entry.proposal
+        if entry.decision and entry.draft_text
     ]
     if not drafts:
         return ""

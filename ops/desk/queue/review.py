@@ -73,7 +73,7 @@ class _Screen:
             group=ledger.groups.of(key) if is_held else None,
             saved=[(s.name, fill(s.text, entry.review)) for s in ledger.saved.all(key.app_id)],
             marked_wrong=is_held and self._is_marked_wrong(entry),
-            precedents=self._precedents(entry),
+            precedents=self._similar_reviews(entry),
             earlier=ledger.reviews.earlier_revisions(key) if entry.revision > 1 else {},
             replies=ledger.posted.replies(key) if entry.reply else [],
             events=ledger.reviews.events(key),
@@ -88,7 +88,7 @@ class _Screen:
         verdicts = self._ledger.verdicts.all(entry.review.key)
         return any(not verdict.good and verdict.revision == entry.revision for verdict in verdicts)
 
-    def _precedents(self, entry: Entry) -> list[Entry]:
+    def _similar_reviews(self, entry: Entry) -> list[Entry]:
         drawn_on = entry.decision.precedents if entry.decision else ()
         keys = [ReviewKey(entry.review.app_id, precedent.review_id) for precedent in drawn_on]
         found = self._ledger.reviews.get_many(keys)

@@ -5,7 +5,7 @@ import unicodedata
 from collections.abc import Collection
 from enum import StrEnum
 
-from rejoinder.ledger.delivery.store_replies import Proposal
+from rejoinder.ledger.delivery.store_replies import OutgoingReply
 from rejoinder.ledger.schema.states import Origin
 from rejoinder.records import Review, Store
 from rejoinder.settings.policy import AppPolicy, reply_length
@@ -13,7 +13,7 @@ from rejoinder.settings.policy import AppPolicy, reply_length
 _HTML_TAG = re.compile(r"<[A-Za-z/!][^<>]*>")
 
 
-class Verdict(StrEnum):
+class Action(StrEnum):
     POST = "post"
     REPLACE = "replace"
     ALREADY_THERE = "already_there"
@@ -21,30 +21,30 @@ class Verdict(StrEnum):
     EDITED = "edited"
 
 
-def judge(proposal: Proposal, shown: Review, ours: Collection[str]) -> Verdict:
+def action_for(outgoing: OutgoingReply, shown: Review, ours: Collection[str]) -> Action:
     """`ours` are the replies that were approved here for this review.
 
     A reply in the store is replaced only if it is one of them, and only at a person's wish.
     """
     if shown.reply:
         there = _spelling(shown.reply)
-        if there == _spelling(proposal.text):
-            return Verdict.ALREADY_THERE
-        if proposal.origin is Origin.AUTOMATIC or there not in map(_spelling, ours):
-            return Verdict.ANSWERED
-    drafted_for = proposal.review
+        if there == _spelling(outgoing.text):
+            return Action.ALREADY_THERE
+        if outgoing.origin is Origin.AUTOMATIC or there not in map(_spelling, ours):
+            return Action.ANSWERED
+    drafted_for = outgoing.review
     same_words = _spelling(shown.full_text) == _spelling(drafted_for.full_text)
     if not same_words or shown.rating != drafted_for.rating:
-        return Verdict.EDITED
-    return Verdict.REPLACE if shown.reply else Verdict.POST
+        return Action.EDITED
+    return Action.REPLACE if shown.reply else Action.POST
 
 
-def objection(proposal: Proposal, store: Store, policy: AppPolicy) -> str | None:
+def objection(outgoing: OutgoingReply, store: Store, policy: AppPolicy) -> str | None:
     """Why the store wouldn't show this reply as it was written. Nothing is ever cut to fit."""
-    limit = policy.reply_limit(proposal.review.model_copy(update={"store": store}))
-    if (length := reply_length(proposal.text)) > limit:
+    limit = policy.reply_limit(outgoing.review.model_copy(update={"store": store}))
+    if (length := reply_length(outgoing.text)) > limit:
         return f"The reply has {length:,} characters and the store takes {limit:,}."
-    if store is Store.PLAY and (tag := _HTML_TAG.search(proposal.text)):
+    if store is Store.PLAY and (tag := _HTML_TAG.search(outgoing.text)):
         return f"Google Play would remove {tag[0]} as an HTML tag. Take out the angle brackets."
     return None
 

@@ -3,11 +3,11 @@
 from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple
 
-from rejoinder.connectors.stores.check import judge, objection
+from rejoinder.connectors.stores.check import action_for, objection
 from rejoinder.connectors.stores.client import StoreClient
 from rejoinder.connectors.stores.errors import RefusedError
 from rejoinder.connectors.stores.posting import explained
-from rejoinder.ledger.delivery.store_replies import Proposal
+from rejoinder.ledger.delivery.store_replies import OutgoingReply
 from rejoinder.records import Store
 from rejoinder.settings.policy import AppPolicy
 
@@ -15,9 +15,9 @@ REFUSED = "refused"
 
 
 class Rehearsed(NamedTuple):
-    proposal: Proposal
+    outgoing: OutgoingReply
     action: str
-    """A `Verdict`, or `REFUSED`."""
+    """A `Action`, or `REFUSED`."""
     problem: str | None = None
 
 
@@ -25,18 +25,18 @@ def rehearse(
     client: StoreClient,
     store: Store,
     policy: AppPolicy,
-    proposals: Sequence[tuple[Proposal, Collection[str]]],
+    replies: Sequence[tuple[OutgoingReply, Collection[str]]],
 ) -> Iterator[Rehearsed]:
     """Each proposal comes with the replies that were approved here for its review."""
-    wanted = [proposal.review.review_id for proposal, _ in proposals]
+    wanted = [outgoing.review.review_id for outgoing, _ in replies]
     surveyed = {review.review_id: review for review in client.survey(wanted)}
-    for review_id, (proposal, ours) in zip(wanted, proposals, strict=True):
-        if problem := objection(proposal, store, policy):
-            yield Rehearsed(proposal, REFUSED, problem)
+    for review_id, (outgoing, ours) in zip(wanted, replies, strict=True):
+        if problem := objection(outgoing, store, policy):
+            yield Rehearsed(outgoing, REFUSED, problem)
             continue
         try:
             shown = surveyed.get(review_id) or client.review(review_id)
         except RefusedError as error:
-            yield Rehearsed(proposal, REFUSED, explained(error, store))
+            yield Rehearsed(outgoing, REFUSED, explained(error, store))
         else:
-            yield Rehearsed(proposal, judge(proposal, shown, ours))
+            yield Rehearsed(outgoing, action_for(outgoing, shown, ours))

@@ -11,7 +11,7 @@ from http import HTTPStatus
 from time import monotonic
 from typing import NamedTuple
 
-from rejoinder.connectors.stores.check import Verdict, judge, objection
+from rejoinder.connectors.stores.check import Action, action_for, objection
 from rejoinder.connectors.stores.client import StoreClient
 from rejoinder.connectors.stores.errors import (
     KeyRejectedError,
@@ -24,7 +24,7 @@ from rejoinder.connectors.stores.errors import (
 from rejoinder.connectors.stores.session import PAUSE_SECONDS
 from rejoinder.ledger import Ledger
 from rejoinder.ledger.delivery.connections import Access
-from rejoinder.ledger.delivery.store_replies import Proposal, store_destination
+from rejoinder.ledger.delivery.store_replies import OutgoingReply, store_destination
 from rejoinder.ledger.sending import Delivery, Outcome, Postponed, Refused, Renew, Retry, Sent
 from rejoinder.records import Review, Store
 from rejoinder.settings import Settings
@@ -32,12 +32,12 @@ from rejoinder.settings import Settings
 _FAILURES_IN_A_ROW = 3
 _LONGEST_THROTTLE_SECONDS = 3 * 3_600
 _OVERTAKEN = {
-    Verdict.ANSWERED: "The store shows another reply to this review, which was left as it is.",
-    Verdict.EDITED: "The store shows other words or stars than this reply was written for.",
+    Action.ANSWERED: "The store shows another reply to this review, which was left as it is.",
+    Action.EDITED: "The store shows other words or stars than this reply was written for.",
 }
 
 
-class _Sighting(NamedTuple):
+class _StoreCopy(NamedTuple):
     review: Review
     good_until: float
 
@@ -69,29 +69,29 @@ class StoreDestination:
             self.key_problem = error  # No fault of the replies: they go back as untried.
 
     def _send(self, deliveries: Sequence[Delivery], renew: Renew) -> Iterator[tuple[int, Outcome]]:
-        sightings: dict[str, _Sighting] = {}
+        copies: dict[str, _StoreCopy] = {}
         try:
             for shown in self._client.survey([one.review.review_id for one in deliveries]):
-                sightings[shown.review_id] = self._sighting(shown)
+                copies[shown.review_id] = self._copy(shown)
         except QuotaSpentError:
             pass  # Those that were seen can still go.
         except (UnavailableError, RefusedError) as error:
-            unseen = [one for one in deliveries if one.review.review_id not in sightings]
+            unseen = [one for one in deliveries if one.review.review_id not in copies]
             yield from ((one.id, Retry(str(error))) for one in unseen)
-            deliveries = [one for one in deliveries if one.review.review_id in sightings]
+            deliveries = [one for one in deliveries if one.review.review_id in copies]
 
         ours = self._ledger.store_replies.ours([delivery.id for delivery in deliveries])
         failures = 0
         for position, delivery in enumerate(deliveries):
             if self._stopping.is_set():
                 return
-            sighting = sightings.get(delivery.review.review_id)
-            if sighting and monotonic() > sighting.good_until:
+            copy = copies.get(delivery.review.review_id)
+            if copy and monotonic() > copy.good_until:
                 if position:
                     return  # The next batch surveys the rest afresh.
-                sighting = None
+                copy = None
             try:
-                outcome = self._deliver(delivery, sighting, ours[delivery.id], renew)
+                outcome = self._deliver(delivery, copy, ours[delivery.id], renew)
             except QuotaSpentError:
                 if self._ledger.quotas.spent_until(self._client.writes):
                     return
@@ -107,23 +107,23 @@ class StoreDestination:
                 return
 
     def _deliver(
-        self, delivery: Delivery, sighting: _Sighting | None, ours: Collection[str], renew: Renew
+        self, delivery: Delivery, copy: _StoreCopy | None, ours: Collection[str], renew: Renew
     ) -> Outcome | None:
         assert delivery.text
         assert delivery.origin
-        proposal = Proposal(delivery.review, delivery.text, delivery.origin)
+        outgoing = OutgoingReply(delivery.review, delivery.text, delivery.origin)
         app_id, review_id = delivery.review.key
-        if problem := objection(proposal, self._access.store, self._settings.policy(app_id)):
+        if problem := objection(outgoing, self._access.store, self._settings.policy(app_id)):
             return Refused(problem)
-        shown, good_until = sighting or self._sighting(self._client.review(review_id))
-        verdict = judge(proposal, shown, ours)
-        if verdict is Verdict.ALREADY_THERE:
+        shown, good_until = copy or self._copy(self._client.review(review_id))
+        action = action_for(outgoing, shown, ours)
+        if action is Action.ALREADY_THERE:
             return Sent()
-        if verdict in _OVERTAKEN:
+        if action in _OVERTAKEN:
             # This closes or redrafts the review and cancels the delivery. The refusal counts only
             # where the ledger took the store's copy for an old one.
             self._ledger.intake.receive([shown])
-            return Refused(_OVERTAKEN[verdict])
+            return Refused(_OVERTAKEN[action])
         connection = self._ledger.connections.get(app_id)
         if not (connection and connection.posting and delivery.id in renew()):
             return None
@@ -132,8 +132,8 @@ class StoreDestination:
         self._client.reply(review_id, delivery.text)
         return Sent()
 
-    def _sighting(self, shown: Review) -> _Sighting:
-        return _Sighting(shown, monotonic() + self._settings.stores.check_seconds)
+    def _copy(self, shown: Review) -> _StoreCopy:
+        return _StoreCopy(shown, monotonic() + self._settings.stores.check_seconds)
 
     def _after(self, error: UnavailableError | RefusedError, delivery: Delivery) -> Outcome:
         if isinstance(error, RefusedError):

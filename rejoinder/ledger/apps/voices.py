@@ -8,12 +8,10 @@ import sqlalchemy as sa
 from rejoinder.errors import UserError
 from rejoinder.ledger.apps.pins import read_pins
 from rejoinder.ledger.database import Database, Row, Transaction
-from rejoinder.ledger.reviews.entries import REVIEW_COLUMNS, read_review
 from rejoinder.ledger.schema.desk import verdicts
-from rejoinder.ledger.schema.reviews import apps, history, replies, reviews
+from rejoinder.ledger.schema.reviews import apps, reviews
 from rejoinder.ledger.schema.voice import pins, starter_approvals, voice_edits
 from rejoinder.reasons import Reason
-from rejoinder.records import Review
 from rejoinder.settings.policy import AppPolicy
 from rejoinder.text.tokens import contact_key
 from rejoinder.voice import Action, Edit, Starter, Subject, Voice
@@ -55,30 +53,8 @@ class Voices:
             theirs = starter_approvals.delete().filter_by(app_id=app_id, template=template)
             transaction.execute(theirs)
 
-    def pairs(self, app_id: str) -> list[Review]:
-        """One app's history, oldest first, with each review as it now reads."""
-        learned = (replies.c.review_pk == reviews.c.id) & (
-            replies.c.number == history.c.reply_number
-        )
-        query = (
-            sa.select(*REVIEW_COLUMNS, replies.c.text.label("reply"))
-            .select_from(history.join(reviews).join(replies, learned))
-            .where(reviews.c.app_id == app_id)
-            .order_by(reviews.c.written_at, reviews.c.id)
-        )
-        with self._database.read() as transaction:
-            return [read_review(row, reply=row.reply) for row in transaction.execute(query)]
 
-    def replies_since(self, cursor: int) -> int:
-        """How many of people's replies a model that was trained at `cursor` hasn't seen."""
-        query = sa.select(sa.func.count()).where(
-            history.c.cursor > cursor, history.c.reply_number.is_not(None)
-        )
-        with self._database.read() as transaction:
-            return transaction.execute(query).scalar_one()
-
-
-def heed_voice(
+def note_approval(
     transaction: Transaction, review: Row, text: str, policy: AppPolicy, actor: str
 ) -> None:
     """As a person approves a reply: refuse a dropped contact, and note a starter's approval."""

@@ -9,7 +9,7 @@ from datetime import timedelta
 import sqlalchemy as sa
 
 from rejoinder.ledger.database import Database, Row, Transaction, Values
-from rejoinder.ledger.delivery.destinations import Routing
+from rejoinder.ledger.delivery.destinations import Destinations
 from rejoinder.ledger.delivery.store_replies import precedence
 from rejoinder.ledger.reviews import transitions
 from rejoinder.ledger.reviews.entries import REVIEW_COLUMNS, read_reasons, read_review
@@ -24,9 +24,9 @@ _ERROR_LENGTH = 1_000
 
 
 @dataclass(frozen=True)
-class DeliveryClaim:
+class DeliveryLease:
     token: str
-    lease: timedelta
+    length: timedelta
     deliveries: list[Delivery]
 
     @property
@@ -36,11 +36,11 @@ class DeliveryClaim:
 
 class Deliveries:
     def __init__(
-        self, database: Database, settings: LedgerSettings, routing: Routing, holder: str
+        self, database: Database, settings: LedgerSettings, destinations: Destinations, holder: str
     ) -> None:
         self._database = database
         self._settings = settings
-        self._routing = routing
+        self._destinations = destinations
         self._holder = holder
 
     def backlog(self) -> dict[str, int]:
@@ -49,12 +49,12 @@ class Deliveries:
         with self._database.read() as transaction:
             return dict(transaction.execute(query.group_by(deliveries.c.destination)).all())
 
-    def claim(
+    def lease(
         self, destination: str, limit: int | None = None, *, request_seconds: float = 0
-    ) -> DeliveryClaim | None:
+    ) -> DeliveryLease | None:
         """Lease what is due. The lease outlasts a request that starts at its last moment."""
         token = f"{self._holder}:{secrets.token_hex(8)}"
-        lease = timedelta(seconds=self._settings.lease_seconds + request_seconds)
+        length = timedelta(seconds=self._settings.lease_seconds + request_seconds)
         with self._database.write() as transaction:
             ids = transaction.connection.scalars(
                 sa.select(deliveries.c.id)
@@ -72,29 +72,29 @@ class Deliveries:
                 .values(
                     progress=DeliveryState.SENDING,
                     lease_token=token,
-                    due_at=transaction.now + lease,
+                    due_at=transaction.now + length,
                     attempts=deliveries.c.attempts + 1,
                     outcome_unknown=deliveries.c.outcome_unknown | _SENDING,
                 )
             )
-            return DeliveryClaim(token, lease, _read(transaction, ids, destination))
+            return DeliveryLease(token, length, _read(transaction, ids, destination))
 
-    def renew(self, claim: DeliveryClaim) -> set[int]:
-        """Extend the lease, and give the ids that were neither cancelled nor claimed again."""
+    def renew(self, lease: DeliveryLease) -> set[int]:
+        """Extend the lease, and give the ids that were neither cancelled nor leased again."""
         with self._database.write() as transaction:
-            _lock_their_reviews(transaction, claim.ids)
+            _lock_their_reviews(transaction, lease.ids)
             renewal = (
                 deliveries.update()
-                .where(transaction.among(deliveries.c.id, claim.ids), _SENDING)
-                .where(deliveries.c.lease_token == claim.token)
-                .values(due_at=transaction.now + claim.lease)
+                .where(transaction.among(deliveries.c.id, lease.ids), _SENDING)
+                .where(deliveries.c.lease_token == lease.token)
+                .values(due_at=transaction.now + lease.length)
             )
             return set(transaction.connection.scalars(renewal.returning(deliveries.c.id)))
 
-    def finish(self, claim: DeliveryClaim, outcomes: Mapping[int, Outcome]) -> None:
-        """Record outcomes by id, where the claim still holds. The rest go back as untried."""
+    def finish(self, lease: DeliveryLease, outcomes: Mapping[int, Outcome]) -> None:
+        """Record outcomes by id, where the lease still holds. The rest go back as untried."""
         with self._database.write() as transaction:
-            self._record(transaction, claim.ids, deliveries.c.lease_token == claim.token, outcomes)
+            self._record(transaction, lease.ids, deliveries.c.lease_token == lease.token, outcomes)
 
     def give_up_on_exhausted(self) -> int:
         """Fail the deliveries whose last allowed lease has expired."""
@@ -196,7 +196,7 @@ class Deliveries:
             held = transitions.Hold(by_id[id_], reasons, row.text)
             by_note.setdefault(f"{row.destination}: {row.error}", []).append(held)
         for note, holds in by_note.items():
-            transitions.hold(transaction, self._routing, holds, note)
+            transitions.hold(transaction, self._destinations, holds, note)
 
 
 def _lock_their_reviews(transaction: Transaction, ids: Collection[int]) -> Sequence[Row]:

@@ -9,11 +9,11 @@ OUTBOX = "outbox"
 KAFKA = "kafka"
 WEBHOOK = "webhook"
 
-Routing = Callable[[DeliveryKind, str], Sequence[str]]
+Destinations = Callable[[DeliveryKind, str], Sequence[str]]
 """The names of the destinations for one kind of delivery and one app."""
 
 
-def routing_for(settings: Settings) -> Routing:
+def destinations_for(settings: Settings) -> Destinations:
     """Asked in the deciding transaction, so every process on a ledger needs the same settings."""
     set_up = {KAFKA: settings.kafka.servers, WEBHOOK: settings.webhook.url}
     remote = [name for name, address in set_up.items() if address]

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import sqlalchemy as sa
 
 from rejoinder.ledger.database import Database, Transaction, chunks
-from rejoinder.ledger.delivery.destinations import Routing
+from rejoinder.ledger.delivery.destinations import Destinations
 from rejoinder.ledger.reviews.entries import REVIEW_COLUMNS, read_review
 from rejoinder.ledger.schema.reviews import TO_DELIVER, TO_DRAFT, deliveries, replies, reviews
 from rejoinder.ledger.schema.states import DeliveryKind, DeliveryState, Origin
@@ -21,7 +21,7 @@ _ITS_REPLY = (replies.c.review_pk == deliveries.c.review_pk) & (
 )
 
 
-class Proposal(NamedTuple):
+class OutgoingReply(NamedTuple):
     review: Review
     text: str
     origin: Origin
@@ -31,17 +31,17 @@ def store_destination(app_id: str) -> str:
     return _PREFIX + app_id
 
 
-def with_stores(transaction: Transaction, routing: Routing) -> Routing:
+def with_stores(transaction: Transaction, destinations: Destinations) -> Destinations:
     """Adds the store of each app whose posting is on, as the deciding transaction sees it."""
     switched_on = sa.select(connections.c.app_id).where(connections.c.posting)
     posting = set(transaction.connection.scalars(switched_on))
 
-    def destinations(kind: DeliveryKind, app_id: str) -> Sequence[str]:
+    def and_the_store(kind: DeliveryKind, app_id: str) -> Sequence[str]:
         if kind is DeliveryKind.REPLY and app_id in posting:
-            return [*routing(kind, app_id), store_destination(app_id)]
-        return routing(kind, app_id)
+            return [*destinations(kind, app_id), store_destination(app_id)]
+        return destinations(kind, app_id)
 
-    return destinations
+    return and_the_store
 
 
 def precedence(destination: str) -> list[sa.ColumnElement[Any]]:
@@ -104,7 +104,7 @@ class StoreReplies:
             ).all()
             return {id_: (until - transaction.now).total_seconds() for id_, until in rows}
 
-    def waiting(self, app_id: str) -> dict[int, Proposal]:
+    def waiting(self, app_id: str) -> dict[int, OutgoingReply]:
         """By delivery id, in the order in which they would be sent."""
         name = store_destination(app_id)
         query = (
@@ -116,7 +116,7 @@ class StoreReplies:
         )
         with self._database.read() as transaction:
             return {
-                row.id: Proposal(read_review(row), row.message, Origin(row.origin))
+                row.id: OutgoingReply(read_review(row), row.message, Origin(row.origin))
                 for row in transaction.execute(query)
             }
 

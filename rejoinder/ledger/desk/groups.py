@@ -7,7 +7,7 @@ import sqlalchemy as sa
 
 from rejoinder.errors import UserError
 from rejoinder.ledger.database import Database, Row, Transaction
-from rejoinder.ledger.delivery.destinations import Routing
+from rejoinder.ledger.delivery.destinations import Destinations
 from rejoinder.ledger.desk.browse import QUEUE_ORDER
 from rejoinder.ledger.desk.claims import claims_of_others, end_claims
 from rejoinder.ledger.desk.queue import StaleActionError, checked_reply
@@ -34,10 +34,10 @@ class Group:
 
 class Groups:
     def __init__(
-        self, database: Database, routing: Routing, policy: Callable[[str], AppPolicy]
+        self, database: Database, destinations: Destinations, policy: Callable[[str], AppPolicy]
     ) -> None:
         self._database = database
-        self._routing = routing
+        self._destinations = destinations
         self._policy = policy
 
     def largest(self, limit: int = 50) -> list[Group]:
@@ -96,7 +96,7 @@ class Groups:
                 review = Review.model_validate(row._asdict())
                 text = checked_reply(reply_to(review), review, self._policy(review.app_id))
                 approvals.append(transitions.Approval(row, text, origin))
-            transitions.approve(transaction, self._routing, approvals, actor)
+            transitions.approve(transaction, self._destinations, approvals, actor)
             allow_undo(transaction, held, actor, undo_seconds, approved=True)
             if origin.is_history:
                 # It was written once, so it counts once, however many it went to.

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import sqlalchemy as sa
 
 from rejoinder.ledger.database import Database, Row, Transaction
-from rejoinder.ledger.delivery.destinations import Routing
+from rejoinder.ledger.delivery.destinations import Destinations
 from rejoinder.ledger.desk.queue import StaleActionError, checked_reply, entry_of, lock_review
 from rejoinder.ledger.learning.history import record_changes
 from rejoinder.ledger.reviews import transitions
@@ -21,7 +21,7 @@ from rejoinder.settings.policy import AppPolicy
 
 
 @dataclass(frozen=True)
-class PastReply:
+class SentReply:
     number: int
     reply: Reply
     model_id: str | None
@@ -30,13 +30,13 @@ class PastReply:
 
 class Posted:
     def __init__(
-        self, database: Database, routing: Routing, policy: Callable[[str], AppPolicy]
+        self, database: Database, destinations: Destinations, policy: Callable[[str], AppPolicy]
     ) -> None:
         self._database = database
-        self._routing = routing
+        self._destinations = destinations
         self._policy = policy
 
-    def replies(self, key: ReviewKey) -> list[PastReply]:
+    def replies(self, key: ReviewKey) -> list[SentReply]:
         """Oldest first, each with the model that drafted for its revision."""
         draft = (drafts.c.review_pk == reviews.c.id) & (drafts.c.revision == replies.c.revision)
         flag = (flags.c.review_pk == reviews.c.id) & (flags.c.reply_number == replies.c.number)
@@ -48,7 +48,7 @@ class Posted:
         )
         with self._database.read() as transaction:
             return [
-                PastReply(
+                SentReply(
                     row.number,
                     Reply(row.text, Origin(row.origin), row.revision, row.actor, row.replied_at),
                     row.model_id,
@@ -87,7 +87,7 @@ class Posted:
                 raise StaleActionError("That is the reply that is posted already.")
             origin = Origin.APPROVED if entry.was_drafted(text) else Origin.EDITED
             transitions.approve(
-                transaction, self._routing, [transitions.Approval(review, text, origin)], actor
+                transaction, self._destinations, [transitions.Approval(review, text, origin)], actor
             )
             learned = review.last_reply + 1 if origin.is_history else None
             record_changes(transaction, {review.id: learned})

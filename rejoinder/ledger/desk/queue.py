@@ -5,9 +5,9 @@ from collections.abc import Callable
 import sqlalchemy as sa
 
 from rejoinder.errors import UserError
-from rejoinder.ledger.apps.voices import heed_voice
+from rejoinder.ledger.apps.voices import note_approval
 from rejoinder.ledger.database import Database, Row, Transaction
-from rejoinder.ledger.delivery.destinations import Routing
+from rejoinder.ledger.delivery.destinations import Destinations
 from rejoinder.ledger.desk.browse import Browse, Filter
 from rejoinder.ledger.desk.claims import claims_of_others, end_claims
 from rejoinder.ledger.desk.undo import allow_undo
@@ -34,10 +34,10 @@ class Queue:
     """
 
     def __init__(
-        self, database: Database, routing: Routing, policy: Callable[[str], AppPolicy]
+        self, database: Database, destinations: Destinations, policy: Callable[[str], AppPolicy]
     ) -> None:
         self._database = database
-        self._routing = routing
+        self._destinations = destinations
         self._policy = policy
         self._browse = Browse(database)
 
@@ -69,12 +69,12 @@ class Queue:
         with self._database.write() as transaction:
             review = _lock_held(transaction, key, revision, actor)
             entry = entry_of(transaction, review)
-            if text is None and (text := entry.proposal) is None:
+            if text is None and (text := entry.draft_text) is None:
                 raise UserError(f"Review {key.review_id} has no draft. Write a reply for it.")
             text = checked_reply(text, entry.review, self._policy(key.app_id))
             if wrong and entry.candidates and entry.candidates[0].text.split() == text.split():
                 raise UserError("The draft is marked as wrong. Change it, or remove the mark.")
-            heed_voice(transaction, review, text, self._policy(key.app_id), actor)
+            note_approval(transaction, review, text, self._policy(key.app_id), actor)
             end_claims(transaction, [review.id])
             _mark_draft(transaction, review, wrong, actor)
             verdicts.judge(transaction, review.id, review.revision, text, good=True, actor=actor)
@@ -84,7 +84,7 @@ class Queue:
             origin = _origin(entry, text)
             transitions.cancel_deliveries(transaction, [review.id])
             transitions.approve(
-                transaction, self._routing, [transitions.Approval(review, text, origin)], actor
+                transaction, self._destinations, [transitions.Approval(review, text, origin)], actor
             )
             allow_undo(transaction, [review], actor, undo_seconds, approved=True)
             if origin.is_history:

@@ -23,7 +23,7 @@ _UNANSWERED = ~sa.exists().where(
 ).correlate(reviews)
 
 
-class Waiting:
+class Redrafting:
     def __init__(self, database: Database) -> None:
         self._database = database
 

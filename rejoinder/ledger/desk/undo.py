@@ -126,7 +126,7 @@ def _can_be_undone(transaction: Transaction, undo: Row, review: Row) -> bool:
         return bool(review.state == State.DISMISSED)
     if (review.state, review.last_reply) != (State.APPROVED, undo.reply_number):
         return False
-    # Locked, so a sender either has claimed one already or never will.
+    # Locked, so a sender either has leased one already or never will.
     rows = transaction.execute(sa.select(deliveries).where(_its_deliveries(undo)).with_for_update())
     return all(row.progress == DeliveryState.PENDING and not row.attempts for row in rows.all())
 

@@ -25,7 +25,7 @@ class Run:
     history_cursor: int = 0
 
 
-class Learning:
+class Calibrations:
     def __init__(self, database: Database) -> None:
         self._database = database
 

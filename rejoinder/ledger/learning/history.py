@@ -16,15 +16,15 @@ class History:
     def __init__(self, database: Database) -> None:
         self._database = database
 
-    def pairs(self) -> tuple[list[Review], int]:
+    def all(self) -> tuple[list[Review], int]:
         """Every review with a person's reply, as it read when they replied, and a cursor."""
         added, _retired, cursor = self.changes_since(0)
         return added, cursor
 
     def changes_since(self, cursor: int) -> tuple[list[Review], list[ReviewKey], int]:
-        """Added pairs, retired keys and the next cursor.
+        """Added past replies, retired keys and the next cursor.
 
-        No key is in both lists. An added pair replaces any earlier one with its key.
+        No key is in both lists. An added past reply replaces any earlier one with its key.
         """
         reply = (replies.c.review_pk == reviews.c.id) & (replies.c.number == history.c.reply_number)
         earlier = (revisions.c.review_pk == reviews.c.id) & (
@@ -52,6 +52,28 @@ class History:
             added.append(read_review(row, reply=row.reply, replied_at=row.replied_at, **old))
         return added, retired, rows[-1].cursor if rows else cursor
 
+    def of_app(self, app_id: str) -> list[Review]:
+        """One app's history, oldest first, with each review as it now reads."""
+        learned = (replies.c.review_pk == reviews.c.id) & (
+            replies.c.number == history.c.reply_number
+        )
+        query = (
+            sa.select(*REVIEW_COLUMNS, replies.c.text.label("reply"))
+            .select_from(history.join(reviews).join(replies, learned))
+            .where(reviews.c.app_id == app_id)
+            .order_by(reviews.c.written_at, reviews.c.id)
+        )
+        with self._database.read() as transaction:
+            return [read_review(row, reply=row.reply) for row in transaction.execute(query)]
+
+    def count_since(self, cursor: int) -> int:
+        """How many of people's replies a model that was trained at `cursor` hasn't seen."""
+        query = sa.select(sa.func.count()).where(
+            history.c.cursor > cursor, history.c.reply_number.is_not(None)
+        )
+        with self._database.read() as transaction:
+            return transaction.execute(query).scalar_one()
+
     def retire(self, keys: Sequence[ReviewKey]) -> None:
         """Stop learning from the replies to these reviews."""
         in_history = sa.exists().where(
@@ -66,7 +88,7 @@ class History:
                 )
 
     def counts(self) -> dict[str, int]:
-        """How many pairs each app has."""
+        """How many past replies each app has."""
         query = (
             sa.select(reviews.c.app_id, sa.func.count())
             .select_from(history.join(reviews))

@@ -65,7 +65,7 @@ class DeadLetters:
         with self._database.write() as transaction:
             transaction.execute(dead_letters.delete().where(dead_letters.c.id == id_))
 
-    def claim_unannounced(self) -> list[DeadLetter]:
+    def lease_unannounced(self) -> list[DeadLetter]:
         """Lease some that the dead-letter topic lacks. They come back unless they are marked."""
         with self._database.write() as transaction:
             rows = transaction.execute(

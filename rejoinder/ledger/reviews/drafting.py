@@ -8,12 +8,12 @@ from datetime import datetime, timedelta
 import sqlalchemy as sa
 
 from rejoinder.ledger.database import Database, Row, Transaction, Values
-from rejoinder.ledger.delivery.destinations import Routing
+from rejoinder.ledger.delivery.destinations import Destinations
 from rejoinder.ledger.reviews import transitions
 from rejoinder.ledger.reviews.entries import REVIEW_COLUMNS, read_review, stored_reasons
 from rejoinder.ledger.schema.reviews import TO_DRAFT, drafts, reviews
 from rejoinder.ledger.schema.states import Origin, State
-from rejoinder.ledger.topics.cache import Catalogue
+from rejoinder.ledger.topics.cache import TopicCache
 from rejoinder.ledger.topics.tags import tag_decided
 from rejoinder.ledger.trust.audits import through_gates
 from rejoinder.ledger.trust.pause import is_paused
@@ -26,7 +26,7 @@ _IN_TURN = (reviews.c.synthetic, reviews.c.queued_at, reviews.c.id)
 
 
 @dataclass(frozen=True)
-class DraftClaim:
+class DraftLease:
     token: str
     ids: list[int]
     reviews: list[Review]
@@ -38,18 +38,18 @@ class Drafting:
         self,
         database: Database,
         settings: LedgerSettings,
-        routing: Routing,
+        destinations: Destinations,
         holder: str,
         audit_share: float,
-        catalogue: Catalogue,
+        cache: TopicCache,
     ) -> None:
         self._database = database
         self._settings = settings
-        self._routing = routing
+        self._destinations = destinations
         self._holder = holder
         self._audit_share = audit_share
-        self._catalogue = catalogue
-        self._lease = timedelta(seconds=settings.lease_seconds)
+        self._cache = cache
+        self._length = timedelta(seconds=settings.lease_seconds)
 
     def backlog(self, *, real_only: bool = False) -> int:
         """How many reviews wait for a decision, leased or not."""
@@ -64,7 +64,7 @@ class Drafting:
             query = sa.select(reviews.c.id).where(TO_DRAFT, _unleased(transaction))
             return transaction.execute(query.order_by(*_IN_TURN).limit(1)).first() is not None
 
-    def claim(self, limit: int | None = None) -> DraftClaim | None:
+    def lease(self, limit: int | None = None) -> DraftLease | None:
         """Lease the reviews that have waited longest, those with an expired lease among them."""
         with self._database.write() as transaction:
             waiting = transaction.execute(
@@ -86,36 +86,36 @@ class Drafting:
                 ids,
                 State.DRAFTING,
                 lease_token=token,
-                lease_until=transaction.now + self._lease,
+                lease_until=transaction.now + self._length,
                 attempts=reviews.c.attempts + 1,
             )
-        return DraftClaim(token, ids, list(map(read_review, rows)), [r.queued_at for r in rows])
+        return DraftLease(token, ids, list(map(read_review, rows)), [r.queued_at for r in rows])
 
-    def renew(self, claim: DraftClaim) -> int:
+    def renew(self, lease: DraftLease) -> int:
         """Extend the lease, and say on how many reviews it still holds."""
         with self._database.write() as transaction:
-            ids = [row.id for row in _still_leased(transaction, claim)]
+            ids = [row.id for row in _still_leased(transaction, lease)]
             chosen = reviews.update().where(transaction.among(reviews.c.id, ids))
-            transaction.execute(chosen.values(lease_until=transaction.now + self._lease))
+            transaction.execute(chosen.values(lease_until=transaction.now + self._length))
         return len(ids)
 
-    def release(self, claim: DraftClaim) -> None:
+    def release(self, lease: DraftLease) -> None:
         """Give reviews back undecided, without counting the attempt."""
         with self._database.write() as transaction:
-            ids = [row.id for row in _still_leased(transaction, claim)]
+            ids = [row.id for row in _still_leased(transaction, lease)]
             transitions.move(transaction, ids, State.RECEIVED, attempts=reviews.c.attempts - 1)
 
-    def decide(self, claim: DraftClaim, decisions: Sequence[Decision]) -> dict[ReviewKey, Decision]:
-        """Record one decision for each claimed review, and return those that counted.
+    def decide(self, lease: DraftLease, decisions: Sequence[Decision]) -> dict[ReviewKey, Decision]:
+        """Record one decision for each leased review, and return those that counted.
 
-        A review that was edited, answered or claimed again meanwhile has lost this claim's token,
+        A review that was edited, answered or leased again meanwhile has lost this lease's token,
         so a late decision for it is dropped.
         """
-        by_id = dict(zip(claim.ids, decisions, strict=True))
+        by_id = dict(zip(lease.ids, decisions, strict=True))
         with self._database.write() as transaction:
             paused = is_paused(transaction)
-            decided = [(row, by_id[row.id]) for row in _still_leased(transaction, claim)]
-            decided = tag_decided(transaction, self._catalogue.taggers(transaction), decided)
+            decided = [(row, by_id[row.id]) for row in _still_leased(transaction, lease)]
+            decided = tag_decided(transaction, self._cache.taggers(transaction), decided)
             decided = [(row, _with_ledger_reasons(done, row, paused)) for row, done in decided]
             decided = through_gates(transaction, decided, self._audit_share)
             transaction.upsert(drafts, [_draft_row(transaction, *pair) for pair in decided])
@@ -126,8 +126,8 @@ class Drafting:
                     approvals.append(transitions.Approval(row, text, Origin.AUTOMATIC))
                 else:
                     holds.append(transitions.Hold(row, decision.reasons, text))
-            transitions.hold(transaction, self._routing, holds)
-            transitions.approve(transaction, self._routing, approvals)
+            transitions.hold(transaction, self._destinations, holds)
+            transitions.approve(transaction, self._destinations, approvals)
         return {ReviewKey(row.app_id, row.review_id): decision for row, decision in decided}
 
     def give_up_on_exhausted(self) -> int:
@@ -142,7 +142,7 @@ class Drafting:
             ).all()
             holds = [transitions.Hold(row, [Reason.DRAFT_FAILED]) for row in rows]
             transitions.hold(
-                transaction, self._routing, holds, "Its worker stopped on every attempt."
+                transaction, self._destinations, holds, "Its worker stopped on every attempt."
             )
         return len(rows)
 
@@ -169,9 +169,9 @@ def _unleased(transaction: Transaction) -> sa.ColumnElement[bool]:
     return reviews.c.lease_until.is_(None) | (reviews.c.lease_until <= transaction.now)
 
 
-def _still_leased(transaction: Transaction, claim: DraftClaim) -> Sequence[Row]:
-    claimed = transaction.among(reviews.c.id, claim.ids)
-    return transitions.lock_reviews(transaction, claimed, reviews.c.lease_token == claim.token)
+def _still_leased(transaction: Transaction, lease: DraftLease) -> Sequence[Row]:
+    leased = transaction.among(reviews.c.id, lease.ids)
+    return transitions.lock_reviews(transaction, leased, reviews.c.lease_token == lease.token)
 
 
 def _with_ledger_reasons(decision: Decision, review: Row, paused: bool) -> Decision:

@@ -56,7 +56,7 @@ class Entry:
         return self.reply if came_back or Reason.DELIVERY_FAILED in self.reasons else None
 
     @property
-    def proposal(self) -> str | None:
+    def draft_text(self) -> str | None:
         """What approving it unchanged would send."""
         proposed = self.undelivered or (self.decision.draft if self.decision else None)
         return proposed.text if proposed else None

@@ -7,7 +7,7 @@ import sqlalchemy as sa
 from rejoinder.ledger.database import Database, Transaction, chunks
 from rejoinder.ledger.learning.history import record_changes
 from rejoinder.ledger.reviews.entries import Reply
-from rejoinder.ledger.reviews.revision_rules import Arrival, Content, Standing
+from rejoinder.ledger.reviews.revision_rules import Arrival, Content, ReviewRecord
 from rejoinder.ledger.reviews.transitions import append_events, cancel_deliveries, lock_reviews
 from rejoinder.ledger.schema.reviews import deliveries, replies, reviews, revisions
 from rejoinder.ledger.schema.states import DeliveryKind, DeliveryState, Origin, State
@@ -40,51 +40,51 @@ def _store_chunk(
 ) -> list[Arrival]:
     now = transaction.now
     keys = [copy.key for copy in copies]
-    firsts: dict[ReviewKey, Standing] = {}
+    firsts: dict[ReviewKey, ReviewRecord] = {}
     for key, copy in zip(keys, copies, strict=True):
         if key not in firsts:
-            firsts[key] = Standing.first(copy, now, to_answer=to_answer)
+            firsts[key] = ReviewRecord.first(copy, now, to_answer=to_answer)
         elif firsts[key].row["synthetic"] and not copy.synthetic:
-            firsts[key] = Standing.first(copy, now, to_answer=to_answer)
+            firsts[key] = ReviewRecord.first(copy, now, to_answer=to_answer)
             firsts[key].row["was_synthetic"] = True
-    standings, just_inserted = _insert_or_lock(transaction, firsts)
-    before = {key: dict(standing.row) for key, standing in standings.items()}
+    records, just_inserted = _insert_or_lock(transaction, firsts)
+    before = {key: dict(record.row) for key, record in records.items()}
 
     arrivals = []
     for key, copy in zip(keys, copies, strict=True):
         if key in just_inserted and copy.synthetic == firsts[key].row["synthetic"]:
             just_inserted.remove(key)
-            arrivals.append(Arrival.PAIR if copy.reply else Arrival.UNANSWERED)
+            arrivals.append(Arrival.ANSWERED if copy.reply else Arrival.UNANSWERED)
         else:
-            arrivals.append(standings[key].take(copy, now, to_answer=to_answer))
+            arrivals.append(records[key].take(copy, now, to_answer=to_answer))
 
     changed, moved = [], []
-    for key, standing in standings.items():
-        if standing.row != before[key]:
-            changed.append(standing.row)
-        if any(standing.row[n] != before[key][n] for n in ("state", "revision", "last_reply")):
-            moved.append(standing.row["id"])
+    for key, record in records.items():
+        if record.row != before[key]:
+            changed.append(record.row)
+        if any(record.row[n] != before[key][n] for n in ("state", "revision", "last_reply")):
+            moved.append(record.row["id"])
     names = {"id", *next(iter(firsts.values())).row}
     transaction.update(reviews, [{name: row[name] for name in names} for row in changed])
     append_events(transaction, moved)
     _withdraw_deliveries(transaction, moved)
-    _write_pasts(transaction, standings.values())
+    _write_pasts(transaction, records.values())
     return arrivals
 
 
 def _insert_or_lock(
-    transaction: Transaction, firsts: dict[ReviewKey, Standing]
-) -> tuple[dict[ReviewKey, Standing], set[ReviewKey]]:
+    transaction: Transaction, firsts: dict[ReviewKey, ReviewRecord]
+) -> tuple[dict[ReviewKey, ReviewRecord], set[ReviewKey]]:
     """Each key's standing, and which are new.
 
     A synthetic review is deleted whole to make way for an unmarked one with its id, so none of
     its words, drafts or events pass to it. That, or its expiry just now, takes a second round.
     """
-    standings: dict[ReviewKey, Standing] = {}
+    records: dict[ReviewKey, ReviewRecord] = {}
     new: set[ReviewKey] = set()
-    while missing := firsts.keys() - standings.keys():
+    while missing := firsts.keys() - records.keys():
         inserted = _insert_new(transaction, {key: firsts[key] for key in missing})
-        standings |= inserted
+        records |= inserted
         new.update(inserted)
         in_the_way = []
         for key, stored in _lock_stored(transaction, missing - new).items():
@@ -93,15 +93,15 @@ def _insert_or_lock(
                 in_the_way.append(row["id"])
                 first["was_synthetic"] = True
             else:
-                standings[key] = stored
+                records[key] = stored
         if in_the_way:
             transaction.execute(reviews.delete().where(transaction.among(reviews.c.id, in_the_way)))
-    return standings, new
+    return records, new
 
 
 def _insert_new(
-    transaction: Transaction, firsts: dict[ReviewKey, Standing]
-) -> dict[ReviewKey, Standing]:
+    transaction: Transaction, firsts: dict[ReviewKey, ReviewRecord]
+) -> dict[ReviewKey, ReviewRecord]:
     """The unique key decides what is new, so two processes can't both think so."""
     statement = transaction.insertion(reviews).on_conflict_do_nothing()
     returning = statement.returning(reviews.c.id, reviews.c.app_id, reviews.c.review_id)
@@ -112,22 +112,22 @@ def _insert_new(
         key = ReviewKey(app_id, review_id)
         inserted[key] = firsts[key]
         inserted[key].row["id"] = id_
-    append_events(transaction, [standing.row["id"] for standing in inserted.values()])
+    append_events(transaction, [record.row["id"] for record in inserted.values()])
     return inserted
 
 
 def _lock_stored(
     transaction: Transaction, keys: Collection[ReviewKey]
-) -> dict[ReviewKey, Standing]:
+) -> dict[ReviewKey, ReviewRecord]:
     if not keys:
         return {}
     named = transaction.among(reviews.c.review_id, {key.review_id for key in keys})
     by_id = {
-        row.id: Standing(row._asdict())
+        row.id: ReviewRecord(row._asdict())
         for row in lock_reviews(transaction, named)
         if (row.app_id, row.review_id) in keys
     }
-    edited = [id_ for id_, standing in by_id.items() if standing.row["revision"] > 1]
+    edited = [id_ for id_, record in by_id.items() if record.row["revision"] > 1]
     for row in transaction.execute(
         sa.select(revisions)
         .where(transaction.among(revisions.c.review_pk, edited))
@@ -148,7 +148,7 @@ def _withdraw_deliveries(transaction: Transaction, ids: Sequence[int]) -> None:
     """Cancel what was decided before an edit or someone else's reply.
 
     If one of our replies may have got out, the review counts as replied to, which sends its next
-    draft to a person. This is read after cancelling, when no worker can claim one any more.
+    draft to a person. This is read after cancelling, when no worker can lease one any more.
     """
     if not ids:
         return
@@ -170,13 +170,13 @@ def _withdraw_deliveries(transaction: Transaction, ids: Sequence[int]) -> None:
     )
 
 
-def _write_pasts(transaction: Transaction, standings: Collection[Standing]) -> None:
+def _write_pasts(transaction: Transaction, records: Collection[ReviewRecord]) -> None:
     transaction.insert(
-        revisions, [{"review_pk": s.row["id"], **old} for s in standings for old in s.superseded]
+        revisions, [{"review_pk": s.row["id"], **old} for s in records for old in s.superseded]
     )
     transaction.insert(
-        replies, [{"review_pk": s.row["id"], **new} for s in standings for new in s.new_replies]
+        replies, [{"review_pk": s.row["id"], **new} for s in records for new in s.new_replies]
     )
     record_changes(
-        transaction, {s.row["id"]: s.reply_to_learn for s in standings if s.reply_to_learn}
+        transaction, {s.row["id"]: s.reply_to_learn for s in records if s.reply_to_learn}
     )

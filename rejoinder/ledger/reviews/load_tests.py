@@ -48,7 +48,7 @@ class LoadTest:
         return round(waits[int(share * len(waits))], 3) if waits else None
 
 
-class Rehearsals:
+class LoadTests:
     def __init__(self, database: Database) -> None:
         self._database = database
 

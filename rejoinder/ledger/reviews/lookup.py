@@ -17,7 +17,7 @@ from rejoinder.ledger.reviews.entries import (
 )
 from rejoinder.ledger.schema.reviews import deliveries, drafts, events, replies, reviews, revisions
 from rejoinder.ledger.schema.states import DeliveryState, Origin, State
-from rejoinder.records import Candidate, Decision, Precedent, Review, ReviewKey, Source
+from rejoinder.records import Candidate, Decision, Review, ReviewKey, SimilarReview, Source
 
 
 class Lookup:
@@ -132,7 +132,7 @@ def _read_decision(row: Row) -> Decision:
         alternatives=tuple(
             Candidate(other["text"], Source(other["source"])) for other in row.draft_alternatives
         ),
-        precedents=tuple(Precedent(**precedent) for precedent in row.draft_precedents),
+        precedents=tuple(SimilarReview(**precedent) for precedent in row.draft_precedents),
         model_id=row.draft_model_id,
     )
 

@@ -17,7 +17,7 @@ _REPLIED = (State.POSTED, State.ANSWERED)
 
 
 class Arrival(StrEnum):
-    PAIR = "pair"  # It brought a person's reply that is new to us.
+    ANSWERED = "pair"  # It brought a person's reply that is new to us.
     UNANSWERED = "unanswered"  # A new review or revision, or one that is now to be answered.
     DUPLICATE = "duplicate"
 
@@ -31,7 +31,7 @@ class Content(NamedTuple):
 
 
 @dataclass
-class Standing:
+class ReviewRecord:
     """One review's row and past. Taking in copies changes it, and notes what must be written."""
 
     row: dict[str, Any]
@@ -43,17 +43,17 @@ class Standing:
     reply_to_learn: int | None = None
 
     @classmethod
-    def first(cls, copy: Review, now: datetime, *, to_answer: bool) -> "Standing":
+    def first(cls, copy: Review, now: datetime, *, to_answer: bool) -> "ReviewRecord":
         row = {name: getattr(copy, name) for name in REVIEW_FIELDS}
         row |= {"revision": 1, "last_reply": 0, "replied_revision": None, "queued_at": now}
         row["written_at"] = copy.updated_at or copy.created_at or now
         row["was_synthetic"] = None
         row["topics"] = None
-        standing = cls(row)
-        standing._enter(State.RECEIVED if to_answer else State.IMPORTED)
+        record = cls(row)
+        record._enter(State.RECEIVED if to_answer else State.IMPORTED)
         if copy.reply:
-            standing._close_as_answered(copy, revision=1)
-        return standing
+            record._close_as_answered(copy, revision=1)
+        return record
 
     def take(self, copy: Review, now: datetime, *, to_answer: bool) -> Arrival:
         row = self.row
@@ -74,7 +74,7 @@ class Standing:
         if copy.reply and not known and self._is_latest_reply(copy, is_current):
             revision = row["revision"] if is_current else self.earlier.get(content)
             self._close_as_answered(copy, revision)
-            return Arrival.PAIR
+            return Arrival.ANSWERED
         if edited and known and known.origin is Origin.IMPORTED:
             self._enter(State.ANSWERED)
             row["replied_revision"] = row["revision"]
@@ -128,7 +128,7 @@ class Standing:
             self._enter(State.IMPORTED)
 
     def _close_as_answered(self, copy: Review, revision: int | None) -> None:
-        """`revision` is None if the reply is to words that we never stored: no pair to learn."""
+        """`revision` is None if the reply is to words that we never stored: nothing to learn."""
         assert copy.reply
         row = self.row
         row["last_reply"] += 1

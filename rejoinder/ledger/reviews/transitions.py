@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import sqlalchemy as sa
 
 from rejoinder.ledger.database import Row, Transaction, Values
-from rejoinder.ledger.delivery.destinations import Routing
+from rejoinder.ledger.delivery.destinations import Destinations
 from rejoinder.ledger.delivery.store_replies import with_stores
 from rejoinder.ledger.reviews.duplicate_key import likeness
 from rejoinder.ledger.reviews.entries import stored_reasons
@@ -82,7 +82,7 @@ def append_events(
 
 def hold(
     transaction: Transaction,
-    routing: Routing,
+    destinations: Destinations,
     holds: Sequence[Hold],
     note: str | None = None,
     actor: str | None = None,
@@ -106,7 +106,12 @@ def hold(
         row
         for held in holds
         for row in _deliveries(
-            transaction, routing, held.review, DeliveryKind.ESCALATION, held.draft, held.reasons
+            transaction,
+            destinations,
+            held.review,
+            DeliveryKind.ESCALATION,
+            held.draft,
+            held.reasons,
         )
     ]
     transaction.insert(transaction.insertion(deliveries).on_conflict_do_nothing(), escalations)
@@ -114,12 +119,12 @@ def hold(
 
 def approve(
     transaction: Transaction,
-    routing: Routing,
+    destinations: Destinations,
     approvals: Sequence[Approval],
     actor: str | None = None,
 ) -> None:
     """Commit each reply's exact text, with its deliveries, before anything can send it."""
-    routing = with_stores(transaction, routing)
+    destinations = with_stores(transaction, destinations)
     written, to_send, with_nowhere_to_go = [], [], []
     for approval in approvals:
         review = approval.review
@@ -134,7 +139,7 @@ def approve(
                 "replied_at": transaction.now,
             }
         )
-        rows = _deliveries(transaction, routing, review, DeliveryKind.REPLY, approval.text)
+        rows = _deliveries(transaction, destinations, review, DeliveryKind.REPLY, approval.text)
         to_send += rows
         if not rows:
             with_nowhere_to_go.append(review.id)
@@ -167,14 +172,14 @@ def cancel_deliveries(transaction: Transaction, ids: Collection[int]) -> None:
 
 def _deliveries(
     transaction: Transaction,
-    routing: Routing,
+    destinations: Destinations,
     review: Row,
     kind: DeliveryKind,
     text: str | None,
     reasons: Sequence[Reason] = (),
 ) -> list[Values]:
-    destinations = () if review.synthetic else routing(kind, review.app_id)
-    if not destinations:
+    names = () if review.synthetic else destinations(kind, review.app_id)
+    if not names:
         return []
     identity = [review.app_id, review.review_id, review.revision, kind, review.last_reply, text]
     key = hashlib.sha256("\0".join(map(str, identity)).encode()).hexdigest()[:32]
@@ -194,5 +199,5 @@ def _deliveries(
             "outcome_unknown": False,
             "decided_at": transaction.now,
         }
-        for destination in destinations
+        for destination in names
     ]

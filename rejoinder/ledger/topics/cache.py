@@ -13,7 +13,7 @@ from rejoinder.topics import Surge, Tagger, Topic, Wording
 _VERSIONS = sa.select(topic_sets.c.app_id, topic_sets.c.version)
 
 
-class Catalogue:
+class TopicCache:
     """Threads may share one: it only ever swaps in whole mappings."""
 
     def __init__(self) -> None:

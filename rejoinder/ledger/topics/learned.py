@@ -8,13 +8,13 @@ import sqlalchemy as sa
 
 from rejoinder.errors import UserError
 from rejoinder.ledger.database import Database, Transaction
-from rejoinder.ledger.delivery.destinations import Routing
+from rejoinder.ledger.delivery.destinations import Destinations
 from rejoinder.ledger.desk.queue import tidied
 from rejoinder.ledger.schema.reviews import reviews
 from rejoinder.ledger.schema.topics import topic_sets, topics
 from rejoinder.ledger.schema.voice import pins
 from rejoinder.ledger.topics.cache import (
-    Catalogue,
+    TopicCache,
     add_topic,
     begin_change,
     read_topics,
@@ -36,14 +36,14 @@ class Freshness:
 
 
 class Topics:
-    def __init__(self, database: Database, routing: Routing, catalogue: Catalogue) -> None:
+    def __init__(self, database: Database, destinations: Destinations, cache: TopicCache) -> None:
         self._database = database
-        self._routing = routing
-        self._catalogue = catalogue
+        self._destinations = destinations
+        self._cache = cache
 
     def taggers(self) -> Mapping[str, Tagger]:
         with self._database.read() as transaction:
-            return self._catalogue.taggers(transaction)
+            return self._cache.taggers(transaction)
 
     def all(self, app_id: str | None = None) -> list[Topic]:
         return [
@@ -117,7 +117,9 @@ class Topics:
             begin_change(transaction, topic.app_id)
             _set(transaction, topic, held_by=actor)
             note = f"Stopped by the hold on topic {topic.id}."
-            return withdraw_about(transaction, self._routing, topic, Reason.HELD_TOPIC, note, actor)
+            return withdraw_about(
+                transaction, self._destinations, topic, Reason.HELD_TOPIC, note, actor
+            )
 
     def release(self, topic: Topic) -> None:
         with self._database.write() as transaction:

@@ -8,7 +8,7 @@ import sqlalchemy as sa
 
 from rejoinder.errors import UserError
 from rejoinder.ledger.database import Database, Transaction
-from rejoinder.ledger.delivery.destinations import Routing
+from rejoinder.ledger.delivery.destinations import Destinations
 from rejoinder.ledger.desk.alerts import raise_alert
 from rejoinder.ledger.schema.access import alerts
 from rejoinder.ledger.schema.reviews import reviews
@@ -34,9 +34,9 @@ class Written(NamedTuple):
 
 
 class Surges:
-    def __init__(self, database: Database, routing: Routing) -> None:
+    def __init__(self, database: Database, destinations: Destinations) -> None:
         self._database = database
-        self._routing = routing
+        self._destinations = destinations
 
     def written_between(
         self, app_id: str, start: datetime, end: datetime, limit: int, *, low_only: bool
@@ -71,7 +71,7 @@ class Surges:
             text = f"{topic.app_id}, topic {topic.id} ({topic.name}): {surge.text}"
             raise_alert(transaction, ALERT, str(topic.id), f"{text} Its replies are held.")
             note = f"Stopped by the surge in topic {topic.id}."
-            withdraw_about(transaction, self._routing, topic, Reason.TOPIC_SURGE, note)
+            withdraw_about(transaction, self._destinations, topic, Reason.TOPIC_SURGE, note)
         return True
 
     def prolong(self, topic: Topic, latest: datetime, until: datetime, now: datetime) -> None:

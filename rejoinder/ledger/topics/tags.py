@@ -7,13 +7,13 @@ from typing import NamedTuple
 import sqlalchemy as sa
 
 from rejoinder.ledger.database import Database, Row, Transaction, chunks
-from rejoinder.ledger.delivery.destinations import Routing
+from rejoinder.ledger.delivery.destinations import Destinations
 from rejoinder.ledger.reviews import transitions
 from rejoinder.ledger.reviews.entries import REVIEW_COLUMNS, read_review, read_tags, stored_tags
 from rejoinder.ledger.schema.reviews import TO_DELIVER, deliveries, reviews
 from rejoinder.ledger.schema.states import State
 from rejoinder.ledger.schema.topics import topic_sets
-from rejoinder.ledger.topics.cache import Catalogue
+from rejoinder.ledger.topics.cache import TopicCache
 from rejoinder.ledger.trust.pause import withdraw_unsent
 from rejoinder.reasons import Reason
 from rejoinder.records import Decision, Review
@@ -31,9 +31,9 @@ class Tagged(NamedTuple):
 
 
 class Tags:
-    def __init__(self, database: Database, catalogue: Catalogue) -> None:
+    def __init__(self, database: Database, cache: TopicCache) -> None:
         self._database = database
-        self._catalogue = catalogue
+        self._cache = cache
 
     def reviews_of(self, app_id: str, limit: int) -> list[Review]:
         """The app's latest real reviews, in any state, oldest first."""
@@ -76,7 +76,7 @@ class Tags:
             with self._database.write() as transaction:
                 chosen = transaction.among(reviews.c.id, chunk)
                 rows = transitions.lock_reviews(transaction, chosen, ~reviews.c.synthetic)
-                tagger = self._catalogue.taggers(transaction)[app_id]
+                tagger = self._cache.taggers(transaction)[app_id]
                 _store(transaction, [(row, tagger.tag(text_of(row))) for row in rows])
         if not before.is_tagged and limit is None:
             with self._database.write() as transaction:
@@ -109,7 +109,7 @@ def tag_decided(
 
 def withdraw_about(
     transaction: Transaction,
-    routing: Routing,
+    destinations: Destinations,
     topic: Topic,
     reason: Reason,
     note: str,
@@ -125,7 +125,7 @@ def withdraw_about(
     ids = sorted(row.id for row in transaction.execute(unsent) if tagger.tag(text_of(row)))
     return sum(
         withdraw_unsent(
-            transaction, routing, reason, note, actor, transaction.among(reviews.c.id, chunk)
+            transaction, destinations, reason, note, actor, transaction.among(reviews.c.id, chunk)
         )
         for chunk in chunks(ids)
     )

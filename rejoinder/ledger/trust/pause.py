@@ -6,7 +6,7 @@ from datetime import datetime
 import sqlalchemy as sa
 
 from rejoinder.ledger.database import Database, Transaction, chunks
-from rejoinder.ledger.delivery.destinations import Routing
+from rejoinder.ledger.delivery.destinations import Destinations
 from rejoinder.ledger.reviews import transitions
 from rejoinder.ledger.schema.desk import claims, pause, verdicts
 from rejoinder.ledger.schema.reviews import IN_QUEUE, TO_DELIVER, deliveries, replies, reviews
@@ -21,9 +21,9 @@ class Pause:
 
 
 class PauseSwitch:
-    def __init__(self, database: Database, routing: Routing) -> None:
+    def __init__(self, database: Database, destinations: Destinations) -> None:
         self._database = database
-        self._routing = routing
+        self._destinations = destinations
 
     def current(self) -> Pause | None:
         with self._database.read() as transaction:
@@ -39,7 +39,7 @@ class PauseSwitch:
             if transaction.execute(sa.select(pause.c.actor).with_for_update()).scalar() is None:
                 transaction.execute(pause.update().values(actor=actor, at=transaction.now))
             note = "Stopped by the pause."
-            return withdraw_unsent(transaction, self._routing, Reason.PAUSED, note, actor)
+            return withdraw_unsent(transaction, self._destinations, Reason.PAUSED, note, actor)
 
     def lift(self, *, redraft: bool = False) -> int:
         """Resume. With `redraft`, what only the pause held is decided again; says how many."""
@@ -63,7 +63,7 @@ class PauseSwitch:
 
 def withdraw_unsent(
     transaction: Transaction,
-    routing: Routing,
+    destinations: Destinations,
     reason: Reason,
     note: str,
     actor: str | None,
@@ -81,7 +81,11 @@ def withdraw_unsent(
     for chunk in chunks(rows):
         transitions.cancel_deliveries(transaction, [row.id for row in chunk])
         transitions.hold(
-            transaction, routing, [transitions.Hold(row, [reason]) for row in chunk], note, actor
+            transaction,
+            destinations,
+            [transitions.Hold(row, [reason]) for row in chunk],
+            note,
+            actor,
         )
     return len(rows)
 

@@ -9,7 +9,7 @@ import sqlalchemy as sa
 from rejoinder.errors import UserError
 from rejoinder.evidence import Evidence, Status
 from rejoinder.ledger.database import Database, Transaction
-from rejoinder.ledger.delivery.destinations import Routing
+from rejoinder.ledger.delivery.destinations import Destinations
 from rejoinder.ledger.schema.reviews import reviews
 from rejoinder.ledger.schema.trust import audits, trust
 from rejoinder.ledger.trust.audits import Audit, Scored, read_audits, read_scored
@@ -47,9 +47,11 @@ class AppTrust:
 
 
 class Trust:
-    def __init__(self, database: Database, routing: Routing, settings: TrustSettings) -> None:
+    def __init__(
+        self, database: Database, destinations: Destinations, settings: TrustSettings
+    ) -> None:
         self._database = database
-        self._routing = routing
+        self._destinations = destinations
         self._settings = settings
 
     def all(self, model_id: str | None, also: Collection[str] = ()) -> dict[str, AppTrust]:
@@ -119,7 +121,7 @@ class Trust:
     ) -> int:
         theirs = transaction.among(reviews.c.app_id, app_ids)
         note = "Stopped on its way out."
-        return withdraw_unsent(transaction, self._routing, reason, note, actor, theirs)
+        return withdraw_unsent(transaction, self._destinations, reason, note, actor, theirs)
 
     def _weigh(
         self, transaction: Transaction, model_id: str | None, also: Collection[str] = ()

@@ -34,7 +34,7 @@ class Site:
 
     def decide(self, review, decision):
         self.ledger.intake.receive([review])
-        self.ledger.drafting.decide(self.ledger.drafting.claim(), [decision])
+        self.ledger.drafting.decide(self.ledger.drafting.lease(), [decision])
         return review.key
 
     def deliver(self):

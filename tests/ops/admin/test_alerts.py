@@ -15,7 +15,7 @@ from rejoinder.ledger.schema.reviews import reviews
 from rejoinder.reasons import Reason
 from tests.ops.admin import on_both_databases
 from tests.support.builders import hold, review
-from workers.stages.alert import tend_alerts
+from workers.stages.alert import check_alerts
 
 GRAVE = hold(Reason.SENSITIVE, Reason.MONEY)
 
@@ -49,7 +49,7 @@ def tend(site, chat):
     settings = site.settings.overridden(
         "alerts", webhook_url=f"http://127.0.0.1:{chat.server_port}"
     )
-    return lambda *_: tend_alerts(settings, site.ledger)
+    return lambda *_: check_alerts(settings, site.ledger)
 
 
 def long_ago(ledger, column):

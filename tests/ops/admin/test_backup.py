@@ -7,7 +7,7 @@ import pytest
 from ops.actions.backup import back_up, restore
 from rejoinder.ledger import Ledger, State
 from rejoinder.ledger.schema.reviews import deliveries
-from rejoinder.model_folders import ModelShelf
+from rejoinder.model_folders import ModelFolders
 from rejoinder.settings import Settings
 from tests.support.builders import day, outbox_lines, post, publish_model, review
 from workers.runtime.one_process import Runner
@@ -28,7 +28,7 @@ def test_a_restored_home_is_the_same(site, archive, rejoinder, tmp_path):
     assert (
         rejoinder("status", "--json", "--home", "new").lines == rejoinder("status", "--json").lines
     )
-    assert ModelShelf(tmp_path / "new" / "models").require_current().is_dir()
+    assert ModelFolders(tmp_path / "new" / "models").require_current().is_dir()
     for name in ("outbox.jsonl", "rejoinder.toml"):
         assert (tmp_path / "new" / name).read_bytes() == (site.settings.home / name).read_bytes()
     assert archive.stat().st_mode & 0o077 == 0

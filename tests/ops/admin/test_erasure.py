@@ -8,7 +8,7 @@ from rejoinder.ledger.schema.reviews import metadata
 from rejoinder.reasons import Reason
 from tests.ops.admin import on_both_databases
 from tests.support.builders import ScriptedDrafter, hold, outbox_lines, post, publish_model, review
-from workers.models.live_drafter import WarmDrafter
+from workers.models.live_drafter import LiveDrafter
 
 HERS = review("gp:hers-1", "Zanzibar first words " * 400, title="Zanzibar", author="Wilhelmina Q")
 TRACES = re.compile(b"Zanzibar|Wilhelmina")
@@ -55,7 +55,7 @@ def test_work_in_hand_cannot_write_it_back(site, ledger):
     site.decide(HERS, post("Hi Wilhelmina"))
     second = HERS.model_copy(update={"review_id": "second"})
     ledger.intake.receive([second])
-    drafting, sending = ledger.drafting.claim(), ledger.deliveries.claim("outbox")
+    drafting, sending = ledger.drafting.lease(), ledger.deliveries.lease("outbox")
     erase(site.settings, ledger, [HERS.key, second.key], actor="ada")
     ledger.drafting.decide(drafting, [post("Hello Wilhelmina")])
     assert not ledger.deliveries.renew(sending)
@@ -65,11 +65,11 @@ def test_work_in_hand_cannot_write_it_back(site, ledger):
 
 def test_a_model_from_before_the_erasure_drops_the_example(site, ledger):
     ledger.intake.import_history([HERS.model_copy(update={"reply": "Thanks"})])
-    publish_model(site.settings, history_cursor=ledger.history.pairs()[1])
+    publish_model(site.settings, history_cursor=ledger.history.all()[1])
     erase(site.settings, ledger, [HERS.key], actor="ada")
-    drafter = WarmDrafter(site.settings, ledger, ScriptedDrafter).refresh()
-    assert drafter.laid_over == [([], [HERS.key])]
-    assert ledger.history.pairs()[0] == []
+    drafter = LiveDrafter(site.settings, ledger, ScriptedDrafter).refresh()
+    assert drafter.changes == [([], [HERS.key])]
+    assert ledger.history.all()[0] == []
 
 
 def test_the_page_erases_only_what_is_ticked(site, ledger):

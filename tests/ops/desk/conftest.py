@@ -59,7 +59,7 @@ def ledger(settings):
 def decide(ledger):
     def decider(review, decision):
         ledger.intake.receive([review])
-        ledger.drafting.decide(ledger.drafting.claim(), [decision])
+        ledger.drafting.decide(ledger.drafting.lease(), [decision])
         return review.key
 
     return decider

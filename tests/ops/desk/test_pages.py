@@ -4,7 +4,7 @@ from rejoinder.ledger.sending import Refused
 from rejoinder.reasons import Reason
 from rejoinder.records import Source
 from tests.support.builders import hold, outbox_lines, post, review
-from workers.models.live_drafter import WarmDrafter
+from workers.models.live_drafter import LiveDrafter
 from workers.runtime.one_process import Runner
 from workers.stages.draft import draft_batch
 
@@ -21,7 +21,7 @@ def send(settings, ledger):
 
 
 def test_filters_narrow_the_queue_and_follow_a_person(client, decide):
-    decide(review("a", "Alpha", rating=1), hold(Reason.CLAIM))
+    decide(review("a", "Alpha", rating=1), hold(Reason.STATED_FACT))
     decide(review("b", "Bravo", rating=2, app_id="other"), hold())
     decide(review("c", "Charlie", rating=2), post())
     ada = client()
@@ -73,7 +73,7 @@ def test_an_edit_after_our_reply_shows_both_versions(client, settings, ledger, d
 
 def test_a_refusal_is_shown_in_the_destinations_words(client, ledger, decide):
     decide(review(), post())
-    claim = ledger.deliveries.claim("outbox")
+    claim = ledger.deliveries.lease("outbox")
     ledger.deliveries.finish(claim, dict.fromkeys(claim.ids, Refused("No such review")))
     assert "No such review" in client().get(review_link(KEY)).text.partition("<aside")[0]
 
@@ -115,16 +115,16 @@ def test_saved_replies_are_kept_and_an_unfilled_slot_is_never_posted(client, led
 
 
 def test_a_dismissed_review_can_be_put_back(client, ledger, decide):
-    decide(review(), hold(Reason.CLAIM))
+    decide(review(), hold(Reason.STATED_FACT))
     ada = client()
     ada.post(action("dismiss"), data={"revision": 1})
     assert "Put back in the queue" in ada.get(review_link(KEY)).text
     ada.post(action("reopen"))
-    assert ledger.reviews.get(KEY).reasons == (Reason.CLAIM,)
+    assert ledger.reviews.get(KEY).reasons == (Reason.STATED_FACT,)
 
 
 def test_running_drafters_offer_a_persons_reply_with_no_training(client, settings, ledger):
-    drafters = [WarmDrafter(settings, ledger, refresh_seconds=0) for _ in range(2)]
+    drafters = [LiveDrafter(settings, ledger, refresh_seconds=0) for _ in range(2)]
     drafters[1].refresh()
     ledger.intake.receive([review(text="The barcode scanner crashes", author="Maria Lopez")])
     draft_batch(ledger, drafters[0])
@@ -139,5 +139,5 @@ def test_running_drafters_offer_a_persons_reply_with_no_training(client, setting
         draft_batch(ledger, drafter)
         entry = ledger.reviews.get(later.key)
         assert (entry.state, entry.decision.draft.source) == (State.HELD, Source.RETRIEVED)
-        assert entry.proposal == written.replace("Maria", "John")
+        assert entry.draft_text == written.replace("Maria", "John")
     assert written in ada.get(review_link(later.key)).text

@@ -5,7 +5,7 @@ import pytest
 from rejoinder.topics import resolve
 from tests.support.builders import ScriptedDrafter, hold, review
 from tests.support.planted_topics import history, outage
-from workers.models.live_drafter import WarmDrafter
+from workers.models.live_drafter import LiveDrafter
 from workers.stages.draft import draft_batch
 
 
@@ -47,7 +47,7 @@ def test_naming_holding_filtering_and_pinning(ledger, client, decide, login):
 
 def test_a_surge_is_shown_until_someone_ends_it(settings, ledger, client, login):
     ledger.intake.receive(outage())
-    draft_batch(ledger, WarmDrafter(settings, ledger, ScriptedDrafter))
+    draft_batch(ledger, LiveDrafter(settings, ledger, ScriptedDrafter))
     viewer, agent = client("vi", "viewer"), client("bo")
     assert "Topic surge." in viewer.get("/").text
     page = viewer.get("/topics").text

@@ -10,7 +10,7 @@ from ops.desk.rendering import review_link
 from rejoinder.ledger import State
 from rejoinder.ledger.database import Transaction
 from tests.support.builders import outbox_lines, review
-from workers.models.live_drafter import WarmDrafter
+from workers.models.live_drafter import LiveDrafter
 from workers.runtime.one_process import Runner
 
 CRASH = {"text": "The app crashes when I open it", "rating": 1, "author": "John Smith"}
@@ -18,7 +18,7 @@ CRASH = {"text": "The app crashes when I open it", "rating": 1, "author": "John 
 
 @pytest.fixture
 def arrive(settings, ledger):
-    with Runner(settings, ledger, WarmDrafter(settings, ledger)) as runner:
+    with Runner(settings, ledger, LiveDrafter(settings, ledger)) as runner:
 
         def arriving(*reviews):
             ledger.intake.receive(reviews)

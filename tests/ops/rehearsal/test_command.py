@@ -17,7 +17,7 @@ from rejoinder.settings import Settings
 from tests.ingest.test_consumer import consume_all
 from tests.ops.rehearsal.test_mark import everything_stored
 from tests.support.builders import ScriptedDrafter, review
-from workers.models.live_drafter import WarmDrafter, load_drafter
+from workers.models.live_drafter import LiveDrafter, load_drafter
 from workers.models.topics import topics_of
 from workers.runtime.one_process import Runner
 
@@ -93,7 +93,7 @@ def test_a_synthetic_outage_moves_no_topic_and_raises_no_alert(rejoinder, settin
         ledger.intake.receive(
             [review(f"{t}{fields}", t, app_id=APP, rating=1, author=t, **fields) for t in texts]
         )
-        Runner(settings, ledger, WarmDrafter(settings, ledger)).drain()
+        Runner(settings, ledger, LiveDrafter(settings, ledger)).drain()
         return rejoinder("topics", "--app", APP, "--json").lines, ledger.alerts.open()
 
     before = rejoinder("topics", "--app", APP, "--json").lines
@@ -127,7 +127,7 @@ def test_when_the_generator_is_trained_again(rejoinder, settings, ledger):
 @pytest.mark.parametrize("change", ["erased elsewhere", "described anew", "damaged"])
 def test_a_generator_that_is_out_of_date_is_never_used(settings, ledger, change):
     if change == "erased elsewhere":
-        ledger.erasure.erase([ledger.history.pairs()[0][0].key], actor="ada")
+        ledger.erasure.erase([ledger.history.all()[0][0].key], actor="ada")
     elif change == "described anew":
         ledger.apps.store([App(app_id=APP, developer="Someone else")])
     else:
@@ -137,7 +137,7 @@ def test_a_generator_that_is_out_of_date_is_never_used(settings, ledger, change)
 
 def test_erasing_deletes_the_generators_even_one_in_training(rejoinder, settings, ledger):
     in_training = AppGenerator(settings, ledger, APP, retrain=True)
-    assert rejoinder("erase", ledger.history.pairs()[0][0].review_id, "--yes").status == 0
+    assert rejoinder("erase", ledger.history.all()[0][0].review_id, "--yes").status == 0
     assert not settings.generators_folder.exists()
     in_training.train(0, lambda _share: None)
     assert list(settings.generators_folder.iterdir()) == []
@@ -173,7 +173,7 @@ def test_a_load_test_goes_through_kafka(rejoinder, settings, ledger, kafka_setti
     assert (sent["published"], sent["rate"] <= 40) == (12, True)
     consume_all(kafka_settings, ledger)
     assert rejoinder("rehearsals", "--json").lines[0]["waiting"] == 12
-    Runner(settings, ledger, WarmDrafter(settings, ledger, ScriptedDrafter)).drain()
+    Runner(settings, ledger, LiveDrafter(settings, ledger, ScriptedDrafter)).drain()
 
     [outcome] = rejoinder("rehearsals", "--json").lines
     assert (outcome["run"], outcome["waiting"], outcome["posted"]) == (sent["run"], 0, 12)

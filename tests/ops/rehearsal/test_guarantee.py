@@ -18,9 +18,9 @@ from tests.support.builders import ScriptedDrafter, hold, post, review
 from tests.support.signing import sign_in
 from tests.support.stores.play import PlayStandIn
 from tests.support.stores.rig import PLAY_APP, Rig
-from workers.models.live_drafter import WarmDrafter
+from workers.models.live_drafter import LiveDrafter
 from workers.runtime.one_process import Runner
-from workers.stages.alert import tend_alerts
+from workers.stages.alert import check_alerts
 from workers.stages.stores import post_due
 
 COUNTERS = [
@@ -98,11 +98,11 @@ def test_synthetic_reviews_reach_nothing_that_real_ones_do(
         [sizes, *_] = BacklogCollector(ledger).collect()
         waiting = {sample.labels["state"]: sample.value for sample in sizes.samples if sample.value}
         assert waiting == {"received": 2, "synthetic": 7}
-        with Runner(settings, ledger, WarmDrafter(settings, ledger, Echo)) as runner:
+        with Runner(settings, ledger, LiveDrafter(settings, ledger, Echo)) as runner:
             runner.drain()
         post_due(settings, ledger)
-        tend_alerts(settings, ledger)
-    assert sum(test.posted + test.held for test in ledger.rehearsals.load_tests()) == 7
+        check_alerts(settings, ledger)
+    assert sum(test.posted + test.held for test in ledger.load_tests.load_tests()) == 7
 
     desk = sign_in(TestClient(create_app(settings, ledger)), ledger, role="admin")
     token = {"Authorization": f"Bearer {ledger.credentials.new_token('ada', 'tests')}"}
@@ -138,5 +138,5 @@ def test_synthetic_reviews_reach_nothing_that_real_ones_do(
     states = json.loads(command(cluster, "status", "--json")[1])["states"]
     assert {state: count for state, count in states.items() if count} == {"posted": 1, "held": 1}
     assert sum(day.arrived for day in read_figures(ledger.database, 2).days.values()) == 2
-    assert ledger.history.pairs() == ([], 0)
+    assert ledger.history.all() == ([], 0)
     assert ledger.verdicts.all() == []

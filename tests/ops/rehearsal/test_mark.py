@@ -53,7 +53,7 @@ def test_a_generated_review_stays_synthetic_without_its_field(ledger, decide, de
     decide(review(key.review_id, "Edited", synthetic=False), post())
     ledger.intake.receive([review(key.review_id, "Edited", reply="Thanks")])
     assert ledger.reviews.get(key).review.synthetic
-    assert (deliver(), ledger.queue.page(), ledger.history.pairs()) == ([], [], ([], 0))
+    assert (deliver(), ledger.queue.page(), ledger.history.all()) == ([], [], ([], 0))
 
 
 @pytest.mark.parametrize("together", [False, True])
@@ -82,14 +82,14 @@ def test_real_reviews_are_drafted_first_and_by_themselves(ledger):
     ledger.intake.receive([review(f"synthetic:x:{number}") for number in range(3)])
     ledger.intake.receive([review()])
     assert (ledger.drafting.backlog(), ledger.drafting.backlog(real_only=True)) == (4, 1)
-    assert [len(ledger.drafting.claim().reviews) for _ in range(2)] == [1, 3]
+    assert [len(ledger.drafting.lease().reviews) for _ in range(2)] == [1, 3]
 
 
 @on_sqlite
 def test_one_whose_leases_run_out_is_not_escalated(open_ledger):
     ledger = open_ledger(lambda _kind, _app: ["webhook"], draft_attempts=1)
     ledger.intake.receive([review("synthetic:x:1"), review()])
-    assert [ledger.drafting.claim().reviews[0].synthetic for _ in range(2)] == [False, True]
+    assert [ledger.drafting.lease().reviews[0].synthetic for _ in range(2)] == [False, True]
     ledger.drafting.expire_leases(ledger.holder)
     assert sweep(ledger) == 2
     assert (ledger.deliveries.backlog(), ledger.queue.count()) == ({"webhook": 1}, 1)
@@ -105,7 +105,7 @@ def test_they_are_swept_away_after_a_day_and_nothing_else_is(ledger, decide):
     decide(review("synthetic:new:1"), hold())
     sweep(ledger)
     assert "canary" not in everything_stored(ledger)
-    assert [test.run for test in ledger.rehearsals.load_tests()] == ["new"]
+    assert [test.run for test in ledger.load_tests.load_tests()] == ["new"]
     assert ledger.reviews.get(real)
     assert ledger.erasure.is_erased(erased)
 

@@ -20,8 +20,8 @@ REPLY = 'Two\nlines\u2028, 🎉 and "idempotency_key": "0"'
 @pytest.fixture
 def claim(ledger):
     ledger.intake.receive([review("a"), review("b")])
-    ledger.drafting.decide(ledger.drafting.claim(), [post(REPLY)] * 2)
-    return ledger.deliveries.claim("outbox")
+    ledger.drafting.decide(ledger.drafting.lease(), [post(REPLY)] * 2)
+    return ledger.deliveries.lease("outbox")
 
 
 def test_a_file_cut_at_any_byte_is_completed(settings, claim):
@@ -39,7 +39,7 @@ def test_a_file_cut_at_any_byte_is_completed(settings, claim):
 def test_a_sender_that_wakes_after_its_lease_writes_nothing(settings, ledger, claim):
     outbox = Outbox(settings.outbox_file)
     ledger.deliveries.expire_leases(ledger.holder, "outbox")
-    second = ledger.deliveries.claim("outbox")
+    second = ledger.deliveries.lease("outbox")
     outbox.send(second.deliveries, lambda: ledger.deliveries.renew(second))
     assert outbox.send(claim.deliveries, lambda: ledger.deliveries.renew(claim)) == []
     assert len(outbox_lines(settings)) == 2

@@ -4,7 +4,7 @@ from pydantic import ValidationError
 from ops.deploy.services import free_port
 from rejoinder.connectors.forwarding import WebhookDestination
 from rejoinder.ledger import DeliveryKind, Ledger
-from rejoinder.ledger.delivery.destinations import routing_for
+from rejoinder.ledger.delivery.destinations import destinations_for
 from rejoinder.ledger.sending import Postponed, Retry
 from rejoinder.settings import Settings
 from rejoinder.settings.sections import WebhookSettings
@@ -29,7 +29,7 @@ def ledger(settings):
 
 def approve(ledger, count=1):
     ledger.intake.receive([review(f"r{n + 1}") for n in range(count)])
-    ledger.drafting.decide(ledger.drafting.claim(), [post("Merci ✨")] * count)
+    ledger.drafting.decide(ledger.drafting.lease(), [post("Merci ✨")] * count)
 
 
 def state(ledger):
@@ -63,7 +63,7 @@ def test_another_secret_fails_the_receivers_check(ledger, receiver):
 def test_a_receiver_that_is_down_gets_one_wave_and_its_url_stays_secret(ledger, receiver):
     approve(ledger, 20)
     down = WebhookSettings(**receiver.settings | {"url": f"http://127.0.0.1:{free_port()}/token"})
-    claim = ledger.deliveries.claim("webhook")
+    claim = ledger.deliveries.lease("webhook")
     outcomes = [o for _, o in WebhookDestination(down).send(claim.deliveries, lambda: claim.ids)]
     assert list(map(type, outcomes)) == [Retry] * 8 + [Postponed] * 12
     assert "token" not in repr([outcomes, down])
@@ -71,7 +71,7 @@ def test_a_receiver_that_is_down_gets_one_wave_and_its_url_stays_secret(ledger, 
 
 def test_a_reply_to_a_review_edited_since_the_claim_is_not_sent(settings, ledger, receiver):
     approve(ledger)
-    claim = ledger.deliveries.claim("webhook")
+    claim = ledger.deliveries.lease("webhook")
     ledger.intake.receive([review(text="Now I hate it")])
     destination = WebhookDestination(settings.webhook)
     assert [*destination.send(claim.deliveries, lambda: ledger.deliveries.renew(claim))] == []
@@ -80,8 +80,8 @@ def test_a_reply_to_a_review_edited_since_the_claim_is_not_sent(settings, ledger
 
 def test_the_outbox_can_be_turned_off_only_beside_another_destination(settings):
     alone = settings.model_copy(update={"webhook": WebhookSettings()})
-    assert routing_for(settings)(DeliveryKind.REPLY, "app") == ["webhook"]
-    assert routing_for(alone)(DeliveryKind.REPLY, "app") == ["outbox"]
+    assert destinations_for(settings)(DeliveryKind.REPLY, "app") == ["webhook"]
+    assert destinations_for(alone)(DeliveryKind.REPLY, "app") == ["outbox"]
 
 
 @pytest.mark.parametrize("secret", [None, "c2hvcnQ=", "not base64, but long enough by far", "é"])

@@ -30,7 +30,7 @@ def labels(ledger):
 
 
 def learned(ledger):
-    return [pair.reply for pair in ledger.history.pairs()[0]]
+    return [pair.reply for pair in ledger.history.all()[0]]
 
 
 def test_a_claim_keeps_others_out_until_it_expires(ledger, decide):
@@ -59,7 +59,7 @@ def test_people_who_ask_at_once_get_different_reviews_and_skips_are_their_own(le
 
 @pytest.mark.parametrize("text", [None, "My own words"])
 def test_an_undone_approval_leaves_no_reply_label_or_history(ledger, decide, deliver, text):
-    decide(review(), hold(Reason.CLAIM, text="Draft"))
+    decide(review(), hold(Reason.STATED_FACT, text="Draft"))
     before = ledger.reviews.get(KEY)
     ledger.queue.approve(KEY, text, actor="ann", undo_seconds=600)
     assert deliver() == []
@@ -77,14 +77,16 @@ def test_undo_is_refused_once_the_time_is_up_or_a_sender_has_it(ledger, decide, 
     ledger.queue.approve(decide(review(), hold()), actor="ann", undo_seconds=600)
     token = ledger.undo.latest("ann").token
     let_time_pass(ledger, expired)
-    ledger.deliveries.claim("outbox")
+    ledger.deliveries.lease("outbox")
     assert ledger.undo.take_back(token, "ann") == {}
     assert ledger.reviews.get(KEY).state is State.APPROVED
 
 
 def test_only_a_verdict_on_one_draft_is_a_label(ledger, decide):
     other = Candidate("Other", Source.CORE)
-    drafted = Decision(Candidate("Draft", Source.CORE), (Reason.CLAIM,), alternatives=(other,))
+    drafted = Decision(
+        Candidate("Draft", Source.CORE), (Reason.STATED_FACT,), alternatives=(other,)
+    )
     a, b, c, d, e, f = (decide(review(name, f"About {name}"), drafted) for name in "abcdef")
     ledger.queue.approve(a, actor="ann")
     ledger.queue.approve(b, "Draft, in my style", actor="ann")
@@ -143,13 +145,13 @@ def test_the_pause_stops_unsent_automatic_replies_but_not_a_persons(ledger, deci
     assert (ledger.pause.set("bob"), ledger.pause.current().actor) == (0, "ann")
     assert [delivery.review.review_id for delivery in deliver()] == ["unsent"]
     assert ledger.pause.lift(redraft=True) == 1
-    ledger.drafting.decide(ledger.drafting.claim(), [post()])
+    ledger.drafting.decide(ledger.drafting.lease(), [post()])
     assert [delivery.review.review_id for delivery in deliver()] == ["later"]
 
 
 def test_a_reply_that_got_out_as_the_pause_came_is_not_sent_twice(ledger, decide, deliver):
     decide(review(), post())
-    in_flight = ledger.deliveries.claim("outbox")
+    in_flight = ledger.deliveries.lease("outbox")
     ledger.pause.set("ann")
     assert ledger.deliveries.renew(in_flight) == set()
     ledger.deliveries.finish(in_flight, dict.fromkeys(in_flight.ids, Sent()))
@@ -159,7 +161,7 @@ def test_a_reply_that_got_out_as_the_pause_came_is_not_sent_twice(ledger, decide
 
 def test_no_drafter_slips_a_reply_past_the_pause(ledger):
     ledger.intake.receive([review(f"r{number}") for number in range(24)])
-    batches = [ledger.drafting.claim(8) for _ in range(3)]
+    batches = [ledger.drafting.lease(8) for _ in range(3)]
     together = threading.Barrier(4)
 
     def race(batch):
@@ -168,7 +170,7 @@ def test_no_drafter_slips_a_reply_past_the_pause(ledger):
 
     with ThreadPoolExecutor(4) as pool:
         list(pool.map(race, [*batches, None]))
-    assert (ledger.queue.count(), ledger.deliveries.claim("outbox")) == (24, None)
+    assert (ledger.queue.count(), ledger.deliveries.lease("outbox")) == (24, None)
 
 
 def test_flagging_and_correcting_posted_replies(ledger, decide, deliver):

@@ -26,15 +26,15 @@ def test_importing_twice_changes_nothing_and_queues_nothing(ledger):
     copies = [pair, review("b"), review("b"), review("b", app_id="other")]
     assert ledger.intake.import_history(copies) == [PAIR, UNANSWERED, DUPLICATE, UNANSWERED]
     assert ledger.intake.import_history(copies) == [DUPLICATE] * 4
-    assert ledger.history.pairs() == ([pair], 1)
-    assert ledger.drafting.claim() is None
+    assert ledger.history.all() == ([pair], 1)
+    assert ledger.drafting.lease() is None
     assert [event.state for event in ledger.reviews.events(pair.key)] == [State.ANSWERED]
 
 
 def test_unanswered_history_is_answered_when_asked_for(ledger):
     ledger.intake.import_history([review()])
     assert ledger.intake.receive([review(), review()]) == [UNANSWERED, DUPLICATE]
-    assert ledger.drafting.claim().reviews == [review()]
+    assert ledger.drafting.lease().reviews == [review()]
 
 
 def test_an_older_copy_never_replaces_a_newer(ledger):
@@ -66,7 +66,7 @@ def test_an_edit_after_our_reply_goes_to_a_person(ledger, decide, deliver):
 
 def test_an_edit_while_our_reply_is_in_flight_goes_to_a_person(ledger, decide):
     decide(review(), post())
-    claim = ledger.deliveries.claim("outbox")
+    claim = ledger.deliveries.lease("outbox")
     decide(review(text="Worse now"), post("Oh no"))
     assert ledger.reviews.get(KEY).reasons == (Reason.EDITED_AFTER_REPLY,)
     assert ledger.deliveries.renew(claim) == set()
@@ -76,7 +76,7 @@ def test_a_colleagues_reply_closes_a_review_wherever_it_stands(ledger, decide, d
     decide(review("held"), hold())
     decide(review("approved"), post())
     ledger.intake.receive([review("drafting")])
-    claim = ledger.drafting.claim()
+    claim = ledger.drafting.lease()
     answered = [review(name, reply="From the console") for name in ("held", "approved", "drafting")]
     assert ledger.intake.import_history(answered) == [PAIR] * 3
     assert ledger.drafting.decide(claim, [post()]) == {}
@@ -94,21 +94,21 @@ def test_our_own_reply_never_becomes_history_but_a_correction_does(ledger, decid
     decide(review(), post("We're glad,\nthank you! 🎉"))
     deliver()
     assert ledger.intake.import_history([review(reply="We’re glad, thank you!")]) == [DUPLICATE]
-    assert ledger.history.pairs() == ([], 0)
+    assert ledger.history.all() == ([], 0)
     assert ledger.reviews.get(KEY).reply.origin is Origin.AUTOMATIC
     assert ledger.intake.import_history([review(reply="Better words")]) == [PAIR]
-    assert ledger.history.pairs()[0] == [review(reply="Better words")]
+    assert ledger.history.all()[0] == [review(reply="Better words")]
 
 
 def test_history_keeps_the_words_that_were_replied_to(ledger):
     first = review(text="Crashes", rating=1, reply="Sorry")
     ledger.intake.import_history([first, review(text="Fixed", rating=5, reply="Sorry")])
-    assert ledger.history.pairs()[0] == [first]
+    assert ledger.history.all()[0] == [first]
 
 
 def test_history_changes(ledger):
     ledger.intake.import_history([review(name, reply="One", replied_at=day(2)) for name in "abc"])
-    _, cursor = ledger.history.pairs()
+    _, cursor = ledger.history.all()
     newer = review("a", reply="Two", replied_at=day(3))
     ledger.intake.import_history([newer, review("c", reply="Zero", replied_at=day(1))])
     ledger.history.retire([review("b").key])
@@ -122,7 +122,7 @@ def test_synthetic_reviews_leave_no_trace(ledger, decide, deliver):
     assert ledger.reviews.get(decide(review("a", synthetic=True), post())).state is State.POSTED
     decide(review("b", synthetic=True), hold())
     ledger.intake.import_history([review("c", synthetic=True, reply="Hi")])
-    assert (deliver(), ledger.queue.page(), ledger.history.pairs()) == ([], [], ([], 0))
+    assert (deliver(), ledger.queue.page(), ledger.history.all()) == ([], [], ([], 0))
     assert not any(ledger.reviews.counts().values())
 
     decide(review("d"), post())

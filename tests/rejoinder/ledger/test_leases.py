@@ -5,7 +5,7 @@ from random import Random
 from rejoinder.ledger import DeliveryKind, State
 from rejoinder.ledger.sending import Postponed, Refused, Retry, Sent
 from rejoinder.reasons import Reason
-from rejoinder.records import Candidate, Decision, Precedent, Source
+from rejoinder.records import Candidate, Decision, SimilarReview, Source
 from tests.support.builders import hold, post, review
 from tests.support.services import eventually
 
@@ -21,7 +21,7 @@ def test_the_whole_way_is_recorded(ledger, decide, deliver):
         Candidate("Thanks", Source.CORE),
         confidence=0.123456789,
         alternatives=(Candidate("Cheers", Source.RETRIEVED),),
-        precedents=(Precedent("old", 0.5),),
+        precedents=(SimilarReview("old", 0.5),),
         model_id="m1",
     )
     decide(review(), decision)
@@ -33,9 +33,9 @@ def test_the_whole_way_is_recorded(ledger, decide, deliver):
 
 def test_an_expired_lease_is_claimed_again_and_fences_the_first(ledger, open_ledger, deliver):
     ledger.intake.receive([review()])
-    first = open_ledger(lease_seconds=0.01).drafting.claim()
-    second = eventually(ledger.drafting.claim)
-    assert ledger.drafting.claim() is None
+    first = open_ledger(lease_seconds=0.01).drafting.lease()
+    second = eventually(ledger.drafting.lease)
+    assert ledger.drafting.lease() is None
     assert (ledger.drafting.renew(first), ledger.drafting.decide(first, [post("Late")])) == (0, {})
     ledger.drafting.decide(second, [post("In time")])
     assert [delivery.text for delivery in deliver()] == ["In time"]
@@ -43,20 +43,20 @@ def test_an_expired_lease_is_claimed_again_and_fences_the_first(ledger, open_led
 
 def test_renewing_keeps_a_lease(ledger):
     ledger.intake.receive([review()])
-    claim = ledger.drafting.claim()
+    lease = ledger.drafting.lease()
     ledger.drafting.expire_leases(ledger.holder)
     assert ledger.drafting.has_work()
-    assert ledger.drafting.renew(claim) == 1
-    assert ledger.drafting.claim() is None
+    assert ledger.drafting.renew(lease) == 1
+    assert ledger.drafting.lease() is None
 
 
 def test_a_review_that_kills_its_workers_is_held_alone(ledger):
     ledger.intake.receive([review(str(n)) for n in range(100)])
-    while claim := ledger.drafting.claim():
-        if review("42") in claim.reviews:
+    while lease := ledger.drafting.lease():
+        if review("42") in lease.reviews:
             ledger.drafting.expire_leases(ledger.holder)
         else:
-            ledger.drafting.decide(claim, [post()] * len(claim.reviews))
+            ledger.drafting.decide(lease, [post()] * len(lease.reviews))
     assert ledger.drafting.give_up_on_exhausted() == 1
     (held,) = ledger.queue.page()
     assert (held.review.review_id, held.reasons) == ("42", (Reason.DRAFT_FAILED,))
@@ -65,8 +65,8 @@ def test_a_review_that_kills_its_workers_is_held_alone(ledger):
 
 def test_an_expired_delivery_has_an_unknown_outcome(ledger, open_ledger, decide):
     decide(review(), post())
-    first = open_ledger(lease_seconds=0.01).deliveries.claim("outbox")
-    second = eventually(lambda: ledger.deliveries.claim("outbox"))
+    first = open_ledger(lease_seconds=0.01).deliveries.lease("outbox")
+    second = eventually(lambda: ledger.deliveries.lease("outbox"))
     (before,), (after,) = first.deliveries, second.deliveries
     assert (before.outcome_unknown, after.outcome_unknown) == (False, True)
     assert before.idempotency_key == after.idempotency_key
@@ -76,9 +76,9 @@ def test_an_expired_delivery_has_an_unknown_outcome(ledger, open_ledger, decide)
 
 def test_a_request_in_flight_is_waited_out(ledger, decide):
     decide(review(), post())
-    ledger.deliveries.claim("outbox", request_seconds=300)
+    ledger.deliveries.lease("outbox", request_seconds=300)
     ledger.deliveries.expire_leases(ledger.holder, "outbox", request_seconds=300)
-    assert ledger.deliveries.claim("outbox") is None
+    assert ledger.deliveries.lease("outbox") is None
 
 
 def test_retries_wait_in_the_database_and_are_bounded(open_ledger, decide, deliver):
@@ -96,10 +96,10 @@ def test_retries_wait_in_the_database_and_are_bounded(open_ledger, decide, deliv
 def test_a_delivery_that_kills_its_senders_goes_to_a_person(open_ledger, decide):
     ledger = open_ledger(delivery_attempts=1)
     decide(review(), post())
-    ledger.deliveries.claim("outbox")
+    ledger.deliveries.lease("outbox")
     assert ledger.deliveries.give_up_on_exhausted() == 0
     ledger.deliveries.expire_leases(ledger.holder, "outbox")
-    assert ledger.deliveries.claim("outbox") is None
+    assert ledger.deliveries.lease("outbox") is None
     assert ledger.deliveries.give_up_on_exhausted() == 1
     assert ledger.reviews.get(KEY).state is State.HELD
 
@@ -137,9 +137,9 @@ def test_concurrent_stages_lose_and_double_nothing(ledger, deliver):
             finish(limit=25)
 
     def finish(limit):
-        if claim := ledger.drafting.claim(limit):
-            ledger.drafting.renew(claim)
-            ledger.drafting.decide(claim, [post()] * len(claim.reviews))
+        if lease := ledger.drafting.lease(limit):
+            ledger.drafting.renew(lease)
+            ledger.drafting.decide(lease, [post()] * len(lease.reviews))
         sent.extend(delivery.review.key for delivery in deliver())
 
     with ThreadPoolExecutor(4) as pool:

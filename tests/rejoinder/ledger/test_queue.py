@@ -12,7 +12,9 @@ def test_sensitive_then_low_stars_then_oldest(ledger, decide):
     decide(review("five", rating=5, created_at=day(1)), hold())
     decide(review("one, newer", rating=1, created_at=day(3)), hold())
     decide(review("one, older", rating=1, created_at=day(2), app_id="other"), hold())
-    decide(review("sensitive", rating=5, created_at=day(9)), hold(Reason.CLAIM, Reason.SENSITIVE))
+    decide(
+        review("sensitive", rating=5, created_at=day(9)), hold(Reason.STATED_FACT, Reason.SENSITIVE)
+    )
 
     def ids(*paging, **filters):
         return [entry.review.review_id for entry in ledger.queue.page(*paging, **filters)]
@@ -32,7 +34,7 @@ def test_only_a_persons_own_words_become_history(ledger, decide, deliver):
     assert origins == [Origin.APPROVED, Origin.APPROVED, Origin.EDITED, Origin.WRITTEN]
     assert [delivery.text for delivery in deliver()] == ["Draft", "Draft", "Edited", "Written"]
     ledger.intake.import_history([review("a", reply="Draft")])
-    assert [pair.reply for pair in ledger.history.pairs()[0]] == ["Edited", "Written"]
+    assert [pair.reply for pair in ledger.history.all()[0]] == ["Edited", "Written"]
 
 
 def test_a_second_or_stale_action_changes_nothing(ledger, decide, deliver):

@@ -18,7 +18,7 @@ from rejoinder.settings import Settings
 from rejoinder.topics import Tagger, resolve
 from tests.support.builders import ScriptedDrafter, post, review
 from tests.support.planted_topics import history, outage, stream
-from workers.models.live_drafter import WarmDrafter
+from workers.models.live_drafter import LiveDrafter
 from workers.models.topics import apps_due, learn_topics, redraft_held, topics_of
 from workers.stages.draft import draft_batch
 from workers.stages.surges import SurgeWatch
@@ -39,7 +39,7 @@ def login(ledger):
 
 @pytest.fixture
 def drafter(settings, ledger):
-    return WarmDrafter(settings, ledger, ScriptedDrafter, refresh_seconds=0)
+    return LiveDrafter(settings, ledger, ScriptedDrafter, refresh_seconds=0)
 
 
 @pytest.fixture
@@ -77,7 +77,7 @@ def test_a_hold_stops_unsent_replies_and_a_batch_that_is_being_drafted(ledger, l
     unsent, late, other = (review(t, t) for t in ("Login locked", "Can't log in", "Battery drains"))
     assert [entry.state for entry in arrive([unsent, other])] == [State.APPROVED] * 2
     ledger.intake.receive([late])
-    claim = ledger.drafting.claim()
+    claim = ledger.drafting.lease()
     assert ledger.topics.hold(login, "ada") == 1
     ledger.drafting.decide(claim, [post()])
     held = ledger.browse.page(Filter(topic=login.id))
@@ -121,7 +121,7 @@ def test_learning_again_moves_nothing_that_the_team_has_touched(settings, ledger
 @on_sqlite
 def test_a_topics_pin_is_posted_only_when_sure_guarded_and_calm(settings, ledger, login, arrive):
     model = Model.untrained()
-    real = WarmDrafter(settings, ledger, lambda *_: Drafter(model), refresh_seconds=0)
+    real = LiveDrafter(settings, ledger, lambda *_: Drafter(model), refresh_seconds=0)
     pin = pin_to(settings, ledger, login)
     pins.apply(ledger, pin)
     texts = (
@@ -132,11 +132,11 @@ def test_a_topics_pin_is_posted_only_when_sure_guarded_and_calm(settings, ledger
     sure, unsure, sensitive = arrive([review(t, t, rating=3) for t in texts], drafter=real)
     assert (sure.state, sure.reply.text) == (State.APPROVED, pin.text)
     assert unsure.topics == (login.id,)
-    assert unsure.proposal != pin.text
-    assert (sensitive.proposal, sensitive.reasons[0]) == (pin.text, Reason.SENSITIVE)
+    assert unsure.draft_text != pin.text
+    assert (sensitive.draft_text, sensitive.reasons[0]) == (pin.text, Reason.SENSITIVE)
 
     during = arrive(outage(), drafter=real)
-    assert {(entry.proposal, "topic_surge" in entry.reasons) for entry in during} == {
+    assert {(entry.draft_text, "topic_surge" in entry.reasons) for entry in during} == {
         (pin.text, True)
     }
     real.refresh()
@@ -170,12 +170,12 @@ def test_every_worker_holds_a_backlogs_outage_from_its_first_batch(
 ):
     during, elsewhere = outage(), open_ledger()
     ledger.intake.receive(during)
-    claim = elsewhere.drafting.claim(2)
+    claim = elsewhere.drafting.lease(2)
     draft_batch(ledger, drafter, 2)
     elsewhere.drafting.decide(claim, [post(), post()])
-    draft_batch(elsewhere, WarmDrafter(settings, elsewhere, ScriptedDrafter))
+    draft_batch(elsewhere, LiveDrafter(settings, elsewhere, ScriptedDrafter))
     assert all(surged(entries(ledger, during)))
-    assert ledger.deliveries.claim("outbox") is None
+    assert ledger.deliveries.lease("outbox") is None
     assert len(ledger.alerts.open()) == 1
 
 

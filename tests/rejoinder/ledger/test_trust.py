@@ -34,7 +34,7 @@ def draw(ledger):
     def drawer(how_many=1, decision=None, ledger=ledger, **fields):
         reviews = [review(f"r{next(numbers)}", **fields) for _ in range(how_many)]
         ledger.intake.receive(reviews)
-        ledger.drafting.decide(ledger.drafting.claim(), [decision or post()] * how_many)
+        ledger.drafting.decide(ledger.drafting.lease(), [decision or post()] * how_many)
         return list(ledger.reviews.get_many([r.key for r in reviews]).values())
 
     return drawer
@@ -53,8 +53,8 @@ def test_a_share_is_audited_and_a_second_decision_draws_the_same(auditing):
     ledger = auditing(0.1)
     reviews = [review(f"r{number}") for number in range(500)]
     ledger.intake.receive(reviews)
-    ledger.drafting.release(ledger.drafting.claim())
-    ledger.drafting.decide(ledger.drafting.claim(), [post()] * 500)
+    ledger.drafting.release(ledger.drafting.lease())
+    ledger.drafting.decide(ledger.drafting.lease(), [post()] * 500)
     audited = {entry.review.key for entry in ledger.queue.page(500, reason=Reason.AUDIT)}
     assert audited == {r.key for r in reviews if lot(r.key, 1) < 0.1}
     assert 35 < len(audited) < 65
@@ -154,6 +154,6 @@ def test_bad_terms_are_refused(ledger, bad):
 
 def test_a_calibration_belongs_to_its_model(ledger):
     calibration = Calibration("m1", {"app": 0.97}, [0.25, -1.5], 40)
-    ledger.learning.calibrate(calibration)
-    assert ledger.learning.calibration("m1") == calibration
-    assert ledger.learning.calibration("m2") == Calibration("m2")
+    ledger.calibrations.calibrate(calibration)
+    assert ledger.calibrations.calibration("m1") == calibration
+    assert ledger.calibrations.calibration("m2") == Calibration("m2")

@@ -10,7 +10,7 @@ from nn.drafting.pin_matching import is_pinned
 from nn.history.curation import curate
 from nn.model_files import Model
 from ops.actions import pins
-from ops.actions.voice import Voicing
+from ops.actions.voice import VoiceEditor
 from rejoinder.errors import UserError
 from rejoinder.ledger import Origin, State
 from rejoinder.reasons import Reason
@@ -19,7 +19,7 @@ from rejoinder.settings import Settings
 from rejoinder.settings.policy import AppPolicy
 from rejoinder.voice import Action, Edit, Pin, Starter, Voice
 from tests.support.builders import review
-from workers.models.live_drafter import WarmDrafter
+from workers.models.live_drafter import LiveDrafter
 from workers.models.schedule import training_advice
 from workers.stages.draft import draft_batch
 from workers.stages.sweep import sweep
@@ -44,13 +44,13 @@ def settings(tmp_path):
 
 @pytest.fixture
 def drafter(settings, ledger, untrained):
-    return WarmDrafter(settings, ledger, lambda *_: Drafter(untrained), refresh_seconds=0)
+    return LiveDrafter(settings, ledger, lambda *_: Drafter(untrained), refresh_seconds=0)
 
 
 @pytest.fixture
-def voicing(settings, ledger):
+def editor(settings, ledger):
     ledger.apps.store([App(app_id="app", name="Larder")])
-    return Voicing(settings, ledger, "app", "ada")
+    return VoiceEditor(settings, ledger, "app", "ada")
 
 
 @pytest.fixture
@@ -101,7 +101,7 @@ def test_the_starter_suits_the_review(untrained, text, rating, starter):
     assert (decision.draft.source, decision.route) == (Source.SAVED, Route.HOLD)
 
 
-def test_a_starter_is_held_until_those_words_are_approved(ledger, voicing, arrive, deliver):
+def test_a_starter_is_held_until_those_words_are_approved(ledger, editor, arrive, deliver):
     first = arrive("first", **PRAISE)
     assert first.reasons == (Reason.NO_HISTORY, Reason.NEW_STARTER)
     assert ledger.queue.approve(first.review.key, actor="ada") is Origin.APPROVED
@@ -109,15 +109,15 @@ def test_a_starter_is_held_until_those_words_are_approved(ledger, voicing, arriv
     deliver()
     assert arrive("second", **PRAISE).state is State.APPROVED
     assert arrive("another kind", **CRASH).state is State.HELD
-    assert voicing.release_starters() == 1
+    assert editor.release_starters() == 1
 
-    voicing.edit_starter(Starter.PRAISE_HIGH, "Thanks, {name}, from all of us at {app}!")
+    editor.edit_starter(Starter.PRAISE_HIGH, "Thanks, {name}, from all of us at {app}!")
     edited = arrive("edited", **PRAISE)
-    assert (edited.state, edited.proposal) == (
+    assert (edited.state, edited.draft_text) == (
         State.HELD,
         "Thanks, John, from all of us at Larder!",
     )
-    voicing.edit_starter(Starter.PRAISE_HIGH, None)
+    editor.edit_starter(Starter.PRAISE_HIGH, None)
     assert arrive("reset", **PRAISE).state is State.APPROVED
     ledger.posted.flag(first.review.key, actor="ada")
     assert Reason.NEW_STARTER in arrive("flagged", **PRAISE).reasons
@@ -141,7 +141,7 @@ def test_a_starter_is_held_until_those_words_are_approved(ledger, voicing, arriv
 )
 def test_the_guards_hold_an_approved_starter(untrained, fields, policy, reason):
     drafter = Drafter(untrained)
-    drafter.speak_in({"app": Voice(approved=frozenset(s.default for s in Starter))}, list)
+    drafter.set_voices({"app": Voice(approved=frozenset(s.default for s in Starter))}, list)
     assert drafter.draft([review(**CRASH)], lambda _: AppPolicy())[0].route is Route.POST
     [decision] = drafter.draft([review(**CRASH | fields)], lambda _: AppPolicy(**policy))
     assert reason in decision.reasons
@@ -154,44 +154,44 @@ def test_retrieval_takes_over_star_by_star(settings, ledger, arrive):
     assert not training_advice(settings, ledger).is_worth_it
     ledger.intake.import_history(answered(200, PRAISE, THANKS))
     later = arrive("later", **PRAISE)
-    assert (later.state, later.proposal) == (State.APPROVED, THANKS.replace("Maria", "John"))
+    assert (later.state, later.draft_text) == (State.APPROVED, THANKS.replace("Maria", "John"))
     assert training_advice(settings, ledger).is_worth_it
 
 
-def test_a_replaced_contact_changes_waiting_and_later_drafts(ledger, voicing, arrive):
+def test_a_replaced_contact_changes_waiting_and_later_drafts(ledger, editor, arrive):
     ledger.intake.import_history(answered(5, CRASH, SORRY))
     waiting = arrive("waiting", **CRASH)
-    assert voicing.edit_contact(OLD.upper(), Action.REPLACE, "typo@example.org") == 1
-    assert voicing.edit_contact(OLD, Action.REPLACE, NEW) == 1
+    assert editor.edit_contact(OLD.upper(), Action.REPLACE, "typo@example.org") == 1
+    assert editor.edit_contact(OLD, Action.REPLACE, NEW) == 1
     for entry in (ledger.reviews.get(waiting.review.key), arrive("later", **CRASH)):
-        assert entry.proposal == waiting.proposal.replace(OLD, NEW)
+        assert entry.draft_text == waiting.draft_text.replace(OLD, NEW)
         assert Reason.UNKNOWN_CONTACT not in entry.reasons
     with pytest.raises(UserError, match=f"Give {NEW} instead"):
-        ledger.queue.approve(waiting.review.key, waiting.proposal, actor="ada")
+        ledger.queue.approve(waiting.review.key, waiting.draft_text, actor="ada")
 
-    voicing.edit_contact(NEW, Action.REPLACE, "https://example.org/help")
-    assert "https://example.org/help so" in arrive("chained", **CRASH).proposal
-    voicing.edit_contact(OLD, Action.RETIRE)
-    assert ledger.reviews.get(waiting.review.key).proposal is None
+    editor.edit_contact(NEW, Action.REPLACE, "https://example.org/help")
+    assert "https://example.org/help so" in arrive("chained", **CRASH).draft_text
+    editor.edit_contact(OLD, Action.RETIRE)
+    assert ledger.reviews.get(waiting.review.key).draft_text is None
     assert arrive("retired", **CRASH).decision.draft.source is Source.SAVED
-    voicing.edit_contact(OLD, Action.KEEP)
-    assert OLD in arrive("kept", **CRASH).proposal
+    editor.edit_contact(OLD, Action.KEEP)
+    assert OLD in arrive("kept", **CRASH).draft_text
 
 
-def test_a_reply_is_rewritten_or_retired(ledger, voicing, arrive):
+def test_a_reply_is_rewritten_or_retired(ledger, editor, arrive):
     ledger.intake.import_history(answered(5, CRASH, SORRY) + answered(2, CRASH, "So sorry!"))
     key = arrive("waiting", **CRASH).review.key
-    commonest = voicing.habits().replies[0]
+    commonest = editor.summary().replies[0]
     assert (commonest.text, commonest.uses) == (SORRY.replace("Maria", "{name}"), 5)
-    assert voicing.edit_reply(commonest.key, Action.REPLACE, "Sorry that {app} let you down.") == 1
+    assert editor.edit_reply(commonest.key, Action.REPLACE, "Sorry that {app} let you down.") == 1
     for entry in (ledger.reviews.get(key), arrive("later", **CRASH)):
         assert "Sorry that Larder let you down." in offered(entry)
         assert OLD not in offered(entry)
-    assert voicing.edit_reply(commonest.key, Action.RETIRE) == 2
+    assert editor.edit_reply(commonest.key, Action.RETIRE) == 2
     assert offered(ledger.reviews.get(key)) == offered(arrive("last", **CRASH)) == "So sorry!"
     for bad in ("", "See {version}", "x " * 200, "Write to {contact}"):
         with pytest.raises(UserError):
-            voicing.edit_reply(commonest.key, Action.REPLACE, bad)
+            editor.edit_reply(commonest.key, Action.REPLACE, bad)
 
 
 def test_keeping_a_contact_brings_back_what_training_took_for_stale(untrained):
@@ -200,7 +200,7 @@ def test_keeping_a_contact_brings_back_what_training_took_for_stale(untrained):
     examples = {"app": curate(pairs, app, AppPolicy())}
     drafter = Drafter(replace(untrained, apps={"app": app}, examples=examples))
     assert OLD not in drafter.draft([review(**CRASH)], lambda _: AppPolicy())[0].draft.text
-    drafter.speak_in({"app": Voice(contacts={OLD: Edit(Action.KEEP)})}, lambda _: pairs)
+    drafter.set_voices({"app": Voice(contacts={OLD: Edit(Action.KEEP)})}, lambda _: pairs)
     assert OLD in drafter.draft([review(**CRASH)], lambda _: AppPolicy())[0].draft.text
 
 
@@ -220,15 +220,15 @@ def test_a_pin_answers_until_it_ends_and_is_never_learned(settings, ledger, draf
     id_, count = pins.apply(ledger, pin)
     assert count == draft_batch(ledger, drafter) == 3
     said = PINNED.replace("{name}", "there")
-    assert ledger.reviews.get(waiting).reply.text == ledger.reviews.get(grave).proposal == said
+    assert ledger.reviews.get(waiting).reply.text == ledger.reviews.get(grave).draft_text == said
     assert arrive("arriving", text="Checkout is broken", rating=1).reply.text == said
-    assert arrive("glad", text="The checkout is so easy", rating=5).proposal != said
+    assert arrive("glad", text="The checkout is so easy", rating=5).draft_text != said
     ledger.queue.approve(grave, f"{said} We'll refund you.", actor="ada")
     assert ledger.history.counts() == {}
 
     ledger.pins.end(id_)
     assert sweep(ledger) == 1
-    assert arrive("late", text="Checkout is broken", rating=1).proposal != said
+    assert arrive("late", text="Checkout is broken", rating=1).draft_text != said
     assert "checkout" not in offered(ledger.reviews.get(graver))
     assert sweep(ledger) == 0
 

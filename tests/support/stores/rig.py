@@ -50,7 +50,7 @@ class Rig:
         return poll(self.settings, self.ledger, self.connection, everything=everything)
 
     def decide(self, decision=None):
-        claim = self.ledger.drafting.claim()
+        claim = self.ledger.drafting.lease()
         self.ledger.drafting.decide(claim, [decision or post()] * len(claim.reviews))
         return claim.reviews
 

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from rejoinder.connectors.stores.check import Verdict, judge
 from rejoinder.errors import UserError
 from rejoinder.ledger import Origin, State
-from rejoinder.ledger.delivery.store_replies import Proposal, store_destination
+from rejoinder.ledger.delivery.store_replies import OutgoingReply, store_destination
 from rejoinder.reasons import Reason
 from tests.support.builders import hold, outbox_lines, post, review
 from tests.support.services import eventually
@@ -131,7 +131,7 @@ def test_a_correction_replaces_our_reply_and_never_a_colleagues(rig):
     st.integers(4, 5),
 )
 def test_only_an_unchanged_review_without_anothers_reply_is_posted_to(origin, there, text, stars):
-    proposal = Proposal(review(text="Great", rating=5), "New", origin)
+    proposal = OutgoingReply(review(text="Great", rating=5), "New", origin)
     verdict = judge(proposal, review(text=text, rating=stars, reply=there), ["Ours", "New"])
     free = there is None or (there == "Ours" and origin is not Origin.AUTOMATIC)
     assert (verdict in (Verdict.POST, Verdict.REPLACE)) == (free and (text, stars) == ("Great", 5))
@@ -192,7 +192,7 @@ def test_two_workers_with_the_same_task_make_one_post(play):
 @pytest.mark.parametrize("arrived", [True, False])
 def test_a_dead_workers_reply_is_looked_for_after_its_lease(play, arrived):
     [listed] = play.drafted()
-    play.ledger.deliveries.claim(store_destination(play.app_id), request_seconds=30)
+    play.ledger.deliveries.lease(store_destination(play.app_id), request_seconds=30)
     play.post()
     listed.reply = "Thank you!" if arrived else None
     play.skip(700)
@@ -203,7 +203,7 @@ def test_a_dead_workers_reply_is_looked_for_after_its_lease(play, arrived):
 @on_both_databases
 def test_a_new_reply_waits_for_a_withdrawn_one_that_may_be_in_flight(play):
     [listed] = play.drafted()
-    play.ledger.deliveries.claim(store_destination(play.app_id), request_seconds=30)
+    play.ledger.deliveries.lease(store_destination(play.app_id), request_seconds=30)
     play.ledger.pause.set("ada")
     assert play.entry().reasons == (Reason.PAUSED,)
     play.ledger.queue.approve(play.key(), "Better words", actor="ada")

@@ -1,8 +1,10 @@
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/installed
+# A file's tests stay in one process, where they share a trained model. No idle thread spins.
+PYTEST := OPENBLAS_NUM_THREADS=1 OMP_WAIT_POLICY=passive $(BIN)/pytest --numprocesses 2 --dist loadfile
 
-.PHONY: install demo test lint pins
+.PHONY: install demo check quick-tests test lint pins
 .PHONY: bench bench-generator bench-stream chaos chaos-stores experiments
 
 install: $(INSTALLED)
@@ -20,8 +22,15 @@ $(INSTALLED): pyproject.toml constraints.txt | $(BIN)/uv
 demo: install
 	$(BIN)/rejoinder demo
 
+# The tests that need no server, browser or training, with the linters beside them.
+check: install
+	$(MAKE) --no-print-directory --jobs 2 --output-sync lint quick-tests
+
+quick-tests: install
+	$(PYTEST) -m "not slow"
+
 test: lint
-	$(BIN)/pytest
+	$(PYTEST)
 
 lint: install
 	$(BIN)/ruff check .
@@ -33,7 +42,7 @@ pins: | $(BIN)/uv
 	$(BIN)/uv pip compile --system-certs --quiet --universal --python-version 3.11 --all-extras \
 		--no-annotate --no-header -o constraints.txt pyproject.toml
 
-# ARGS="--model FOLDER" uses a trained model. ARGS=--help lists the rest.
+# ARGS="--model FOLDER" uses a trained model. No idle thread spins. ARGS=--help lists the rest.
 bench: install
 	$(BIN)/uv pip install --system-certs --quiet --python $(BIN)/python \
 		-c constraints.txt -e '.[bench]'

@@ -8,12 +8,11 @@ from functools import lru_cache
 import numpy as np
 from numpy.typing import NDArray
 
-from rejoinder.text.tokens import words
+from rejoinder.text.tokens import stem, words
 
 Terms = NDArray[np.uint32]
 
 _STRETCHED = re.compile(r"(.)\1{2,}")
-_ENDING = re.compile(r"(?<=[a-z]{3})(?:ing|ed|es|e|(?<!s)s)$")
 
 
 def terms_of(text: str) -> Terms:
@@ -37,4 +36,4 @@ def grams_of(documents: Sequence[Terms]) -> tuple[NDArray[np.intp], Terms]:
 @lru_cache(maxsize=200_000)
 def term(word: str) -> int:
     """One number for "crash", "crashes" and "crashing", and for "good" and "gooood"."""
-    return zlib.crc32(_ENDING.sub("", _STRETCHED.sub(r"\1\1", word)).encode())
+    return zlib.crc32(stem(_STRETCHED.sub(r"\1\1", word)).encode())

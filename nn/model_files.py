@@ -3,6 +3,7 @@
 import json
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
+from functools import cache
 from pathlib import Path
 from typing import Any, Self
 
@@ -27,6 +28,7 @@ class Model:
     runner: CoreRunner | None
 
     @classmethod
+    @cache
     def untrained(cls) -> Self:
         return cls({}, {}, WordStats.blank(), Filter.fit(Labels.prior()), None)
 
@@ -44,7 +46,7 @@ class Model:
                 entry["app"]["app_id"]: _past_replies(entry, queries, number)
                 for number, entry in enumerate(history)
             },
-            stats=WordStats(**safetensors.numpy.load_file(folder / "words.safetensors")),
+            stats=WordStats.load(folder),
             filter=Filter(**safetensors.numpy.load_file(folder / "filter.safetensors")),
             runner=CoreRunner(weights, vocabulary, settings, gpu),
         )
@@ -80,12 +82,12 @@ class Model:
         _write(folder / "history.json", history)
         # Written as bytes, since `save_file` leaves files that only their owner can read.
         for name, content in {
-            "core": safetensors.numpy.save(dict(self.runner.weights)),
-            "index": safetensors.numpy.save(queries),
-            "words": safetensors.numpy.save(asdict(self.stats)),
-            "filter": safetensors.numpy.save(asdict(self.filter)),
+            "core.safetensors": safetensors.numpy.save(dict(self.runner.weights)),
+            "index.safetensors": safetensors.numpy.save(queries),
+            WordStats.FILE: safetensors.numpy.save(asdict(self.stats)),
+            "filter.safetensors": safetensors.numpy.save(asdict(self.filter)),
         }.items():
-            (folder / f"{name}.safetensors").write_bytes(content)
+            (folder / name).write_bytes(content)
 
 
 def _past_replies(entry: Any, queries: Mapping[str, np.ndarray], number: int) -> list[PastReply]:

@@ -1,5 +1,6 @@
 """The plain records that every layer shares."""
 
+import hashlib
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from enum import StrEnum
@@ -63,8 +64,8 @@ _Stars = Annotated[int, Field(ge=1, le=5), BeforeValidator(_not_a_boolean)]
 _Moment = Annotated[datetime, AfterValidator(_in_utc)]
 
 
-class Review(BaseModel):
-    """A store review, with the team's reply if it has one. A time without a zone is UTC."""
+class ReviewDetails(BaseModel):
+    """What a store says of a review. Files, messages, the ledger and the API follow this list."""
 
     model_config = ConfigDict(frozen=True, coerce_numbers_to_str=True)
 
@@ -77,6 +78,11 @@ class Review(BaseModel):
     author: _Line = ""
     created_at: _Moment | None = None
     updated_at: _Moment | None = None
+
+
+class Review(ReviewDetails):
+    """A store review, with the team's reply if it has one. A time without a zone is UTC."""
+
     reply: Annotated[_Text | None, BeforeValidator(_none_if_blank)] = None
     replied_at: _Moment | None = None
     synthetic: Annotated[bool, AfterValidator(_or_by_its_id)] = Field(False, validate_default=True)
@@ -115,38 +121,74 @@ class Route(StrEnum):
     ANSWERED = "answered"
 
 
+class BasisKind(StrEnum):
+    PAST_REPLY = "past_reply"
+    PIN = "pin"
+    STARTER = "starter"
+
+
+@dataclass(frozen=True)
+class Basis:
+    """Where a candidate's words come from. A past reply goes by its review's id."""
+
+    kind: BasisKind
+    id: str
+
+
 @dataclass(frozen=True)
 class Candidate:
-    """A reply as it would be posted, with its slots filled."""
+    """A possible reply as it would be posted, with its slots filled.
+
+    Its id comes from its first text, so it is the same when drafted again or given a new contact.
+    """
 
     text: str
     source: Source
+    rests_on: tuple[Basis, ...] = ()
+    id: str = ""
+
+    def __post_init__(self) -> None:
+        if not self.id:
+            digest = hashlib.sha256(" ".join(self.text.split()).encode())
+            object.__setattr__(self, "id", digest.hexdigest()[:12])
+
+    def says(self, text: str) -> bool:
+        return self.text.split() == text.split()
 
 
 @dataclass(frozen=True)
 class SimilarReview:
-    """A past review of the same app whose reply a draft drew on."""
+    """An answered review of the same app that is much like this one."""
 
     review_id: str
     similarity: float
 
 
 @dataclass(frozen=True)
-class Decision:
-    """What to say to a review. It is posted only if there is no reason to hold it."""
+class Choice:
+    """What the drafter makes of a review, with the guards' and the filter's reasons against it."""
 
-    draft: Candidate | None
+    candidates: tuple[Candidate, ...] = ()  # The draft first.
     reasons: tuple[Reason, ...] = ()
     confidence: float = 0.0
-    alternatives: tuple[Candidate, ...] = ()
-    precedents: tuple[SimilarReview, ...] = ()
+    similar_reviews: tuple[SimilarReview, ...] = ()
     model_id: str | None = None
-    is_praise: bool = False  # The review only praises. The ledger doesn't keep this.
+    is_praise: bool = False  # The review only praises.
+
+    @property
+    def draft(self) -> Candidate | None:
+        return self.candidates[0] if self.candidates else None
+
+
+@dataclass(frozen=True)
+class Decision(Choice):
+    """A choice as `routing.route` leaves it, with every reason to hold it."""
+
     topics: tuple[int, ...] = ()  # The review's, the strongest first.
 
     @property
     def route(self) -> Route:
-        return Route.POST if self.draft and not self.reasons else Route.HOLD
+        return Route.HOLD if self.reasons else Route.POST
 
 
 class Role(StrEnum):

@@ -1,12 +1,21 @@
-"""How much an app may post by itself, and which of those posts a person checks instead."""
+"""Whether a draft is posted or held. `route` alone decides, from its arguments and nothing else.
+
+Drafting, every preview, `evaluate` and the last check before sending all call it, so they agree.
+"""
 
 import hashlib
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from enum import StrEnum
+from typing import Any, NamedTuple
 
 from rejoinder.evidence import Status
 from rejoinder.reasons import Reason
-from rejoinder.records import Decision, ReviewKey
+from rejoinder.records import Choice, Decision, Review, ReviewKey
+from rejoinder.reply_check import faults_in
+from rejoinder.settings.policy import AppPolicy
+from rejoinder.topics import Tagger
+from rejoinder.voice import Voice
 
 _LEAST_STARS_OF_PRAISE = 4
 # Of `trust.audit_share`. A review that is held anyway costs little more to check.
@@ -21,33 +30,75 @@ class Mode(StrEnum):
 
 
 @dataclass(frozen=True)
-class Gate:
-    """What stands between one app's sound drafts and the store."""
+class AppState:
+    """All that a team has set for one app, at one moment."""
 
+    policy: AppPolicy = field(default_factory=AppPolicy)
+    voice: Voice = field(default_factory=Voice)
+    tagger: Tagger = field(default_factory=lambda: Tagger(()))
+    topic_holds: Mapping[int, tuple[Reason, ...]] = field(default_factory=dict)
+    is_paused: bool = False
     mode: Mode = Mode.AUTO
     status: Status = Status.UNCALIBRATED
+    usual_audit_share: float = 0
 
     @property
-    def closed_by(self) -> tuple[Reason, ...]:
+    def stopped_by(self) -> tuple[Reason, ...]:
         shadow = (Reason.SHADOW,) if self.mode is Mode.SHADOW else ()
         return (*shadow, Reason.SUSPENDED) if self.status is Status.SUSPENDED else shadow
 
-    def audit_share(self, usual: float) -> float:
-        if self.closed_by:
-            return min(1, usual * _WHEN_HELD_ANYWAY)
-        return usual * _WHEN_CERTIFIED if self.status is Status.CERTIFIED else usual
-
-    def reasons(
-        self, decision: Decision, rating: int | None, *, audit: bool = False
-    ) -> tuple[Reason, ...]:
-        """For a decision that has no reason of its own to be held."""
-        few_stars = rating is not None and rating < _LEAST_STARS_OF_PRAISE
-        if self.mode is Mode.PRAISE and (few_stars or not decision.is_praise):
-            return (Reason.NOT_PRAISE,)
-        return (Reason.AUDIT, *self.closed_by) if audit else self.closed_by
+    @property
+    def audit_share(self) -> float:
+        if self.stopped_by:
+            return min(1, self.usual_audit_share * _WHEN_HELD_ANYWAY)
+        return self.usual_audit_share * (_WHEN_CERTIFIED if self.status is Status.CERTIFIED else 1)
 
 
-def lot(key: ReviewKey, revision: int) -> float:
+class Stored(NamedTuple):
+    """What the ledger knows of a review that waits for a decision."""
+
+    revision: int
+    was_answered: bool = False
+    was_synthetic: bool = False
+
+
+def route(review: Review, choice: Choice, app: AppState, stored: Stored | None = None) -> Decision:
+    """The choice with every reason to hold it. Only a `stored` review can be drawn for an audit."""
+    topics = app.tagger.tag(review.full_text)
+    reasons = []
+    if stored and stored.was_synthetic:
+        reasons.append(Reason.WAS_SYNTHETIC)
+    if stored and stored.was_answered:
+        reasons.append(Reason.EDITED_AFTER_REPLY)
+    reasons += choice.reasons
+    if choice.draft and choice.draft.text:
+        reasons += faults_in(choice.draft.text, app.policy.reply_limit(review), app.voice)
+    elif not choice.reasons:
+        reasons.append(Reason.DRAFT_FAILED)
+    reasons += [reason for topic in topics for reason in app.topic_holds.get(topic, ())]
+    held_for = tuple(dict.fromkeys(reasons)) or _would_be_posted_but(review, choice, app, stored)
+    fields: dict[str, Any] = vars(choice) | {"reasons": held_for, "topics": topics}
+    return Decision(**fields)
+
+
+def _would_be_posted_but(
+    review: Review, choice: Choice, app: AppState, stored: Stored | None
+) -> tuple[Reason, ...]:
+    if app.is_paused:
+        return (Reason.PAUSED,)
+    has_few_stars = review.rating is not None and review.rating < _LEAST_STARS_OF_PRAISE
+    if app.mode is Mode.PRAISE and (has_few_stars or not choice.is_praise):
+        return (Reason.NOT_PRAISE,)
+    if (
+        stored
+        and not review.synthetic
+        and audit_draw(review.key, stored.revision) < app.audit_share
+    ):
+        return (Reason.AUDIT, *app.stopped_by)
+    return app.stopped_by
+
+
+def audit_draw(key: ReviewKey, revision: int) -> float:
     """Uniform from 0 to 1, blind to what was said, and the same on any retry or machine."""
     digest = hashlib.sha256(f"audit\0{key.app_id}\0{key.review_id}\0{revision}".encode()).digest()
     return int.from_bytes(digest[:6]) / 2**48

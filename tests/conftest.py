@@ -1,8 +1,13 @@
 import os
+import sqlite3
+from contextlib import closing
 from pathlib import Path
 
 import pytest
 from hypothesis import settings
+
+from rejoinder.ledger.database import Database
+from rejoinder.ledger.schema import migrations
 
 pytest_plugins = [
     "tests.support.services",
@@ -13,6 +18,44 @@ pytest_plugins = [
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
+
+
+_SERVERS = {"postgres_server", "valkey_server", "kafka_server", "rabbitmq_url", "browser"}
+
+
+def pytest_collection_modifyitems(items):
+    """`make check` leaves out what is `slow`, as every test of a server or a browser is."""
+    for item in items:
+        parameters = item.callspec.params.values() if hasattr(item, "callspec") else ()
+        on_postgres = any(isinstance(given, str) and given == "postgres" for given in parameters)
+        if on_postgres or not _SERVERS.isdisjoint(item.fixturenames):
+            item.add_marker(pytest.mark.slow)
+
+
+@pytest.fixture(scope="session")
+def _migrated_file(tmp_path_factory):
+    path = tmp_path_factory.mktemp("migrated") / "ledger.db"
+    database = Database(path)
+    migrations.migrate(database)
+    database.engine.dispose()
+    return path
+
+
+@pytest.fixture(autouse=True)
+def _migrate_only_once(request, monkeypatch, _migrated_file):
+    """A new SQLite ledger is copied from one that the real migrations made."""
+    upgrade = migrations._upgrade
+
+    def copy_if_new(database):
+        if database.is_sqlite:
+            with closing(sqlite3.connect(database.url.database)) as new:
+                if not new.execute("SELECT 1 FROM sqlite_schema").fetchall():
+                    with closing(sqlite3.connect(_migrated_file)) as migrated:
+                        return migrated.backup(new)
+        return upgrade(database)
+
+    if not request.node.get_closest_marker("unmigrated"):
+        monkeypatch.setattr(migrations, "_upgrade", copy_if_new)
 
 
 @pytest.fixture(autouse=True)

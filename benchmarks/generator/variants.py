@@ -15,7 +15,6 @@ from nn.capsule.generator import Manifest
 from nn.capsule.network.aspect_decoder import AspectDecoder, Plan
 from nn.capsule.network.base import ReviewModel
 from nn.capsule.network.encoder import GraphEncoder
-from nn.capsule.network.geometric import GATConv
 from nn.capsule.network.model import Network
 from nn.capsule.network.sentence_decoder import Memory, SentenceDecoder
 
@@ -63,11 +62,37 @@ class _PooledDecoder(AspectDecoder):
         return -plan.chances.gather(-1, choices.unsqueeze(-1)).squeeze(-1).log()
 
 
+class GraphAttention(nn.Module):
+    """GAT (Veličković et al. 2018): each head attends to a node's neighbours and to itself."""
+
+    def __init__(self, size: int, heads: int) -> None:
+        super().__init__()
+        self.project = nn.Linear(size, size, bias=False)
+        self.as_source = nn.Parameter(torch.empty(heads, size // heads))
+        self.as_target = nn.Parameter(torch.empty(heads, size // heads))
+        self.bias = nn.Parameter(torch.zeros(size))
+        for weight in (self.project.weight, self.as_source, self.as_target):
+            nn.init.xavier_uniform_(weight)
+
+    def forward(self, states: Tensor, pairs: Tensor) -> Tensor:
+        loops = torch.arange(len(states), device=states.device).expand(2, -1)
+        sources, targets = torch.cat([pairs[:, pairs[0] != pairs[1]], loops], 1)
+        values = self.project(states).unflatten(1, self.as_source.shape)
+        scores = (values * self.as_source).sum(2)[sources] + (values * self.as_target).sum(2)[
+            targets
+        ]
+        scores = nn.functional.leaky_relu(scores, 0.2)
+        weights = (scores - scores.detach().amax(0)).exp()
+        totals = weights.new_zeros(values.shape[:2]).index_add(0, targets, weights)
+        messages = values[sources] * (weights / totals[targets]).unsqueeze(2)
+        return torch.zeros_like(values).index_add(0, targets, messages).flatten(1) + self.bias
+
+
 class _AttentionEncoder(GraphEncoder):
     def __init__(self, manifest: Manifest) -> None:
         super().__init__(manifest.nodes, manifest.settings)
         size = manifest.settings.node_size
-        self.layers = nn.ModuleList(GATConv(size, size // 4, heads=4) for _ in self.layers)
+        self.layers = nn.ModuleList(GraphAttention(size, heads=4) for _ in self.layers)
 
     def _both_ways(self, edges: Tensor) -> Sequence[Tensor]:
         return super()._both_ways(edges)[:1]  # GAT knows no relations.

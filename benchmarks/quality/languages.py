@@ -17,7 +17,7 @@ from nn.device import pick_device
 from nn.drafting.drafter import Drafter
 from nn.history.curation import oldest_first
 from rejoinder.reasons import Reason
-from rejoinder.records import Review, Route, Source
+from rejoinder.records import Review, Source
 from rejoinder.settings.policy import AppPolicy
 from rejoinder.settings.sections import TrainingSettings
 from rejoinder.telemetry.logs import configure_logging
@@ -57,7 +57,7 @@ def main(minutes: float) -> int:
             if d.draft
         )
         by_core = sum(d.draft.source is Source.CORE for d in decisions if d.draft)
-        posted = sum(d.route is Route.POST for d in decisions)
+        posted = sum(not d.reasons for d in decisions)
         for review, decision in random.Random(0).sample(
             list(zip(reviews, decisions, strict=True)), 4
         ):

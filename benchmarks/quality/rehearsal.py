@@ -11,7 +11,8 @@ from pathlib import Path
 from statistics import fmean
 
 from benchmarks import public_data
-from ops.actions.rehearsal import Outcome, Rehearsal
+from ops.actions.preview import Preview
+from ops.actions.rehearsal import Outcome, rehearse_on
 from ops.actions.rehearsal_generator import AppGenerator
 from ops.cli.home import open_ledger
 from rejoinder.records import Review
@@ -22,7 +23,7 @@ _REVIEWS, _FOR_EACH_TOPIC, _LONG_WORDS = 500, 20, 6
 
 
 def measure(
-    generator: AppGenerator, rehearsal: Rehearsal, past: Sequence[Review], later: Sequence[Review]
+    generator: AppGenerator, preview: Preview, past: Sequence[Review], later: Sequence[Review]
 ) -> dict[str, str]:
     started = time.process_time()
     reviewers = generator.train(60, lambda _share: None)
@@ -38,7 +39,7 @@ def measure(
         return f"{fmean(tagged):.0%}"
 
     def share(reviews: Sequence[Review], outcome: Outcome) -> str:
-        outcomes = [one.outcome for one in rehearsal.run(reviews, topics)]
+        outcomes = [one.outcome for one in rehearse_on(preview, reviews, topics)]
         return f"{outcomes.count(outcome) / len(outcomes):.0%}" if outcomes else "-"
 
     real = " | ".join(" ".join(words(review.full_text)) for review in past)
@@ -65,11 +66,11 @@ def main() -> None:
     given = parser.parse_args()
     valid = public_data.split("valid")
     with open_ledger(given.home) as (settings, ledger):
-        rehearsal = Rehearsal(settings, ledger)
+        preview = Preview(settings, ledger)
         for app_id in given.apps:
             row = measure(
                 AppGenerator(settings, ledger, app_id, retrain=True),
-                rehearsal,
+                preview,
                 ledger.history.of_app(app_id),
                 [r.model_copy(update={"reply": None}) for r in valid if r.app_id == app_id],
             )

@@ -18,7 +18,7 @@ from benchmarks import public_data
 from nn.history.curation import oldest_first
 from nn.history.reply_vectors import similarity
 from rejoinder.ledger import Ledger
-from rejoinder.records import App, Review, Route
+from rejoinder.records import App, Review
 from rejoinder.settings import Settings
 from rejoinder.telemetry.logs import configure_logging
 from workers.models.live_drafter import LiveDrafter
@@ -51,7 +51,7 @@ def replay(pairs: Sequence[Review], app: App, *, answers_all: bool) -> list[Outc
                 by_a_person = []
                 for pair, decision in zip(batch, decisions, strict=True):
                     assert decision.draft, "every review gets a draft"
-                    posted = decision.route is Route.POST
+                    posted = not decision.reasons
                     alike = similarity(decision.draft.text, pair.reply or "") >= _ALIKE
                     outcomes.append(Outcome(posted, alike))
                     if answers_all or not posted:

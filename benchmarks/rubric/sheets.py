@@ -14,6 +14,7 @@ from benchmarks import public_data
 from nn.drafting.drafter import Drafter
 from rejoinder.reasons import Reason
 from rejoinder.records import Review
+from rejoinder.routing import AppState, route
 from rejoinder.settings.policy import AppPolicy
 from rejoinder.settings.sections import DraftingSettings
 from rejoinder.text.slots import fill
@@ -37,7 +38,7 @@ def key_for(drafter: Drafter, reviews: Sequence[Review]) -> list[dict[str, Any]]
     for review, (context, final) in zip(
         reviews, drafter.draft_with_contexts(reviews, lambda _: _POLICY), strict=True
     ):
-        (retrieved,) = drafter.decide([context], [context.retrieved()], _POLICY)
+        (retrieved,) = drafter.choose([context], [context.retrieved()], _POLICY)
         drafts = {
             "CoRe alone": fill(context.decoded.template, review.author),
             "Retrieval alone": retrieved.draft.text,
@@ -81,8 +82,10 @@ def main(model: Path, folder: Path) -> None:
         (folder / "sheets" / f"{sheet}.txt").write_text(text, "utf-8")
 
     hard = public_data.json_lines(public_data.path_of("judged/hard-reviews.jsonl"))
-    decisions = drafter.draft([Review.model_validate(row) for row in hard], lambda _: _POLICY)
-    for row, decision in zip(hard, decisions, strict=True):
+    reviews = [Review.model_validate(row) for row in hard]
+    choices = drafter.draft(reviews, lambda _: _POLICY)
+    for row, review, choice in zip(hard, reviews, choices, strict=True):
+        decision = route(review, choice, AppState())
         row |= {"route": decision.route, "draft": decision.draft.text}
     (folder / "key.json").write_text(json.dumps({"drawn": key, "hard": hard}), "utf-8")
 

@@ -20,9 +20,9 @@ from pathlib import Path
 import httpx
 
 from ops.auth.middleware import SESSION_COOKIE, csrf_token
-from rejoinder.ledger import Ledger
+from rejoinder.ledger import Filter, Ledger
 from rejoinder.reasons import Reason
-from rejoinder.records import Candidate, Decision, Review, SimilarReview, Source
+from rejoinder.records import Candidate, Choice, Review, SimilarReview, Source
 from rejoinder.settings import Settings
 
 _TARGET_MS = 100
@@ -58,11 +58,11 @@ def _fill(ledger: Ledger, count: int) -> None:
     )
     drawn_on = (SimilarReview("past", 0.5),) * 4
     decisions = [
-        Decision(_DRAFT, (reason,), 0.1, (_DRAFT,) * 3, drawn_on, "model")
+        Choice((_DRAFT,) * 4, (reason,), 0.1, drawn_on, "model")
         for reason in (Reason.SENSITIVE, Reason.STATED_FACT, Reason.LOW_CONFIDENCE)
     ]
-    while claim := ledger.drafting.lease(5_000):
-        ledger.drafting.decide(claim, chance.choices(decisions, (1, 9, 40), k=len(claim.ids)))
+    while lease := ledger.drafting.lease(5_000):
+        ledger.drafting.decide(lease, chance.choices(decisions, (1, 9, 40), k=len(lease.ids)))
 
 
 @contextmanager
@@ -111,7 +111,7 @@ def main() -> int:
     with tempfile.TemporaryDirectory() as home:
         with Ledger(Settings(home=home, ledger={"url": options.url})) as ledger:
             _fill(ledger, options.held)
-            print(f"{ledger.queue.count():,} held reviews", flush=True)
+            print(f"{ledger.browse.count(Filter()):,} held reviews", flush=True)
         with _signed_in(home, options.url) as client:
             taken = _measure(client, options.rounds)
     missed = False

@@ -9,17 +9,17 @@ from pathlib import Path
 
 import sqlalchemy as sa
 
-from rejoinder.ledger import Ledger
+from rejoinder.ledger import Filter, Ledger
 from rejoinder.reasons import Reason
-from rejoinder.records import Candidate, Decision, Review, SimilarReview, Source
+from rejoinder.records import Candidate, Choice, Review, SimilarReview, Source
 from rejoinder.settings import Settings
 from workers.stages.deliver import deliver_batch, open_destinations
 
 _WORDS = "The app logs me out whenever I open it, and I have to start all over again. "
 _DRAFT = Candidate(_WORDS * 3, Source.CORE)
 _SIMILAR_REVIEWS = tuple(SimilarReview(f"past-{n}", 0.5) for n in range(4))
-_POST = Decision(_DRAFT, (), 0.9, (_DRAFT, _DRAFT), _SIMILAR_REVIEWS, "model")
-_HOLD = Decision(_DRAFT, (Reason.LOW_CONFIDENCE,), 0.1, (_DRAFT, _DRAFT), _SIMILAR_REVIEWS, "model")
+_POST = Choice((_DRAFT,) * 3, (), 0.9, _SIMILAR_REVIEWS, "model")
+_HOLD = Choice((_DRAFT,) * 3, (Reason.LOW_CONFIDENCE,), 0.1, _SIMILAR_REVIEWS, "model")
 
 
 def _reviews(name: str, count: int, reply: str | None = None) -> list[Review]:
@@ -41,7 +41,7 @@ def _seconds(work: Callable[[], object]) -> float:
     return time.perf_counter() - start
 
 
-def _decide_all(ledger: Ledger, decision: Decision) -> None:
+def _decide_all(ledger: Ledger, decision: Choice) -> None:
     while lease := ledger.drafting.lease():
         ledger.drafting.decide(lease, [decision] * len(lease.reviews))
 
@@ -86,9 +86,9 @@ def _add_finished(ledger: Ledger, count: int) -> None:
 def _queue(ledger: Ledger) -> None:
     ledger.intake.receive(_reviews("held", 100_000))
     _decide_all(ledger, _HOLD)
-    keys = iter([entry.review.key for entry in ledger.queue.page(40)])
+    keys = iter([entry.review.key for entry in ledger.browse.page(Filter(), 40)])
     for name, work in {
-        "page and count": lambda: (ledger.queue.page(), ledger.queue.count()),
+        "page and count": lambda: (ledger.browse.page(Filter()), ledger.browse.count(Filter())),
         "approval": lambda: ledger.queue.approve(next(keys), "Thanks", actor="benchmark"),
     }.items():
         p95 = statistics.quantiles([_seconds(work) for _ in range(40)], n=20)[-1]

@@ -18,13 +18,13 @@ from ingest.poller import poll
 from ops.deploy.services import Postgres
 from rejoinder.ledger import Ledger, State
 from rejoinder.ledger.delivery.connections import Access
-from rejoinder.records import Candidate, Decision, ReviewKey, Source, Store
+from rejoinder.records import Candidate, Choice, ReviewKey, Source, Store
 from rejoinder.settings import Settings
 from rejoinder.telemetry.logs import configure_logging
 from tests.support.stores.appstore import ISSUER_ID, KEY_ID, AppStoreStandIn
 from tests.support.stores.play import PlayStandIn
 from tests.support.stores.stand_in import Listed
-from workers.runtime.one_process import Runner
+from workers.runtime.one_process import run_stages
 
 _PLAY_APPS = [f"com.example.app{number}" for number in range(8)]
 _APPLE_APPS = ["ios:1001", "ios:1002"]
@@ -70,10 +70,10 @@ def _prepare(
         ledger.connections.answer_from(app, datetime.now(UTC) - timedelta(days=7))
         poll(settings, ledger, ledger.connections.require(app), everything=True)
         ledger.connections.take_poll(app, _DAY)  # Only the check before posting sees what follows.
-    while claim := ledger.drafting.lease():
-        drafts = [Candidate(_reply_to(one.review_id), Source.SAVED) for one in claim.reviews]
-        ledger.drafting.decide(claim, list(map(Decision, drafts)))
-    Runner(settings, ledger).drain()
+    while lease := ledger.drafting.lease():
+        drafts = [Candidate(_reply_to(one.review_id), Source.SAVED) for one in lease.reviews]
+        ledger.drafting.decide(lease, [Choice((draft,)) for draft in drafts])
+    run_stages(settings, ledger, post_only_for=())
     for review in kinds["answered"]:
         review.reply = COLLEAGUE
     for review in kinds["edited"]:

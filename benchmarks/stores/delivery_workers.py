@@ -8,7 +8,7 @@ from multiprocessing.process import BaseProcess
 from rejoinder.ledger import Ledger
 from rejoinder.settings import Settings
 from rejoinder.telemetry.logs import configure_logging
-from workers.stages.stores import tending_stores
+from tests.support.serving import serving
 
 # So that a killed worker's replacement starts at once.
 _PRELOADED = [
@@ -55,5 +55,5 @@ class DeliveryWorkers:
 def _work(settings: Settings) -> None:
     """The stores' part of `serve` and of `worker --queue deliver`."""
     configure_logging("error")
-    with Ledger(settings) as ledger, tending_stores(settings, ledger):
+    with Ledger(settings) as ledger, serving(settings, ledger, "poll", "post"):
         threading.Event().wait()

@@ -22,7 +22,8 @@ from rejoinder.connectors.kafka import Publisher
 from rejoinder.ledger.sending import Sent
 from rejoinder.records import Review, ReviewKey
 from tests.support.sleeping_command import StandIn
-from workers.runtime.wakeups import Stage, Waker
+from workers import Queue
+from workers.runtime.wakeups import Waker
 
 _PATIENCE_SECONDS = 600
 _POLL_SIZE = 500
@@ -85,7 +86,7 @@ def drafting_rate(cluster: Cluster, workers: Sequence[Process], reviews: Sequenc
         worker.freeze()
     cluster.ledger.intake.receive(reviews)
     for _ in workers:
-        waker.wake(Stage.DRAFT)
+        waker.wake(Queue.DRAFT)
     started = time.time()
     for worker in workers:
         worker.thaw()
@@ -102,7 +103,7 @@ def ledger_rate(cluster: Cluster, reviews: Sequence[Review]) -> float:
     waker, started = Waker(cluster.settings.workers), time.time()
     for start in range(0, len(reviews), _POLL_SIZE):
         cluster.ledger.intake.receive(reviews[start : start + _POLL_SIZE])
-        waker.wake(Stage.DRAFT)
+        waker.wake(Queue.DRAFT)
     _wait_until_finished(cluster, len(reviews))
     return len(reviews) / (time.time() - started)
 
@@ -142,10 +143,10 @@ def claim_seconds(
             ledger = cluster.ledger
             ledger.intake.receive(waiting[start : start + size])
             started = time.perf_counter()
-            claim = ledger.drafting.lease(size)
+            lease = ledger.drafting.lease(size)
             spent = time.perf_counter() - started
-            assert claim
-            ledger.drafting.decide(claim, StandIn(None, None).draft(claim.reviews, None))
+            assert lease
+            ledger.drafting.decide(lease, StandIn(None, None).draft(lease.reviews, None))
             started = time.perf_counter()
             to_send = ledger.deliveries.lease("outbox", size)
             times[finished].append(spent + time.perf_counter() - started)

@@ -80,6 +80,7 @@ def costs(
     ledger: Ledger, drafter: LiveDrafter, reviews: Sequence[Review], size: int, name: str
 ) -> list[Figure]:
     tagging, watching, total = Stopwatch(), Stopwatch(), 0.0
+    watch = SurgeWatch(ledger)
     terms_by_sentence.cache_clear()
     for start in range(0, len(reviews), size):
         fresh = {"created_at": datetime.now(UTC), "updated_at": None, "reply": None}
@@ -89,8 +90,8 @@ def costs(
         ]
         ledger.intake.receive(batch)
         with (
-            tagging.on(Tagger, "applied_to"),
-            tagging.on(drafting, "tag_decided"),
+            tagging.on(Tagger, "tag"),
+            tagging.on(drafting, "store_tags"),
             tagging.on(TopicCache, "taggers"),
             watching.on(SurgeWatch, "see"),
         ):
@@ -98,7 +99,7 @@ def costs(
             # The watch would be the first to read each text, and that cost is tagging's.
             with tagging.on(sys.modules[__name__], "read_all"):
                 read_all(batch)
-            draft_batch(ledger, drafter, size)
+            draft_batch(ledger, drafter, size, watch=watch)
             total += time.process_time() - started
     rest = total - tagging.seconds - watching.seconds
     figures = [Figure(f"Drafting, {name}", f"{rest / len(reviews) * 1e3:.1f} ms a review")]

@@ -8,15 +8,14 @@ from functools import lru_cache
 
 from ingest.files.rows import FileError, quoted
 from rejoinder.errors import UserError
-from rejoinder.records import Store
+from rejoinder.records import Review, Store
 
 # Each field's headers, beside its own name. Where a file has several, the earliest here wins.
 # A bare "id" is left out: it is often a row counter, which would merge different files' reviews.
-_REVIEW_HEADERS = {
+_REVIEW_HEADERS: dict[str, tuple[str, ...]] = dict.fromkeys(Review.model_fields, ()) | {
     "app_id": ("Package Name",),
     "review_id": ("Review Link",),
     "text": ("Review Text", "content", "review", "body"),
-    "store": (),
     "rating": ("Star Rating", "score", "stars"),
     "title": ("Review Title",),
     "author": ("userName", "Author Name", "Reviewer Name", "reviewer"),
@@ -35,7 +34,6 @@ _REVIEW_HEADERS = {
         "Developer Reply Millis Since Epoch",
         "Reply Date",
     ),
-    "synthetic": (),
 }
 _APP_HEADERS = {
     "app_id": ("Package Name",),

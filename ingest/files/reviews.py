@@ -21,6 +21,7 @@ from rejoinder.records import Review, Store
 
 _log = structlog.get_logger()
 _NO_APP = "names no app; fill in app_id or add --app ID"
+_TEXT_FIELDS = [name for name, field in Review.model_fields.items() if field.default == ""]
 _ANONYMOUS = {"", "a google user", "anonymous"}
 
 
@@ -110,11 +111,11 @@ class _ReviewBuilder:
             "review_id": review_id or "to be derived",
             "text": text,
             "rating": rating,
-            "author": read_text("author", cell("author")),
         }
         # Empty fields are left to their defaults, which take no time to validate.
-        if title:
-            fields["title"] = title
+        for field in _TEXT_FIELDS:
+            if written := read_text(field, cell(field)):
+                fields[field] = written
         if store:
             fields["store"] = store
         dates = {"created_at": cell("created_at"), "updated_at": cell("updated_at")}

@@ -1,4 +1,4 @@
-"""From reviews to decisions: the options compete, the guards veto, and the filter judges."""
+"""From reviews to drafts: the candidates compete, the guards object, and the filter judges."""
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
@@ -24,14 +24,23 @@ from nn.model_files import Model
 from nn.reading.reader import read
 from rejoinder.model_folders import Manifest, verify
 from rejoinder.reasons import Reason
-from rejoinder.records import Candidate, Decision, Review, ReviewKey, SimilarReview, Source
+from rejoinder.records import (
+    Basis,
+    BasisKind,
+    Candidate,
+    Choice,
+    Review,
+    ReviewKey,
+    SimilarReview,
+    Source,
+)
 from rejoinder.settings.policy import AppPolicy
 from rejoinder.settings.sections import DraftingSettings
 from rejoinder.text.slots import fill
 from rejoinder.voice import Voice
 
-_ALTERNATIVES = 3
-_REWORDING = 0.8  # An alternative that is this much like a better one offers nothing.
+_MOST_CANDIDATES = 4
+_REWORDING = 0.8  # A candidate that is this much like a better one offers nothing.
 _SIMILAR_REVIEWS = 4
 _UNTRAINED_HISTORY = 20
 _STOCK_USES = 3
@@ -49,7 +58,7 @@ class Drafter:
 
     @classmethod
     def load(cls, folder: Path | None, settings: DraftingSettings) -> Self:
-        """With no folder, it drafts from starters and from what is laid over it."""
+        """With no folder, it drafts from starters and from the replies that are added."""
         gpu = pick_gpu(settings.device)
         if folder is None:
             return cls(Model.untrained())
@@ -71,18 +80,18 @@ class Drafter:
         """Judge with a refit of the filter, in place of any earlier one."""
         self.model = replace(self.model, filter=RefittedFilter.of(self.model.filter, shift))
 
-    def draft(self, reviews: Sequence[Review], policy: Policies) -> list[Decision]:
-        return [decision for _, decision in self.draft_with_contexts(reviews, policy)]
+    def draft(self, reviews: Sequence[Review], policy: Policies) -> list[Choice]:
+        return [choice for _, choice in self.draft_with_contexts(reviews, policy)]
 
     def draft_with_contexts(
         self, reviews: Sequence[Review], policies: Policies
-    ) -> list[tuple[ReviewContext | None, Decision]]:
-        """Each review's decision, in order, with the case behind it if its app has history."""
+    ) -> list[tuple[ReviewContext | None, Choice]]:
+        """Each review's choice, in order, with its context if its app has history."""
         groups = list(rows_in_groups(reviews))
         voices = {app_id: self.finder.voice(app_id) for app_id, _ in groups}
         policy_of = {app_id: voice.over(policies(app_id)) for app_id, voice in voices.items()}
         found = self.finder.contexts_by_app(reviews, policy_of.__getitem__)
-        drafted: dict[int, tuple[ReviewContext | None, Decision]] = {}
+        drafted: dict[int, tuple[ReviewContext | None, Choice]] = {}
         # The libraries' own threads would only take the second core from CoRe.
         with _thread_pools().limit(limits=1):
             for app_id, rows in groups:
@@ -91,57 +100,51 @@ class Drafter:
                 if self.finder.history(app_id, policy):
                     contexts = known = next(found)
                     readings = [context.reading for context in known]
-                    learned = self.decide(known, [context.templates() for context in known], policy)
+                    learned = self.choose(known, [context.templates() for context in known], policy)
                 else:
                     contexts = [None] * len(rows)
                     readings = read([reviews[row] for row in rows], self.model.stats)
-                    learned = [Decision(None, model_id=self.model_id)] * len(rows)
-                for row, reading, context, decision in zip(
+                    learned = [Choice(model_id=self.model_id)] * len(rows)
+                for row, reading, context, choice in zip(
                     rows, readings, contexts, learned, strict=True
                 ):
-                    final = with_prewritten(reading, context, decision, voices[app_id], policy)
+                    final = with_prewritten(reading, context, choice, voices[app_id], policy)
                     drafted[row] = context, replace(final, is_praise=reading.is_plain_praise)
         return [drafted[row] for row in range(len(reviews))]
 
-    def decide(
-        self, contexts: Sequence[ReviewContext], options: Sequence[Sequence[str]], policy: AppPolicy
-    ) -> list[Decision]:
-        """The best of each case's options. The cases are one app's."""
-        pairs = CandidateSignals(contexts, options, self.model.stats)
-        ends = np.cumsum([len(of_review) for of_review in options])[:-1]
-        confidence, merit = self.model.filter.judge(np.concatenate(pairs.signals()))
-        judged = zip(
-            contexts, options, np.split(confidence, ends), np.split(merit, ends), strict=True
-        )
+    def choose(
+        self,
+        contexts: Sequence[ReviewContext],
+        templates: Sequence[Sequence[str]],
+        policy: AppPolicy,
+    ) -> list[Choice]:
+        """The best of each review's templates. The reviews are one app's."""
+        signals = CandidateSignals(contexts, templates, self.model.stats)
+        ends = np.cumsum(list(map(len, templates)))[:-1]
+        confidence, merit = self.model.filter.judge(np.concatenate(signals.signals()))
+        scores = np.split(confidence, ends), np.split(merit, ends)
+        judged = zip(contexts, templates, *scores, strict=True)
         return [
-            self._choose(*of_review, pairs.similarities(number), policy)
+            self._choose(*of_review, signals.similarities(number), policy)
             for number, of_review in enumerate(judged)
         ]
 
     def _choose(
         self,
         context: ReviewContext,
-        options: Sequence[str],
+        templates: Sequence[str],
         confidence: Floats,
         merit: Floats,
         similarities: Floats,
         policy: AppPolicy,
-    ) -> Decision:
-        author, by_core = (
-            context.reading.review.author,
-            context.decoded and context.decoded.template,
-        )
+    ) -> Choice:
         texts: dict[int, str] = {}
         faults: dict[int, list[Reason]] = {}
 
-        def is_sound(option: int) -> bool:
-            texts[option] = fill(options[option], author, signature=policy.signature)
-            faults[option] = draft_reasons(options[option], texts[option], context, policy)
-            return not faults[option]
-
-        def candidate(option: int) -> Candidate:
-            source = Source.CORE if options[option] == by_core else Source.RETRIEVED
-            return Candidate(texts[option], source)
+        def is_sound(n: int) -> bool:
+            texts[n] = fill(templates[n], context.reading.review.author, signature=policy.signature)
+            faults[n] = draft_reasons(templates[n], texts[n], context, policy)
+            return not faults[n]
 
         threshold = (
             DEFAULT_MIN_CONFIDENCE if policy.min_confidence is None else policy.min_confidence
@@ -150,27 +153,37 @@ class Drafter:
         # What may go out unread must be safe first. What a person will read may take a chance.
         safe = (confidence >= threshold) & (not reasons)
         ranked: list[int] = np.lexsort((-merit, ~safe)).tolist()
-        sound: list[int] = []
+        kept: list[int] = []
         rewordings: list[list[bool]] = (similarities >= _REWORDING).tolist()
-        for option in ranked:
-            if not any(map(rewordings[option].__getitem__, sound)) and is_sound(option):
-                sound.append(option)
-            if len(sound) > _ALTERNATIVES:
+        for n in ranked:
+            if not any(map(rewordings[n].__getitem__, kept)) and is_sound(n):
+                kept.append(n)
+            if len(kept) == _MOST_CANDIDATES:
                 break
-        best, *others = sound or [min(ranked, key=lambda option: _gravity(faults[option]))]
+        kept = kept or [min(ranked, key=lambda n: _severity(faults[n]))]
+        best = kept[0]
         reasons += faults[best]
         if confidence[best] < threshold:
             reasons.append(Reason.LOW_CONFIDENCE)
-        if self.model.runner is None and not _is_safe_untrained(context, options[best]):
+        if self.model.runner is None and not _is_safe_untrained(context, templates[best]):
             reasons.append(Reason.NO_MODEL)
-        return Decision(
-            draft=candidate(best),
+        return Choice(
+            candidates=tuple(self._candidate(context, templates[n], texts[n]) for n in kept),
             reasons=tuple(reasons),
             confidence=round(float(confidence[best]), 4),
-            alternatives=tuple(map(candidate, others)),
-            precedents=_similar_reviews(context, options[best]),
+            similar_reviews=_similar_reviews(context, templates[best]),
             model_id=self.model_id,
         )
+
+    def _candidate(self, context: ReviewContext, template: str, text: str) -> Candidate:
+        """CoRe's rests on the replies that it read, and any on the reply that it repeats."""
+        source, history = Source.RETRIEVED, context.history
+        ids = [history.last_sent_to(template)] if history.has_said(template) else []
+        if self.model.runner and context.decoded and template == context.decoded.template:
+            source, read_by_core = Source.CORE, self.model.runner.settings.retrieved_replies
+            ids += [hit.past_reply.review_id for hit in context.hits[:read_by_core]]
+        rests_on = tuple(Basis(BasisKind.PAST_REPLY, id_) for id_ in dict.fromkeys(ids))
+        return Candidate(text, source, rests_on)
 
 
 def _is_safe_untrained(context: ReviewContext, template: str) -> bool:
@@ -187,8 +200,8 @@ def _is_safe_untrained(context: ReviewContext, template: str) -> bool:
     )
 
 
-def _gravity(faults: Sequence[Reason]) -> tuple[bool, int]:
-    """When every option has a fault, a person should at least get a well-formed one."""
+def _severity(faults: Sequence[Reason]) -> tuple[bool, int]:
+    """When every candidate has a fault, a person should at least get a well-formed one."""
     return Reason.GARBLED in faults, len(faults)
 
 

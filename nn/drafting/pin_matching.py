@@ -1,4 +1,4 @@
-"""Which reviews a pin is for. No model takes part, so a preview shows just what will happen."""
+"""Which reviews a pin is for. No model takes part."""
 
 import math
 from functools import lru_cache
@@ -6,12 +6,12 @@ from functools import lru_cache
 from nn.reading.concerns import COMPLAINT, PRAISE, REASSURANCE, WISH
 from nn.reading.phrases import mentions_any
 from rejoinder.records import Review
-from rejoinder.text.tokens import words
+from rejoinder.text.tokens import stem, words
 from rejoinder.voice import Pin
 
 _LIKENESS = 0.5
 _SHARED_WORDS = 2
-_STEM = 5
+_LETTERS = 5
 # Words that any complaint may have, whatever it is about.
 _ANY_REVIEWS = frozenset(
     words(
@@ -51,11 +51,4 @@ def _are_alike(text: str, example: str) -> bool:
 @lru_cache(maxsize=10_000)
 def _topic(text: str) -> frozenset[str]:
     telling = (word for word in words(text) if word not in _ANY_REVIEWS)
-    return frozenset(_stem(word) for word in telling)
-
-
-def _stem(word: str) -> str:
-    for ending in ("ing", "ed", "s"):
-        if word.endswith(ending) and len(word) > len(ending) + 2:
-            return word.removesuffix(ending)[:_STEM]
-    return word[:_STEM]
+    return frozenset(stem(word)[:_LETTERS] for word in telling)

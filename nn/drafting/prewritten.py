@@ -11,11 +11,11 @@ from nn.guards.rules import reasons_in_words
 from nn.reading.phrases import Phrases, mentions_any
 from nn.reading.reader import Reading
 from rejoinder.reasons import Reason
-from rejoinder.records import Candidate, Decision, Route, Source
-from rejoinder.settings.policy import AppPolicy, reply_length
+from rejoinder.records import Basis, BasisKind, Candidate, Choice, Source
+from rejoinder.reply_check import faults_in
+from rejoinder.settings.policy import AppPolicy
 from rejoinder.text.language import language_of
-from rejoinder.text.tokens import SLOT
-from rejoinder.voice import Starter, Voice
+from rejoinder.voice import Pin, Starter, Voice
 
 _FEW_REPLIES = 20
 # Past these lengths a review tells a story, which may hold trouble that no word list names.
@@ -43,14 +43,14 @@ _WISH = Phrases(
 def with_prewritten(
     reading: Reading,
     context: ReviewContext | None,
-    learned: Decision,
+    learned: Choice,
     voice: Voice,
     policy: AppPolicy,
-) -> Decision:
+) -> Choice:
     """A pin comes before what was learned. A starter stands in where too little was."""
     review = reading.review
     if pin := next((pin for pin in voice.pins if is_pinned(review, pin)), None):
-        return _ahead_of(learned, prewritten(pin.text, reading, voice, policy))
+        return _ahead_of(learned, pinned(pin, reading, voice, policy))
     if context is None:
         return _ahead_of(learned, _starter(reading, voice, policy, Reason.NO_HISTORY))
     at_these_stars = context.history.stars[review.rating] if review.rating else _FEW_REPLIES
@@ -60,14 +60,18 @@ def with_prewritten(
     adds_nothing = reading.is_plain_praise or Reason.UNFAMILIAR in learned.reasons
     if at_these_stars < _FEW_REPLIES and learned.reasons and adds_nothing:
         starter = _starter(reading, voice, policy)
-        if starter.route is Route.POST:
+        if not starter.reasons:
             return _ahead_of(learned, starter)
-    if voice.dropped_contacts(policy.signature):
-        return replace(learned, reasons=(*learned.reasons, Reason.UNKNOWN_CONTACT))
     return learned
 
 
-def prewritten(template: str, reading: Reading, voice: Voice, policy: AppPolicy) -> Decision:
+def pinned(pin: Pin, reading: Reading, voice: Voice, policy: AppPolicy) -> Choice:
+    return _prewritten(pin.text, Basis(BasisKind.PIN, str(pin.id)), reading, voice, policy)
+
+
+def _prewritten(
+    template: str, basis: Basis, reading: Reading, voice: Voice, policy: AppPolicy
+) -> Choice:
     review = reading.review
     text = voice.reply(template, review.author, policy)
     theirs = language_of(review.full_text).possible
@@ -75,15 +79,12 @@ def prewritten(template: str, reading: Reading, voice: Voice, policy: AppPolicy)
     checks = {
         Reason.FOREIGN_LANGUAGE: in_another_language and theirs.isdisjoint(policy.languages),
         Reason.WRONG_LANGUAGE: in_another_language,
-        Reason.TOO_LONG: reply_length(text) > policy.reply_limit(review),
-        Reason.LEFTOVER_SLOT: SLOT.search(text),
+        **faults_in(text, policy.reply_limit(review)),
         Reason.BANNED_WORD: mentions_any(text, policy.never_post_words),
     }
     reasons = reasons_in_words(reading, policy)
     reasons += [why for why, holds in checks.items() if holds and why not in policy.guards_off]
-    if voice.dropped_contacts(text):
-        reasons.append(Reason.UNKNOWN_CONTACT)
-    return Decision(Candidate(text, Source.SAVED), tuple(reasons), confidence=1.0)
+    return Choice((Candidate(text, Source.SAVED, (basis,)),), tuple(reasons), confidence=1.0)
 
 
 def starter_for(reading: Reading) -> Starter:
@@ -99,19 +100,20 @@ def starter_for(reading: Reading) -> Starter:
     return Starter(f"{kind}-{'high' if is_high else 'low'}")
 
 
-def _starter(reading: Reading, voice: Voice, policy: AppPolicy, *why_new: Reason) -> Decision:
-    template = voice.starter(starter_for(reading))
-    decision = prewritten(template, reading, voice, policy)
-    reasons = decision.reasons
+def _starter(reading: Reading, voice: Voice, policy: AppPolicy, *why_new: Reason) -> Choice:
+    starter = starter_for(reading)
+    template = voice.starter(starter)
+    choice = _prewritten(template, Basis(BasisKind.STARTER, starter), reading, voice, policy)
+    reasons = choice.reasons
     longest = _ROUTINE_PRAISE_WORDS if reading.is_plain_praise else _ROUTINE_WORDS
     if len(reading.query.terms) > longest and Reason.UNFAMILIAR not in policy.guards_off:
         reasons += (Reason.UNFAMILIAR,)
     if template in voice.approved:
-        return replace(decision, reasons=reasons)
-    return replace(decision, reasons=(*reasons, *why_new, Reason.NEW_STARTER), confidence=0.0)
+        return replace(choice, reasons=reasons)
+    return replace(choice, reasons=(*reasons, *why_new, Reason.NEW_STARTER), confidence=0.0)
 
 
-def _ahead_of(learned: Decision, script: Decision) -> Decision:
-    """What was learned is still offered, as alternatives."""
-    offered = (learned.draft, *learned.alternatives[:-1]) if learned.draft else ()
-    return replace(script, alternatives=offered, model_id=learned.model_id)
+def _ahead_of(learned: Choice, written: Choice) -> Choice:
+    """What was learned is still offered, all but the weakest of several."""
+    offered = learned.candidates[:-1] or learned.candidates
+    return replace(written, candidates=(*written.candidates, *offered), model_id=learned.model_id)

@@ -11,7 +11,7 @@ from scipy.special import bdtrc, stdtrit
 
 from nn.building import HeldOut
 from nn.core.training.fit import hold_out
-from nn.drafting.candidates import CandidateFinder, Policies
+from nn.drafting.candidates import Policies
 from nn.drafting.context import ReviewContext
 from nn.drafting.drafter import Drafter
 from nn.evaluation.metrics import rouge_l
@@ -19,7 +19,7 @@ from nn.filter.svm import DEFAULT_MIN_CONFIDENCE
 from nn.guards.statements import Statement, statements_in
 from nn.history.curation import oldest_first
 from nn.model_files import Model
-from rejoinder.records import Decision, Review, ReviewKey, Route
+from rejoinder.records import Choice, Review, ReviewKey
 from rejoinder.text.slots import fill
 
 MOST_COMPARED = 400
@@ -35,7 +35,7 @@ _TONES = Statement.APOLOGY | Statement.DELIGHT
 
 class Attempt(NamedTuple):
     review: Review
-    decision: Decision
+    choice: Choice
     by_core: str
 
 
@@ -76,19 +76,9 @@ class HeldOutDrafts:
             if (threshold := raised_threshold(attempts.values(), budget))
         }
 
-    def against(
-        self,
-        current: Model,
-        added: Sequence[Review],
-        retired: Collection[ReviewKey],
-        deadline: float,
-    ) -> Comparison | None:
-        """On recent replies that neither model learned or can retrieve. None if too few are.
-
-        `added` and `retired` bring the current model's history up to date, as in a worker.
-        """
-        finder = CandidateFinder(current)
-        finder.apply_history_changes(added, retired)
+    def against(self, in_use: Drafter, deadline: float) -> Comparison | None:
+        """On recent replies that neither model learned or can retrieve. None if too few are."""
+        current, finder = in_use.model, in_use.finder
         finder.apply_history_changes(added=(), retired=self._hidden)
         learned = _learned_by(current)
         each = math.ceil(MOST_COMPARED / max(1, len(self._attempts)))
@@ -118,9 +108,7 @@ def compared(new: Sequence[float], current: Sequence[float]) -> Scores:
 
 def raised_threshold(attempts: Collection[Attempt], budget: float) -> float | None:
     """History shows only the worst mistake, the wrong tone, so it can't justify a lower one."""
-    posted = [
-        (a.decision.confidence, _clashes(a)) for a in attempts if a.decision.route is Route.POST
-    ]
+    posted = [(a.choice.confidence, _clashes(a)) for a in attempts if not a.choice.reasons]
     clashes = sum(clash for _, clash in posted)
     if not clashes or bdtrc(clashes - 1, len(posted), budget) > _STRONG_EVIDENCE:
         return None
@@ -133,7 +121,7 @@ def raised_threshold(attempts: Collection[Attempt], budget: float) -> float | No
 
 def _clashes(attempt: Attempt) -> bool:
     """The stars must side with the team, since many reviews were edited after their reply."""
-    review, draft = attempt.review, attempt.decision.draft
+    review, draft = attempt.review, attempt.choice.draft
     ours = statements_in(draft.text if draft else "") & _TONES
     theirs = statements_in(review.reply or "") & _TONES
     if (ours, theirs) == (Statement.DELIGHT, Statement.APOLOGY):
@@ -143,22 +131,22 @@ def _clashes(attempt: Attempt) -> bool:
 
 def _attempts(model: Model, contexts: Sequence[ReviewContext], policies: Policies) -> list[Attempt]:
     policy = policies(contexts[0].reading.review.app_id)
-    decisions = Drafter(model).decide(
+    decisions = Drafter(model).choose(
         contexts, [context.templates() for context in contexts], policy
     )
     attempts = []
-    for context, decision in zip(contexts, decisions, strict=True):
+    for context, choice in zip(contexts, decisions, strict=True):
         review, template = (
             context.reading.review,
             context.decoded.template if context.decoded else "",
         )
         by_core = fill(template, review.author, signature=policy.signature)
-        attempts.append(Attempt(review, decision, by_core))
+        attempts.append(Attempt(review, choice, by_core))
     return attempts
 
 
 def _scores(attempt: Attempt) -> tuple[float, float]:
-    real, draft = attempt.review.reply or "", attempt.decision.draft
+    real, draft = attempt.review.reply or "", attempt.choice.draft
     return 100 * rouge_l(draft.text if draft else "", real), 100 * rouge_l(attempt.by_core, real)
 
 

@@ -1,7 +1,7 @@
 """CoRe alone and the final drafts, beside the baselines."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from nn.drafting.candidates import Policies
@@ -10,6 +10,7 @@ from nn.evaluation.baselines import baseline_drafts
 from nn.evaluation.metrics import Scores, score
 from nn.guards.statements import Statement, statements_in
 from rejoinder.records import Review, Route
+from rejoinder.routing import AppState, route
 from rejoinder.text.slots import fill
 
 
@@ -25,11 +26,18 @@ class Report:
 
 
 def evaluate(
-    drafter: Drafter, reviews: Sequence[Review], history: Sequence[Review], policies: Policies
+    drafter: Drafter,
+    reviews: Sequence[Review],
+    history: Sequence[Review],
+    policies: Policies,
+    apps: Mapping[str, AppState],
 ) -> Report:
     """`reviews` have real replies, and `history` is what the baselines may repeat."""
     drafted = drafter.draft_with_contexts(reviews, policies)
-    decisions = [decision for _, decision in drafted]
+    decisions = [
+        route(review, choice, apps[review.app_id])
+        for review, (_, choice) in zip(reviews, drafted, strict=True)
+    ]
     by_core = [
         fill(context.decoded.template, review.author, signature=policies(review.app_id).signature)
         if context and context.decoded

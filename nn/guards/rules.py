@@ -13,10 +13,11 @@ from nn.reading.concerns import AMOUNT, SENSITIVE
 from nn.reading.phrases import mentions_any
 from nn.reading.reader import Reading
 from rejoinder.reasons import Reason
-from rejoinder.settings.policy import AppPolicy, reply_length
+from rejoinder.reply_check import faults_in
+from rejoinder.settings.policy import AppPolicy
 from rejoinder.text.language import language_of
 from rejoinder.text.templates import possible_names
-from rejoinder.text.tokens import SLOT, contact_key, contacts, sentences
+from rejoinder.text.tokens import contact_key, contacts, sentences
 
 # How close the nearest past review must be, by length in words: a story needs a closer one.
 _WORDS, _FAMILIAR_COSINES = (6, 30), (0.22, 0.4)
@@ -84,8 +85,7 @@ def draft_reasons(
     wording = _wording(template)
     strange = not history.has_said(template)
     checks = {
-        Reason.TOO_LONG: reply_length(text) > policy.reply_limit(review),
-        Reason.LEFTOVER_SLOT: SLOT.search(text),
+        **faults_in(text, policy.reply_limit(review)),
         Reason.OTHER_NAME: strange and _names_another(template, history),
         Reason.UNKNOWN_CONTACT: strange and _gives_unknown_contact(template, history, policy),
         Reason.GARBLED: wording.is_broken or not history.is_fluent(template),

@@ -40,7 +40,7 @@ class AppHistory:
         self.uses = Counter(self._wording_keys)
         self._stars = np.array([past_reply.query.stars for past_reply in past_replies])
         self.stars = Counter(self._stars.tolist())
-        self._templates = dict.fromkeys(past_reply.template for past_reply in past_replies)
+        self._templates = {reply.template: reply.review_id for reply in past_replies}
         self._phrases = frozenset(chain.from_iterable(map(_phrases, self._templates)))
         self._moods = stats.moods([past_reply.query.terms for past_reply in past_replies])
         self.sentence_usage = SentenceUsage(past_replies, self.retriever.index.tfidf, self._moods)
@@ -76,6 +76,10 @@ class AppHistory:
     def has_said(self, template: str) -> bool:
         """Whether the team has written this very reply, and so vouches for all that is in it."""
         return template in self._templates
+
+    def last_sent_to(self, template: str) -> str:
+        """The id of the latest review that got a reply which the team `has_said`."""
+        return self._templates[template]
 
     def is_fluent(self, template: str) -> bool:
         """Whether the team has written every run of four tokens, its start and end included."""

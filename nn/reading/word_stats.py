@@ -3,9 +3,11 @@
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import Self
+from pathlib import Path
+from typing import ClassVar, Self
 
 import numpy as np
+import safetensors.numpy
 from scipy.sparse import csr_array
 
 from index.terms import Terms, grams_of, terms_of
@@ -18,12 +20,18 @@ _DOUBT = 8  # Replies' worth of evidence that a word is no topic.
 
 @dataclass(frozen=True)
 class WordStats:
+    FILE: ClassVar = "words.safetensors"  # In a model's folder.
+
     mood_weights: Floats  # [_BUCKETS], over hashed unigrams and bigrams
     topicality: Floats  # [_BUCKETS]: how much likelier a review has a word when its reply does
 
     @classmethod
     def learn(cls, apps: Sequence[Sequence[PastReply]]) -> Self:
         return cls(_mood_weights([e.query for app in apps for e in app]), _topicality(apps))
+
+    @classmethod
+    def load(cls, folder: Path) -> Self:
+        return cls(**safetensors.numpy.load_file(folder / cls.FILE))
 
     @classmethod
     def blank(cls) -> Self:

@@ -2,21 +2,21 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
 
 from nn.drafting.pin_matching import is_pinned
-from nn.drafting.prewritten import prewritten
-from nn.reading.reader import read
-from nn.reading.word_stats import WordStats
+from ops.actions.preview import app_states
 from ops.actions.voice import VoiceEditor
 from rejoinder.errors import UserError
 from rejoinder.ledger import Entry, Ledger
-from rejoinder.ledger.desk.queue import tidied
 from rejoinder.records import Decision, ReviewKey
+from rejoinder.routing import route
 from rejoinder.settings import Settings
-from rejoinder.topics import Tagger, resolve
+from rejoinder.text.tokens import tidied
+from rejoinder.topics import resolve
 from rejoinder.voice import Pin
+from workers.models.publishing import Models
 
 _LONGEST = timedelta(days=30)
 _MOST_CUES = 20
@@ -62,18 +62,25 @@ def make_pin(
 
 
 def preview(settings: Settings, ledger: Ledger, pin: Pin) -> list[Matched]:
-    """The waiting reviews that the pin is for, and what the guards make of each."""
-    entries = _waiting_for(ledger, pin)
-    if not entries:
+    """The waiting reviews that the pin is for, each with the decision that it would get.
+
+    A pin's reply depends on the model only for the reading, so the rest of it isn't loaded.
+    """
+    from nn.drafting.prewritten import pinned
+    from nn.reading.reader import read
+    from nn.reading.word_stats import WordStats
+
+    if not (entries := _waiting_for(ledger, pin)):
         return []
-    voice, policy = ledger.voices.of(pin.app_id), settings.policy(pin.app_id)
-    readings = read([entry.review for entry in entries], WordStats.blank())
-    decisions = [prewritten(pin.text, reading, voice, policy) for reading in readings]
-    tagger, now = Tagger(ledger.topics.all(pin.app_id)), datetime.now(UTC)
-    return [
-        Matched(entry, tagger.applied_to(decision, entry.review.full_text, now))
-        for entry, decision in zip(entries, decisions, strict=True)
-    ]
+    folder, voice = Models(settings, ledger).current(), ledger.voices.of(pin.app_id)
+    stats = WordStats.load(folder) if folder else WordStats.blank()
+    app = app_states(settings, ledger, [pin.app_id])[pin.app_id]
+    matched = []
+    for entry, reading in zip(entries, read([e.review for e in entries], stats), strict=True):
+        choice = pinned(pin, reading, voice, voice.over(app.policy))
+        choice = replace(choice, is_praise=reading.is_plain_praise)
+        matched.append(Matched(entry, route(entry.review, choice, app, entry.stored)))
+    return matched
 
 
 def apply(ledger: Ledger, pin: Pin) -> tuple[int, int]:

@@ -5,14 +5,10 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 
-from rejoinder.ledger import Ledger
+from ops.actions.preview import Preview
 from rejoinder.reasons import Reason
 from rejoinder.records import Decision, Review, Route
-from rejoinder.settings import Settings
 from rejoinder.topics import Tagger, Topic
-from workers.models.live_drafter import LiveDrafter
-from workers.stages.alert import Preview
-from workers.stages.draft import draft_isolating
 
 # These hold a review however good a reply there is, so they show no gap in the history.
 _RULES = frozenset(
@@ -23,6 +19,7 @@ _RULES = frozenset(
         Reason.HOLD_WORD,
         Reason.HELD_TOPIC,
         Reason.TOPIC_SURGE,
+        Reason.PAUSED,
         Reason.SHADOW,
         Reason.NOT_PRAISE,
         Reason.SUSPENDED,
@@ -67,33 +64,20 @@ class Tally:
         return Counter(reason for one in self.rehearsed for reason in one.decision.reasons)
 
 
-class Rehearsal:
-    """Making one loads the model, so a broken set-up is known before the generator is trained."""
-
-    def __init__(self, settings: Settings, ledger: Ledger) -> None:
-        self._batch_size = settings.ledger.batch_size
-        self._drafter = LiveDrafter(settings, ledger)
-        self._drafter.refresh()
-        self._gated = Preview(settings, ledger)
-
-    def run(
-        self,
-        reviews: Sequence[Review],
-        topics: Sequence[Topic],
-        asked_for: Topic | None = None,
-        advance: Callable[[int], None] = lambda _count: None,
-    ) -> list[Rehearsed]:
-        """Each review counts for its main topic, or for the one asked for if it has that too."""
-        tagger = Tagger(topics)
-        rehearsed = []
-        for start in range(0, len(reviews), self._batch_size):
-            batch = reviews[start : start + self._batch_size]
-            for review, drafted in zip(batch, draft_isolating(self._drafter, batch), strict=True):
-                tags = [tagger.topics[id_] for id_ in tagger.tag(review.full_text)]
-                topic = asked_for if asked_for in tags else next(iter(tags), None)
-                rehearsed.append(Rehearsed(review, self._gated(review, drafted), topic))
-            advance(len(batch))
-        return rehearsed
+def rehearse_on(
+    preview: Preview,
+    reviews: Sequence[Review],
+    topics: Sequence[Topic],
+    asked_for: Topic | None = None,
+    advance: Callable[[int], None] = lambda _count: None,
+) -> list[Rehearsed]:
+    """Each review counts for its main topic, or for the one asked for if it has that too."""
+    tagger, rehearsed = Tagger(topics), []
+    for review, decision in zip(reviews, preview.decide(reviews, advance), strict=True):
+        tags = [tagger.topics[id_] for id_ in tagger.tag(review.full_text)]
+        topic = asked_for if asked_for in tags else next(iter(tags), None)
+        rehearsed.append(Rehearsed(review, decision, topic))
+    return rehearsed
 
 
 def by_topic(rehearsed: Sequence[Rehearsed]) -> list[Tally]:

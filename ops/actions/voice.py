@@ -1,14 +1,16 @@
 """Changing an app's voice, for the desk and the command line. Waiting drafts change with it."""
 
+from dataclasses import replace
+
 from nn.history.voice_summary import VoiceSummary, summarise_voice
 from rejoinder.errors import UserError
-from rejoinder.ledger import Entry, Ledger
-from rejoinder.ledger.desk.queue import tidied
+from rejoinder.ledger import Entry, Filter, Ledger
 from rejoinder.reasons import Reason
-from rejoinder.records import App, Review
+from rejoinder.records import App, Candidate, Review
+from rejoinder.reply_check import checked_reply
 from rejoinder.settings import Settings
-from rejoinder.settings.policy import AppPolicy, reply_length
-from rejoinder.text.tokens import SLOT, contact_key, is_contact, without_contacts, words
+from rejoinder.settings.policy import AppPolicy
+from rejoinder.text.tokens import SLOT, contact_key, is_contact, tidied, without_contacts, words
 from rejoinder.voice import Action, Edit, Starter, Subject, Voice, reply_key
 
 _SLOTS = ("{name}", "{app}", "{contact}")
@@ -46,9 +48,9 @@ class VoiceEditor:
         keys = {key, contact_key(earlier.text)} if earlier and earlier.text else {key}
         change = Voice(contacts=dict.fromkeys(keys - {contact_key(new)}, Edit(action, new)))
 
-        def restated(text: str, _author: str) -> str | None:
-            text = change.with_new_contacts(text)
-            return None if change.dropped_contacts(text) else text
+        def restated(candidate: Candidate, _author: str) -> Candidate | None:
+            text = change.with_new_contacts(candidate.text)
+            return None if change.dropped_contacts(text) else replace(candidate, text=text)
 
         return self._ledger.redrafting.restate(self._app.app_id, restated)
 
@@ -109,17 +111,14 @@ class VoiceEditor:
             raise UserError(f"Nothing would fill {unknown[0]}. The slots are {', '.join(_SLOTS)}.")
         voice = self.voice()
         text = voice.reply(template, "", self._policy)
-        if dropped := voice.dropped_contacts(text):
-            raise UserError(f"Your team no longer gives {dropped[0]}. Take it out.")
         if "{contact}" in text:
             raise UserError("The app has no contact in the settings. Write one in the reply.")
-        if (length := reply_length(text)) > (limit := self._limit()):
-            raise UserError(f"The reply has {length:,} characters and the store takes {limit:,}.")
+        checked_reply(text, self._limit(), voice)
         return template
 
     def _limit(self) -> int:
         app_id = self._app.app_id
-        latest = self._ledger.queue.page(1, app_id=app_id)
+        latest = self._ledger.browse.page(Filter(app_id=app_id), 1)
         anyone = latest[0].review if latest else Review(app_id=app_id, review_id="any", text="")
         return self._policy.reply_limit(anyone)
 
@@ -130,10 +129,10 @@ class VoiceEditor:
     def _swap(self, old: list[str], new: str) -> int:
         voice, policy = self.voice(), self._policy
 
-        def restated(text: str, author: str) -> str | None:
-            if not any(_says(text, template, author, voice, policy) for template in old):
-                return text
-            return voice.reply(new, author, policy) if new else None
+        def restated(candidate: Candidate, author: str) -> Candidate | None:
+            if not any(_says(candidate.text, template, author, voice, policy) for template in old):
+                return candidate
+            return replace(candidate, text=voice.reply(new, author, policy), id="") if new else None
 
         return self._ledger.redrafting.restate(self._app.app_id, restated)
 

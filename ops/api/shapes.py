@@ -5,10 +5,16 @@ from typing import Annotated, Self
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 
+from ops.actions.entries import entry_fields
 from ops.actions.topic_report import TopicReport
 from rejoinder.ledger import Arrival, Entry, Origin, State
 from rejoinder.reasons import Reason
-from rejoinder.records import Candidate, Decision, Review, SimilarReview, Source, Store
+from rejoinder.records import (
+    Candidate,
+    Review,
+    ReviewDetails,
+    Source,
+)
 
 _MOST_AT_ONCE = 1_000
 
@@ -41,18 +47,18 @@ class Receipts(BaseModel):
     reviews: list[Receipt]
 
 
-class StoredReview(BaseModel):
+class Precedent(BaseModel):
+    """An answered review of the same app that is much like this one."""
+
+    review_id: str
+    similarity: float
+
+
+class StoredReview(ReviewDetails):
     """A review and where it stands."""
 
-    app_id: str
-    review_id: str
-    text: str
-    store: Store | None
-    rating: int | None
-    title: str
-    author: str
-    created_at: datetime | None
-    updated_at: datetime | None
+    model_config = ConfigDict(json_schema_serialization_defaults_required=True)
+
     revision: int
     state: State
     reasons: tuple[Reason, ...] = Field(description="Why it is held.")
@@ -60,8 +66,9 @@ class StoredReview(BaseModel):
     draft: str | None = Field(description="What approving it with no text would post.")
     confidence: float
     source: Source | None
-    alternatives: tuple[Candidate, ...]
-    precedents: tuple[SimilarReview, ...]
+    candidates: tuple[Candidate, ...] = Field(description="The best first.")
+    alternatives: tuple[Candidate, ...] = Field(description="All candidates but the first.")
+    precedents: tuple[Precedent, ...]
     model_id: str | None
     reply: str | None
     reply_origin: Origin | None
@@ -69,23 +76,7 @@ class StoredReview(BaseModel):
 
     @classmethod
     def of(cls, entry: Entry, claimed_by: str | None) -> Self:
-        decision = entry.decision or Decision(None)
-        return cls(
-            **entry.review.model_dump(exclude={"reply", "replied_at", "synthetic"}),
-            revision=entry.revision,
-            state=entry.state,
-            reasons=entry.reasons,
-            topics=entry.topics,
-            draft=entry.draft_text,
-            confidence=round(decision.confidence, 4),
-            source=decision.draft.source if decision.draft else None,
-            alternatives=decision.alternatives,
-            precedents=decision.precedents,
-            model_id=decision.model_id,
-            reply=entry.reply.text if entry.reply else None,
-            reply_origin=entry.reply.origin if entry.reply else None,
-            claimed_by=claimed_by,
-        )
+        return cls(**entry_fields(entry), claimed_by=claimed_by)
 
 
 class Page(BaseModel):

@@ -6,8 +6,7 @@ from fastapi import APIRouter
 
 from ops.actions.topic_report import report_topics
 from ops.api.shapes import TopicChange, Topics
-from ops.auth.dependencies import Agent, TheLedger, Viewer
-from ops.desk.apps.topics import TheTopic
+from ops.auth.dependencies import Agent, TheLedger, TheTopic, Viewer
 
 router = APIRouter(prefix="/topics", tags=["Topics"])
 

@@ -7,12 +7,13 @@ from collections.abc import Awaitable, Callable
 from http import HTTPStatus
 from typing import Annotated
 
-from fastapi import Depends, HTTPException, Request
+from fastapi import Depends, HTTPException, Path, Request
 
 from rejoinder.ledger import Ledger
 from rejoinder.ledger.access.accounts import Account
 from rejoinder.records import Role
 from rejoinder.settings import Settings
+from rejoinder.topics import Topic
 
 
 def _at_least(role: Role) -> Callable[[Request], Awaitable[Account]]:
@@ -46,3 +47,12 @@ async def _settings(request: Request) -> Settings:
 
 TheLedger = Annotated[Ledger, Depends(_ledger)]
 TheSettings = Annotated[Settings, Depends(_settings)]
+
+
+def _topic(ledger: TheLedger, topic_id: Annotated[int, Path(ge=1)]) -> Topic:
+    if topic := ledger.topics.get(topic_id):
+        return topic
+    raise HTTPException(HTTPStatus.NOT_FOUND, f"There is no topic {topic_id}.")
+
+
+TheTopic = Annotated[Topic, Depends(_topic)]

@@ -27,10 +27,6 @@ def one_line(text: object, width: int | None = None) -> str:
     return line if width is None or len(line) <= width else f"{line[: width - 1]}…"
 
 
-def counted(count: int, noun: str, plural: str | None = None) -> str:
-    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
-
-
 def stars(rating: int | None) -> str:
     return "★" * rating + "☆" * (5 - rating) if rating else "unrated"
 

@@ -11,6 +11,7 @@ import jinja2
 from fastapi import Request
 from fastapi.responses import HTMLResponse, RedirectResponse
 
+from ops.actions.wording import counted
 from rejoinder.errors import UserError
 from rejoinder.ledger import LedgerUnavailableError, StaleActionError
 from rejoinder.records import ReviewKey
@@ -58,10 +59,6 @@ def link(path: str, **query: object) -> str:
 def review_link(key: ReviewKey, **query: object) -> str:
     """Ids may hold any character, so they travel in the query."""
     return link("/review", app_id=key.app_id, review_id=key.review_id, **query)
-
-
-def counted(count: int, noun: str, plural: str | None = None) -> str:
-    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
 
 
 def _ago(moment: datetime) -> str:

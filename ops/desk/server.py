@@ -1,11 +1,10 @@
-"""Runs the desk, and beside it the loops that keep reviews moving."""
+"""Runs the desk, and beside it the stages that keep reviews moving."""
 
 import signal
 import socket
-import threading
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack
+from dataclasses import replace
 
 import uvicorn
 
@@ -16,26 +15,14 @@ from rejoinder.settings import Settings
 from rejoinder.telemetry.monitor import Health
 from workers.models.live_drafter import LiveDrafter
 from workers.runtime.background_training import BackgroundTraining
-from workers.runtime.one_process import Runner
-from workers.runtime.stage_loop import Shift
-from workers.stages.alert import check_alerts
-from workers.stages.draft import draft_batch
-from workers.stages.stores import tending_stores
+from workers.runtime.one_process import local_loop
+from workers.stages.deliver import open_destinations
+from workers.stages.pipeline import Pipeline, Stage
 
 _STAGE_SECONDS = 0.5
-_ALERT_SECONDS = 5
 _LEARN_SECONDS = 60
 _LAST_REQUESTS_SECONDS = 10
 _EVERY_ADDRESS = {"0.0.0.0": "127.0.0.1", "::": "::1"}
-
-
-@dataclass(frozen=True)
-class Loop:
-    """Has a thread of its own. `work` runs every `seconds`, and again at once if it says True."""
-
-    name: str
-    work: Callable[[], object]
-    seconds: float
 
 
 def listen(host: str, port: int) -> socket.socket:
@@ -63,7 +50,7 @@ def serve(
     listener: socket.socket,
     *,
     desk_only: bool = False,
-    also: Sequence[Loop] = (),
+    also: Sequence[Stage] = (),
     on_ready: Callable[[], object] = lambda: None,
 ) -> None:
     """Until SIGINT or SIGTERM, which let each request and batch in hand finish."""
@@ -79,44 +66,15 @@ def serve(
     # Uvicorn raises its signal again as it leaves, which would end the process mid-batch.
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: setattr(server, "should_exit", True))
-    loops = [Loop("alerts", lambda: check_alerts(settings, ledger), _ALERT_SECONDS), *also]
+    pipeline = Pipeline(settings, ledger)
     with ExitStack() as stack:
         if not desk_only:
-            loops += _stages(settings, ledger, stack.enter_context(Runner(settings, ledger)))
-            learner = stack.enter_context(BackgroundTraining(settings, ledger))
-            loops.append(Loop("learn", learner.tend, _LEARN_SECONDS))
-            stack.enter_context(tending_stores(settings, ledger))
-        stack.enter_context(_turning(loops, health))
+            drafter, destinations = LiveDrafter(settings, ledger), open_destinations(settings)
+            pipeline = replace(pipeline, drafter=drafter, destinations=destinations)
+            training = stack.enter_context(BackgroundTraining(settings, ledger))
+            also = [*also, Stage("learn", training.start_if_due, idle_seconds=_LEARN_SECONDS)]
+        loop = stack.enter_context(local_loop(pipeline, health, also))
+        stack.enter_context(loop.running(_STAGE_SECONDS))
         health.mark_started()
         on_ready()
         server.run([listener])
-
-
-def _stages(settings: Settings, ledger: Ledger, sender: Runner) -> list[Loop]:
-    """Apart, so that a slow or broken model never delays a reply that a person approved."""
-    drafter = LiveDrafter(settings, ledger)
-    return [
-        Loop("draft", lambda: draft_batch(ledger, drafter) > 0, _STAGE_SECONDS),
-        Loop("deliver", sender.step, _STAGE_SECONDS),
-    ]
-
-
-@contextmanager
-def _turning(loops: Sequence[Loop], health: Health) -> Iterator[None]:
-    stopping = threading.Event()
-
-    def turn(loop: Loop) -> None:
-        shift = Shift(loop.name, lambda: loop.work() is True, lambda: None, health, stopping)
-        while not stopping.is_set():
-            if not shift.drain():
-                stopping.wait(loop.seconds)
-
-    threads = [threading.Thread(target=turn, args=[loop], name=loop.name) for loop in loops]
-    for thread in threads:
-        thread.start()
-    try:
-        yield
-    finally:
-        stopping.set()
-        for thread in threads:
-            thread.join()

@@ -12,9 +12,9 @@ from pydantic_core import to_json
 
 from rejoinder.connectors.kafka import Message, Publisher, message_key
 from rejoinder.connectors.webhook import Webhook, WebhookError
-from rejoinder.ledger.delivery.destinations import KAFKA, WEBHOOK
 from rejoinder.ledger.schema.states import DeliveryKind
 from rejoinder.ledger.sending import Delivery, Outcome, Postponed, Refused, Renew, Retry, Sent
+from rejoinder.settings import KAFKA, WEBHOOK
 from rejoinder.settings.sections import KafkaSettings, WebhookSettings
 
 _REQUESTS_AT_ONCE = 8

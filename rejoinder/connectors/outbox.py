@@ -9,8 +9,8 @@ from typing import BinaryIO
 
 from filelock import FileLock
 
-from rejoinder.ledger.delivery.destinations import OUTBOX
 from rejoinder.ledger.sending import Delivery, Outcome, Renew, Retry, Sent
+from rejoinder.settings import OUTBOX
 
 _LOCK_SECONDS = 10
 _LONGEST_LINE = 1 << 20

@@ -12,7 +12,6 @@ from rejoinder.ledger.apps.voices import Voices
 from rejoinder.ledger.database import Database, LedgerUnavailableError
 from rejoinder.ledger.delivery.connections import Connections
 from rejoinder.ledger.delivery.deliveries import Deliveries
-from rejoinder.ledger.delivery.destinations import Destinations, destinations_for
 from rejoinder.ledger.delivery.quotas import Quotas
 from rejoinder.ledger.delivery.store_replies import StoreReplies
 from rejoinder.ledger.desk.alerts import Alerts
@@ -37,11 +36,13 @@ from rejoinder.ledger.reviews.rejects import Reject, Rejects
 from rejoinder.ledger.reviews.revision_rules import Arrival
 from rejoinder.ledger.schema.migrations import migrate
 from rejoinder.ledger.schema.states import DeliveryKind, Origin, State
+from rejoinder.ledger.sending import Destinations
 from rejoinder.ledger.topics.cache import TopicCache
 from rejoinder.ledger.topics.learned import Topics
 from rejoinder.ledger.topics.surges import Surges
 from rejoinder.ledger.topics.tags import Tags
 from rejoinder.ledger.trust.pause import PauseSwitch
+from rejoinder.ledger.trust.router import Router
 from rejoinder.ledger.trust.terms import Trust
 from rejoinder.ledger.trust.verdicts import Verdicts
 from rejoinder.settings import Settings
@@ -77,32 +78,31 @@ class Ledger:
         except BaseException:
             database.engine.dispose()
             raise
-        destinations = destinations or destinations_for(settings)
+        destinations = destinations or settings.destinations
         cache = TopicCache()
 
         self.settings = settings.ledger
         self.database = database
         self.holder = secrets.token_hex(6)  # Names this process in the leases that it takes.
+        self.router = router = Router(database, destinations, settings, cache)
         self.intake = Intake(database)
-        self.drafting = Drafting(
-            database, settings.ledger, destinations, self.holder, settings.trust.audit_share, cache
-        )
-        self.deliveries = Deliveries(database, settings.ledger, destinations, self.holder)
-        self.queue = Queue(database, destinations, settings.policy)
+        self.drafting = Drafting(database, settings.ledger, destinations, self.holder, router)
+        self.deliveries = Deliveries(database, settings.ledger, destinations, self.holder, router)
+        self.queue = Queue(database, destinations, router)
         self.claims = Claims(database, settings.desk.claim_seconds)
-        self.groups = Groups(database, destinations, settings.policy)
+        self.groups = Groups(database, destinations, router)
         self.undo = Undo(database)
-        self.posted = Posted(database, destinations, settings.policy)
-        self.pause = PauseSwitch(database, destinations)
-        self.trust = Trust(database, destinations, settings.trust)
+        self.posted = Posted(database, destinations, router)
+        self.pause = PauseSwitch(database, router)
+        self.trust = Trust(database, router, settings.trust)
         self.calibrations = Calibrations(database)
         self.verdicts = Verdicts(database)
         self.saved = SavedReplies(database)
         self.voices = Voices(database)
         self.pins = Pins(database)
-        self.topics = Topics(database, destinations, cache)
+        self.topics = Topics(database, router, cache)
         self.tags = Tags(database, cache)
-        self.surges = Surges(database, destinations)
+        self.surges = Surges(database, router)
         self.redrafting = Redrafting(database)
         self.browse = Browse(database)
         self.reviews = Lookup(database)

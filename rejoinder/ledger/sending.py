@@ -65,7 +65,7 @@ Renew = Callable[[], Collection[int]]
 class Destination(Protocol):
     @property
     def name(self) -> str:
-        """As `destinations_for` gives it."""
+        """As `Settings.destinations` gives it."""
 
     @property
     def request_seconds(self) -> float:
@@ -73,3 +73,7 @@ class Destination(Protocol):
 
     def send(self, deliveries: Sequence[Delivery], renew: Renew) -> Iterable[tuple[int, Outcome]]:
         """Give an outcome by id for each delivery tried. One left out goes back as untried."""
+
+
+Destinations = Callable[[DeliveryKind, str], Sequence[str]]
+"""The names of the destinations for one kind of delivery and one app."""

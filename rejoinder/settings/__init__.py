@@ -30,6 +30,7 @@ from rejoinder.settings.sections import (
 )
 
 SETTINGS_FILE = "rejoinder.toml"
+OUTBOX, KAFKA, WEBHOOK = "outbox", "kafka", "webhook"
 
 
 class Settings(BaseSettings):
@@ -55,6 +56,14 @@ class Settings(BaseSettings):
 
     def policy(self, app_id: str) -> AppPolicy:
         return self.apps.get(app_id) or AppPolicy()
+
+    def destinations(self, kind: str, _app_id: str) -> list[str]:
+        """Where a reply or an escalation goes. Every process on a ledger must agree on this."""
+        set_up = {KAFKA: self.kafka.servers, WEBHOOK: self.webhook.url}
+        remote = [name for name, address in set_up.items() if address]
+        # A reply with nowhere to go would count as posted, so then the outbox stays on.
+        has_outbox = kind == "reply" and (self.workers.outbox or not remote)
+        return [OUTBOX, *remote] if has_outbox else remote
 
     def overridden(self, section: str, **flags: object) -> Self:
         """A copy with one section's values changed by the flags that were given (not None)."""

@@ -12,11 +12,6 @@ _STORE_LIMITS = {Store.PLAY: 350, Store.APPSTORE: 5_970}
 _Phrase = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
 
 
-def reply_length(reply: str) -> int:
-    """Length in UTF-16 units, the cautious reading of the stores' word "characters"."""
-    return len(reply.encode("utf-16-le", errors="surrogatepass")) // 2
-
-
 class AppPolicy(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid")
 

@@ -30,6 +30,7 @@ _TOKEN = regex.compile(
     rf"\s*+(?:{_PLAIN_WORD}|{SLOT.pattern}|{_CONTACT.pattern}|{_WORD}(?:['’]{_WORD})*|\X)|\s+",
     regex.V1,
 )
+_ENDING = re.compile(r"(?<=[a-z]{3})(?:ing|ed|es|e|(?<!s)s)$")
 _ASCII_WORD = re.compile(r"\w+")
 _SEARCH_WORD = regex.compile(rf"{_WORD}|[{_UNSPACED}]|\p{{Extended_Pictographic}}", regex.V1)
 _SENTENCE_END = regex.compile(
@@ -85,3 +86,12 @@ def sentences(text: str) -> tuple[str, ...]:
     """Split `text` so that `"".join` restores it."""
     cuts = [0, *(end.end() for end in _SENTENCE_END.finditer(text)), len(text)]
     return tuple(text[start:end] for start, end in pairwise(cuts) if start < end)
+
+
+def tidied(text: str) -> str:
+    return text.replace("\0", "").replace("\r\n", "\n").encode(errors="ignore").decode().strip()
+
+
+def stem(word: str) -> str:
+    """One form for "crash", "crashes" and "crashing". Stored models and topics depend on it."""
+    return _ENDING.sub("", word)

@@ -7,13 +7,12 @@ So one that is kept goes on tagging exactly the same reviews, whatever is learne
 import math
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
 
 from rejoinder.errors import UserError
 from rejoinder.reasons import Reason
-from rejoinder.records import Decision
 from rejoinder.topics.terms import term_of, terms_by_sentence, terms_in
 
 FEWEST_REVIEWS = 40  # To learn from.
@@ -22,7 +21,6 @@ KEYWORDS, _WORDS_IN_A_NAME = 8, 3
 MOST_OTHER_WORDS = 3
 _SURE = math.log(19)
 _REMEMBERED = 1_024
-_TOPICAL = (Reason.TOPIC_SURGE, Reason.HELD_TOPIC)
 
 
 @dataclass(frozen=True)
@@ -95,7 +93,7 @@ class Tagger:
 
     def __init__(self, topics: Iterable[Topic]) -> None:
         self.topics = {topic.id: topic for topic in topics}
-        self._tagged: dict[str, tuple[int, ...]] = {}  # A batch's texts are asked about thrice.
+        self._tagged: dict[str, tuple[int, ...]] = {}  # A batch's texts are asked about again.
         self._counts_for: dict[str, list[tuple[int, float]]] = defaultdict(list)
         for id_, topic in self.topics.items():
             for term, weight in topic.wording.weights.items():
@@ -124,20 +122,13 @@ class Tagger:
                     strengths[id_] = strengths.get(id_, 0) + odds
         return tuple(sorted(strengths, key=lambda id_: (-strengths[id_], id_)))
 
-    def applied_to(self, decision: Decision, text: str, now: datetime) -> Decision:
-        """With the review's tags, and the reasons that they give now in place of earlier ones."""
-        ids = self.tag(text)
-        if not ids and not decision.topics:
-            return decision
-        reasons = tuple(reason for reason in decision.reasons if reason not in _TOPICAL)
-        for topic in map(self.topics.__getitem__, ids):
-            if topic.surge and topic.surge.holds(now):
-                reasons += (Reason.TOPIC_SURGE,)
-            if topic.held_by:
-                reasons += (Reason.HELD_TOPIC,)
-        if (ids, reasons) == (decision.topics, decision.reasons):
-            return decision
-        return replace(decision, topics=ids, reasons=tuple(dict.fromkeys(reasons)))
+    def holds(self, now: datetime) -> dict[int, tuple[Reason, ...]]:
+        """Why each topic's reviews wait for a person."""
+        return {
+            id_: (Reason.TOPIC_SURGE,) * bool(topic.surge and topic.surge.holds(now))
+            + (Reason.HELD_TOPIC,) * bool(topic.held_by)
+            for id_, topic in self.topics.items()
+        }
 
 
 def resolve(topics: Sequence[Topic], typed: str) -> Topic:

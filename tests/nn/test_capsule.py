@@ -13,6 +13,7 @@ from nn.capsule.data.corpus import MAX_TOKENS, Corpus, split
 from nn.capsule.data.keywords import opinion_keywords
 from nn.capsule.data.vocabulary import UNKNOWN, Vocabulary, pieces
 from nn.capsule.network.capsules import chances, margin_loss, route, squash
+from nn.capsule.network.encoder import RelationalConvolution
 from nn.capsule.records import Tagger, Triple, Written
 from nn.capsule.settings import Settings
 from nn.capsule.training import lessons
@@ -160,3 +161,13 @@ def test_reviews_that_are_only_scored_add_nothing():
     assert (example.user, example.item) == (graph.STRANGER, graph.NEW_ITEM)
     assert example.sentences == [[UNKNOWN, UNKNOWN]]
     assert corpus.nodes.words == ["sync"]
+
+
+def test_a_node_gets_its_neighbours_mean_under_each_relation():
+    layer = RelationalConvolution(2, relations=2)
+    states = torch.tensor([[1.0, 0], [3, 0], [0, 5]])
+    result = layer(states, torch.tensor([[0, 1, 1], [2, 2, 2]]), torch.tensor([0, 0, 1]))
+    from_others = torch.tensor([2.0, 0]) @ layer.weight[0] + states[1] @ layer.weight[1]
+    assert torch.allclose(
+        result - states @ layer.root, torch.stack([*torch.zeros(2, 2), from_others])
+    )

@@ -17,6 +17,8 @@ from nn.capsule.records import Prompt, Tagger, Triple, Written
 from nn.capsule.settings import Settings
 from rejoinder.errors import UserError
 
+pytestmark = pytest.mark.slow
+
 SMALL = Settings(
     node_size=8,
     graph_layers=1,

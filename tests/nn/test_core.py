@@ -41,6 +41,8 @@ from tests.support.toy_core import (
     trained_model,
 )
 
+pytestmark = pytest.mark.slow
+
 
 def write(model, prompts, app, beam_size=1):
     return CoreRunner.of(model, VOCABULARY, SMALL).write(prompts, app, beam_size)
@@ -209,7 +211,7 @@ def test_two_lanes_give_each_batchs_gradient_at_weights_that_keep_up(request):
             model.gate.bias.data += 0.1
     assert sum(lags) < len(lags)
     assert torch.get_num_threads() == 2
-    assert not [thread for thread in threading.enumerate() if thread.name.startswith("lane")]
+    assert not [thread for thread in threading.enumerate() if thread.name.startswith("gradients")]
 
 
 def test_training_stops_when_its_time_is_up(tmp_path):

@@ -25,6 +25,8 @@ from tests.support.toy_core import (
     trained_model,
 )
 
+pytestmark = pytest.mark.slow
+
 WORDS = [token.strip() for token in VOCABULARY.tokens] + [f"rare{n}" for n in range(30)]
 
 

@@ -22,12 +22,14 @@ from nn.history.curation import oldest_first
 from rejoinder.errors import UserError
 from rejoinder.model_folders import seal
 from rejoinder.reasons import Reason
-from rejoinder.records import Review, Route, Source
+from rejoinder.records import Basis, BasisKind, Review, Source
 from rejoinder.settings.policy import AppPolicy
 from rejoinder.settings.sections import DraftingSettings, TrainingSettings
 from rejoinder.text.slots import fill
 from rejoinder.text.tokens import contacts
 from rejoinder.voice import Action, Edit, Voice
+
+pytestmark = pytest.mark.slow
 
 SAMPLE = Path(ops.__file__).with_name("sample")
 HISTORY = read_reviews(SAMPLE / "history.jsonl").reviews
@@ -73,9 +75,7 @@ def decide(drafter, asked, **policy):
 
 def test_routine_reviews_are_posted_and_the_others_held(drafter):
     decisions = drafter.draft(ARRIVING, lambda _: AppPolicy())
-    posted = {
-        r.review_id for r, d in zip(ARRIVING, decisions, strict=True) if d.route is Route.POST
-    }
+    posted = {r.review_id for r, d in zip(ARRIVING, decisions, strict=True) if d.reasons == ()}
     assert len(posted) >= 15
     assert posted.isdisjoint(f"new-{n:02}" for n in (6, 11, 15, 18, 25, 29, 31, 35, 37))
 
@@ -130,7 +130,7 @@ def test_drafts_hold_only_their_own_apps_contacts_and_nothing_of_the_review(draf
     asked = [r.model_copy(update={"text": f"{r.text} zorp@example.net"}) for r in ARRIVING]
     for one, decision in zip(asked, drafter.draft(asked, lambda _: AppPolicy()), strict=True):
         own = {c for pair in HISTORY if pair.app_id == one.app_id for c in contacts(pair.reply)}
-        for candidate in (decision.draft, *decision.alternatives):
+        for candidate in decision.candidates:
             assert set(contacts(candidate.text)) <= own
             assert "zorp" not in candidate.text
 
@@ -149,13 +149,13 @@ def test_drafts_hold_only_their_own_apps_contacts_and_nothing_of_the_review(draf
     ],
 )
 def test_why_a_review_is_held(drafter, asked, policy, reason):
-    assert decide(drafter, review()).route is Route.POST
+    assert decide(drafter, review()).reasons == ()
     assert reason in decide(drafter, asked, **policy).reasons
 
 
 def test_the_app_store_takes_a_longer_reply(drafter):
     decision = decide(drafter, review(store="appstore"), signature="x" * 350)
-    assert decision.route is Route.POST
+    assert decision.reasons == ()
     assert decision.draft.text.endswith(" " + "x" * 350)
 
 
@@ -177,7 +177,7 @@ def test_when_core_writes_something_wrong_a_retrieved_reply_is_used(drafter, tem
     context = replace(context, decoded=Decoded(template, 0, finished=True))
     assert reason in draft_reasons(template, fill(template, ""), context, AppPolicy())
     (decision,) = drafter.decide([context], [context.templates()], AppPolicy())
-    assert (decision.draft.source, decision.route) == (Source.RETRIEVED, Route.POST)
+    assert (decision.draft.source, decision.reasons) == (Source.RETRIEVED, ())
 
 
 def test_replies_are_added_and_retired_without_training(drafter):
@@ -187,17 +187,18 @@ def test_replies_are_added_and_retired_without_training(drafter):
     drafter.apply_history_changes([pair], [])
     decision = decide(drafter, asked)
     assert decision.draft.text == reply.replace("Tom", "Mia")
-    assert decision.precedents[0].review_id == "old"
+    assert decision.similar_reviews[0].review_id == "old"
+    assert decision.draft.rests_on[0] == Basis(BasisKind.PAST_REPLY, "old")
     drafter.apply_history_changes([], [pair.key])
     decision = decide(drafter, asked)
-    assert not any("hovercraft" in c.text for c in (decision.draft, *decision.alternatives))
+    assert not any("hovercraft" in c.text for c in decision.candidates)
 
 
 def test_one_edit_changes_a_contact_in_every_draft_of_a_trained_model(drafter):
     old, new = "hello@larderly.example.com", "care@example.org"
     drafter.set_voices({APP: Voice(contacts={old: Edit(Action.REPLACE, new)})}, lambda _: ())
     decisions = drafter.draft([r for r in ARRIVING if r.app_id == APP], lambda _: AppPolicy())
-    candidates = [c for d in decisions for c in (d.draft, *d.alternatives)]
+    candidates = [c for d in decisions for c in d.candidates]
     assert not any(old in c.text for c in candidates)
     assert {c.source for c in candidates if new in c.text} == {Source.CORE, Source.RETRIEVED}
 

@@ -37,6 +37,8 @@ from tests.support.toy_core import (
     trained_model,
 )
 
+pytestmark = pytest.mark.slow
+
 needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="no GPU")
 
 

@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 
 from rejoinder.model_folders import ModelFolders, seal, verify
 from rejoinder.reasons import Reason
-from rejoinder.records import Candidate, Decision, Review, Source
+from rejoinder.records import Candidate, Choice, Review, Source
 
 
 def review(review_id="r1", text="Lovely app", **fields):
@@ -17,12 +17,12 @@ def day(number):
 
 
 def post(text="Thank you!"):
-    return Decision(Candidate(text, Source.CORE), confidence=0.9, model_id="m1")
+    return Choice((Candidate(text, Source.CORE),), confidence=0.9, model_id="m1")
 
 
 def hold(*reasons, text="Sorry about that."):
-    draft = Candidate(text, Source.RETRIEVED) if text else None
-    return Decision(draft, reasons or (Reason.LOW_CONFIDENCE,), confidence=0.2, model_id="m1")
+    candidates = (Candidate(text, Source.RETRIEVED),) if text else ()
+    return Choice(candidates, reasons or (Reason.LOW_CONFIDENCE,), confidence=0.2, model_id="m1")
 
 
 def publish_model(settings, history_cursor=0):

@@ -10,7 +10,7 @@ import workers.models.live_drafter
 from ops.cli.main import run
 from rejoinder.model_folders import verify
 from rejoinder.reasons import Reason
-from rejoinder.records import Candidate, Decision, Review, ReviewKey, Source
+from rejoinder.records import Candidate, Choice, Review, ReviewKey, Source
 
 
 class StandIn:
@@ -21,7 +21,7 @@ class StandIn:
     def __init__(self, folder: Path | None, _settings: object) -> None:
         self.model_id = verify(folder).model_id if folder else None
 
-    def draft(self, reviews: Sequence[Review], _policy: object) -> list[Decision]:
+    def draft(self, reviews: Sequence[Review], _policy: object) -> list[Choice]:
         time.sleep(float(os.environ.get("STAND_IN_SECONDS", 0)) * len(reviews))
         return [self._decide(review) for review in reviews]
 
@@ -33,10 +33,10 @@ class StandIn:
     def set_voices(self, voices: object, history_of: object) -> None:
         pass
 
-    def _decide(self, review: Review) -> Decision:
+    def _decide(self, review: Review) -> Choice:
         draft = Candidate(f"Thank you for writing. {secrets.token_hex(100)}", Source.CORE)
         reasons = (Reason.LOW_CONFIDENCE,) if (review.rating or 5) < 3 else ()
-        return Decision(draft, reasons, confidence=0.5, model_id=self.model_id)
+        return Choice((draft,), reasons, confidence=0.5, model_id=self.model_id)
 
 
 def main(drafter: type[StandIn] = StandIn) -> None:

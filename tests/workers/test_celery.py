@@ -12,8 +12,9 @@ from ops.deploy.services import free_port
 from rejoinder.model_folders import seal
 from tests.support.builders import review
 from tests.support.services import eventually
+from workers import Queue
 from workers.models.publishing import Models
-from workers.runtime.wakeups import Stage, Waker
+from workers.runtime.wakeups import Waker
 
 SCRIPTED = ("-m", "tests.support.blocking_command")
 NEVER = 3_600
@@ -82,7 +83,7 @@ def test_rabbitmq_needs_only_its_url(open_cluster, rabbitmq_url):
     waker = Waker(cluster.settings.workers)
     for count in (1, 2):  # The first could be found by the sweep that a worker makes as it starts.
         cluster.ledger.intake.receive([review(str(count))])
-        eventually(lambda n=count: waker.wake(Stage.DRAFT) or cluster.has_finished(n))
+        eventually(lambda n=count: waker.wake(Queue.DRAFT) or cluster.has_finished(n))
     assert states(cluster) == {"1": "posted", "2": "posted"}
 
 
@@ -110,7 +111,7 @@ def test_sigterm_finishes_the_batch_and_takes_no_other(
     if started_by == "a wake-up":
         eventually(lambda: worker.started() and is_ready(worker))
         cluster.ledger.intake.receive(reviews)
-        Waker(cluster.settings.workers).wake(Stage.DRAFT)
+        Waker(cluster.settings.workers).wake(Queue.DRAFT)
     eventually(lambda: states(cluster)["a"] == "drafting")
     worker.child.terminate()
     eventually(lambda: not is_ready(worker))

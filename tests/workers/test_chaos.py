@@ -11,6 +11,7 @@ REPLY = {"app_id": "app", "review_id": "posted", "idempotency_key": "1", "reply"
 ESCALATION = {"app_id": "app", "review_id": "held", "idempotency_key": "2"}
 
 
+@pytest.mark.slow
 def test_nothing_is_lost_or_doubled_under_every_kind_of_fault(tmp_path):
     for server in (Postgres, Kafka, Valkey):
         installed(server)

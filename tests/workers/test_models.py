@@ -18,7 +18,6 @@ from nn.filter.svm import Filter, Grade, Labels
 from rejoinder.ledger import Ledger
 from rejoinder.ledger.learning.calibration import Calibration
 from rejoinder.reasons import Reason
-from rejoinder.records import Route
 from rejoinder.settings import Settings
 from tests.support.builders import post, review
 from tests.support.services import eventually
@@ -27,6 +26,8 @@ from workers.models.publishing import Models
 from workers.models.schedule import refit_is_due, training_is_due
 from workers.models.train import learn
 from workers.runtime.background_training import BackgroundTraining
+
+pytestmark = pytest.mark.slow
 
 APP = "com.example.larderly"
 SAMPLE = read_reviews(Path(ops.__file__).with_name("sample") / "history.jsonl").reviews
@@ -70,9 +71,9 @@ def hurried(settings):
 
 def mark_praise_wrong(ledger, drafter):
     ledger.intake.receive(PRAISE)
-    claim = ledger.drafting.lease()
-    held = [replace(d, reasons=(Reason.AUDIT,)) for d in drafter.draft(claim.reviews)]
-    ledger.drafting.decide(claim, held)
+    lease = ledger.drafting.lease()
+    held = [replace(d, reasons=(Reason.AUDIT,)) for d in drafter.draft(lease.reviews)]
+    ledger.drafting.decide(lease, held)
     for one in PRAISE:
         ledger.queue.mark(one.key, wrong=True, actor="ada")
 
@@ -121,7 +122,7 @@ def test_serve_refits_from_verdicts_and_a_running_drafter_follows(settings, ledg
     )  # Or a busy machine starves it.
     drafter = LiveDrafter(settings, ledger, refresh_seconds=0)
     (before,) = drafter.draft(PRAISE[:1])
-    assert before.route is Route.POST
+    assert before.reasons == ()
     assert before.is_praise
     assert not refit_is_due(settings, ledger)
     mark_praise_wrong(ledger, drafter)
@@ -135,8 +136,8 @@ def test_serve_refits_from_verdicts_and_a_running_drafter_follows(settings, ledg
 def test_a_raised_threshold_reaches_the_drafter_unless_the_app_has_its_own(settings, ledger):
     ledger.calibrations.calibrate(Calibration(Models(settings, ledger).current_id(), {APP: 1}))
     own = Settings(home=settings.home, apps={APP: {"min_confidence": 0.5}})
-    assert LiveDrafter(settings, ledger).draft(PRAISE[:1])[0].route is Route.HOLD
-    assert LiveDrafter(own, ledger).draft(PRAISE[:1])[0].route is Route.POST
+    assert LiveDrafter(settings, ledger).draft(PRAISE[:1])[0].reasons == (Reason.LOW_CONFIDENCE,)
+    assert LiveDrafter(own, ledger).draft(PRAISE[:1])[0].reasons == ()
 
 
 def test_training_is_due_after_enough_time_and_new_replies(settings, ledger):

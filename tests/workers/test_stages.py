@@ -5,7 +5,7 @@ import pytest
 import sqlalchemy as sa
 
 from rejoinder.errors import UserError
-from rejoinder.ledger import Ledger, State
+from rejoinder.ledger import Filter, Ledger, State
 from rejoinder.ledger.schema.reviews import reviews
 from rejoinder.ledger.sending import Sent
 from rejoinder.reasons import Reason
@@ -13,7 +13,7 @@ from rejoinder.settings import Settings
 from tests.support.builders import ScriptedDrafter, outbox_lines, publish_model, review
 from tests.support.services import eventually
 from workers.models.live_drafter import LiveDrafter
-from workers.runtime.one_process import Runner
+from workers.runtime.one_process import run_stages
 from workers.stages.deliver import deliver_batch
 from workers.stages.draft import draft_batch
 
@@ -24,9 +24,8 @@ def warm(settings, ledger, load=ScriptedDrafter):
 
 def test_a_review_that_crashes_its_batch_is_held_alone(settings, ledger):
     ledger.intake.receive([review(str(n), "poison" if n == 7 else "fine") for n in range(20)])
-    with Runner(settings, ledger, warm(settings, ledger)) as runner:
-        runner.drain()
-    (held,) = ledger.queue.page()
+    run_stages(settings, ledger, warm(settings, ledger))
+    (held,) = ledger.browse.page(Filter())
     assert (held.review.review_id, held.reasons) == ("7", (Reason.DRAFT_FAILED,))
     assert len(outbox_lines(settings)) == 19
 
@@ -102,8 +101,7 @@ def test_a_destination_that_raises_keeps_what_it_had_sent(settings, ledger):
     assert (again.review.review_id, again.outcome_unknown) == ("b", True)
 
 
-def test_help_and_delivery_import_no_torch():
-    script = (
-        "import sys, ops.cli.main, workers.runtime.one_process; sys.exit('torch' in sys.modules)"
-    )
-    assert subprocess.run([sys.executable, "-c", script]).returncode == 0
+def test_the_desk_and_a_delivery_worker_import_no_model_library():
+    script = "import sys, ops.cli.main, ops.desk.server, workers.runtime.celery_worker\n"
+    script += "print(*{'torch', 'faiss', 'sklearn', 'numba'} & sys.modules.keys())"
+    assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == ""

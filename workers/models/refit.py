@@ -5,16 +5,15 @@ from datetime import UTC, datetime
 
 import structlog
 
-from nn.device import pick_gpu
-from nn.drafting.candidates import CandidateFinder, Policies
+from nn.drafting.candidates import Policies
 from nn.filter.refitting import Judged, learn_shift, verdict_labels
-from nn.model_files import Model
 from rejoinder.ledger import Ledger
 from rejoinder.ledger.learning.calibration import Calibration, Run
 from rejoinder.model_folders import verify
 from rejoinder.records import Source
 from rejoinder.settings import Settings
 from rejoinder.voice import Voice
+from workers.models.live_drafter import LiveDrafter
 from workers.models.publishing import Models
 from workers.models.schedule import REFIT
 
@@ -25,18 +24,17 @@ _LATEST_VERDICTS = 2_000
 def refit(settings: Settings, ledger: Ledger) -> Calibration:
     """Each starts from the model's own filter, so running it twice counts nothing twice."""
     began = datetime.now(UTC)
-    folder = Models(settings, ledger).require_current()
-    manifest = verify(folder)
+    manifest = verify(Models(settings, ledger).require_current())
     calibration = ledger.calibrations.calibration(manifest.model_id)
     if judged := judged_drafts(ledger, after=manifest.created_at):
-        model = Model.load(folder, pick_gpu(settings.drafting.device))
-        finder, voices = CandidateFinder(model), ledger.voices.all()
-        finder.set_voices(voices, ledger.history.of_app)
-        added, retired, _ = ledger.history.changes_since(manifest.history_cursor)
-        finder.apply_history_changes(added, retired)
+        drafter = LiveDrafter(settings, ledger).refresh()
+        model, finder = drafter.model, drafter.finder
         finder.apply_history_changes(added=(), retired={one.review.key for one in judged})
         labels = verdict_labels(finder, model.stats, judged, voiced_policies(settings, ledger))
         shift = learn_shift(model.filter, labels).tolist()
+        calibration = ledger.calibrations.calibration(
+            drafter.model_id or ""
+        )  # It may be a newer one.
         calibration = replace(calibration, shift=shift, verdicts=len(labels.grades))
         ledger.calibrations.calibrate(calibration)
         _log.info("filter_refitted", model_id=manifest.model_id, verdicts=calibration.verdicts)

@@ -53,9 +53,7 @@ class TrainingAdvice:
 
 
 def training_advice(settings: Settings, ledger: Ledger) -> TrainingAdvice:
-    models = Models(settings, ledger)
-    current = models.current_id()
-    manifest = next((m for m in models.published() if m.model_id == current), None)
+    manifest = manifest_in_use(settings, ledger)
     unseen = ledger.history.count_since(manifest.history_cursor if manifest else 0)
     learned = sum(manifest.pairs.values()) if manifest else 0
     needed = max(_ENOUGH_REPLIES, round(_GROWTH * learned))

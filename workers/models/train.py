@@ -10,14 +10,14 @@ import structlog
 from filelock import FileLock, Timeout
 
 from nn.building import HeldOut, OnProgress, build_model
-from nn.device import pick_device, pick_gpu
+from nn.device import pick_device
 from nn.evaluation.model_comparison import MOST_COMPARED, Comparison, HeldOutDrafts
-from nn.model_files import Model
 from rejoinder.errors import UserError
 from rejoinder.ledger import Ledger, LedgerUnavailableError
 from rejoinder.ledger.learning.calibration import Calibration, Run
-from rejoinder.model_folders import Manifest, seal, verify
+from rejoinder.model_folders import Manifest, seal
 from rejoinder.settings import Settings
+from workers.models.live_drafter import LiveDrafter
 from workers.models.publishing import Models
 from workers.models.refit import judged_drafts, voiced_policies
 from workers.models.schedule import TRAIN, manifest_in_use
@@ -90,10 +90,8 @@ def _learn(
         held_out_into=held_out,
     )
     on_progress("Trying the model", 1)
-    comparison_run = HeldOutDrafts(model, held_out, policies)
-    comparison = (
-        _compare(settings, ledger, comparison_run, current, started + seconds) if current else None
-    )
+    drafts = HeldOutDrafts(model, held_out, policies)
+    comparison = _compare(settings, ledger, drafts, current, started + seconds) if current else None
     if current and comparison and comparison.is_worse:
         _log.info("model_not_published", kept=current.model_id, compared_on=comparison.replies)
         ledger.calibrations.ran(TRAIN, Run(datetime.now(UTC), cursor))
@@ -106,7 +104,7 @@ def _learn(
     learned = {app_id: len(past_replies) for app_id, past_replies in model.past_replies.items()}
     manifest = seal(folder, history_cursor=cursor, pairs=learned, scores=scores)
     # Before it is published, so that no worker can have the model without its thresholds.
-    thresholds = comparison_run.thresholds(settings.trust.budget / 100)
+    thresholds = drafts.thresholds(settings.trust.budget / 100)
     ledger.calibrations.calibrate(Calibration(manifest.model_id, thresholds))
     Models(settings, ledger).publish(folder)
     ledger.calibrations.ran(TRAIN, Run(datetime.now(UTC), cursor))
@@ -117,17 +115,15 @@ def _learn(
 def _compare(
     settings: Settings,
     ledger: Ledger,
-    comparison_run: HeldOutDrafts,
+    drafts: HeldOutDrafts,
     current: Manifest,
     deadline: float,
 ) -> Comparison | None:
     """Training again is the cure for a broken model, so one that can't draft loses."""
-    added, retired, _ = ledger.history.changes_since(current.history_cursor)
     try:
-        folder = Models(settings, ledger).folder(current.model_id)
-        verify(folder)
-        model = Model.load(folder, pick_gpu(settings.drafting.device))
-        return comparison_run.against(model, added, retired, deadline)
+        in_use = LiveDrafter(settings, ledger).refresh()
+        in_use.set_voices({}, ledger.history.of_app)  # The new model drafted without them.
+        return drafts.against(in_use, deadline)
     except LedgerUnavailableError:
         raise
     except (UserError, OSError, ValueError) as error:

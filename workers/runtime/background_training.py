@@ -36,7 +36,7 @@ class BackgroundTraining:
             self._child.terminate()
             self._child.wait()
 
-    def tend(self) -> None:
+    def start_if_due(self) -> None:
         if self._child:
             if (status := self._child.poll()) is None:
                 return

@@ -7,6 +7,7 @@ This only shortens a wait: the ledger's fencing is what keeps the work correct.
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Self
 
 from filelock import FileLock, Timeout
 
@@ -17,13 +18,14 @@ class ProcessLocks:
         self._holder = holder
         self._lock = FileLock(self._folder / f"{holder}.lock", thread_local=False)
 
-    def announce(self) -> None:
+    def __enter__(self) -> Self:
         self._lock.acquire()
         # The mark comes second, so that a marked process is never seen without its lock.
         (self._folder / f"{self._holder}.run").touch()
+        return self
 
-    def leave(self, *, holding_leases: bool) -> None:
-        if not holding_leases:
+    def __exit__(self, error_type: object, *_: object) -> None:
+        if error_type is None:  # Or it may still hold leases.
             self._forget(self._holder)
         self._lock.release()
 

@@ -1,63 +1,101 @@
-"""One stage's work in one process, started by a wake-up or by the sweep."""
+"""The one loop that runs stages: until a command is done, or each in a thread until stopped."""
 
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 
 import structlog
 
 from rejoinder.errors import UserError
 from rejoinder.telemetry.monitor import Health
+from workers import Queue
+from workers.stages.pipeline import Stage
 
 _log = structlog.get_logger()
 # RabbitMQ drops a consumer that keeps a task unacknowledged for long.
 _TURN_SECONDS = 10
+_WAIT_FOR_OTHERS_SECONDS = 0.2
 
 
-class Shift:
-    """`batch` does one batch and says whether there was one. `chores` runs at every sweep."""
+class StageLoop:
+    """With a `health`, a stage's failure is reported there. With none, it is raised."""
 
     def __init__(
-        self,
-        name: str,
-        batch: Callable[[], bool],
-        chores: Callable[[], object],
-        health: Health,
-        stopping: threading.Event,
+        self, stages: Iterable[Stage], stopping: threading.Event, health: Health | None = None
     ) -> None:
-        self._name = name
-        self._batch = batch
-        self._chores = chores
-        self._health = health
+        self._stages = {stage: threading.Lock() for stage in stages}  # One batch at a time.
         self._stopping = stopping
-        self._working = threading.Lock()  # A model takes one thread at a time.
+        self._health = health
 
-    def drain(self) -> bool:
-        """Work until nothing is due, or for one turn. True if there may be more."""
-        turn_ends = time.monotonic() + _TURN_SECONDS
-        while self._attempt(self._batch):
-            if time.monotonic() > turn_ends:
-                return True
-        return False
+    def run_until(self, is_done: Callable[[], bool] | None = None) -> None:
+        """In order, in this thread. With no `is_done`, until nothing is due."""
+        stages = [stage for stage in self._stages if not stage.only_when_serving]
+        with self._finishing():
+            while True:
+                batches = 0
+                for stage in stages:
+                    batches += self._take_turn(stage)
+                    stage.finish()
+                if is_done() if is_done else not batches:
+                    return
+                if not batches:
+                    time.sleep(_WAIT_FOR_OTHERS_SECONDS)
 
-    def sweep_every(self, seconds: float) -> None:
-        """Needs no broker, so a lost wake-up or an expired lease waits this long at most."""
-        while not self._stopping.is_set():
-            self._attempt(self._chores)
-            if not self.drain():
-                self._stopping.wait(seconds)
+    @contextmanager
+    def running(self, idle_seconds: float) -> Iterator[None]:
+        """Each stage looks for work by itself, so none waits for another, or needs a wake-up."""
 
-    def _attempt(self, work: Callable[[], object]) -> bool:
-        with self._working:
+        def run(stage: Stage) -> None:
+            while not self._stopping.is_set():
+                if not self._take_turn(stage):
+                    self._stopping.wait(stage.idle_seconds or idle_seconds)
+
+        threads = [threading.Thread(target=run, args=[s], name=s.name) for s in self._stages]
+        with self._finishing(threads):
+            for thread in threads:
+                thread.start()
+            yield
+
+    def wake(self, queue: Queue) -> bool:
+        """A turn for each of the queue's stages, in this thread. True if time ran out first."""
+        started = time.monotonic()
+        for stage in self._stages:
+            if stage.woken_by is queue:
+                self._take_turn(stage)
+        return time.monotonic() - started > _TURN_SECONDS
+
+    @contextmanager
+    def _finishing(self, threads: Iterable[threading.Thread] = ()) -> Iterator[None]:
+        try:
+            yield
+        finally:
+            self._stopping.set()
+            for thread in filter(threading.Thread.is_alive, threads):
+                thread.join()
+            for stage in self._stages:
+                stage.finish()
+
+    def _take_turn(self, stage: Stage) -> int:
+        """Work until nothing is due or the turn is over, and say how many batches that was."""
+        batches, turn_ends = 0, time.monotonic() + _TURN_SECONDS
+        while time.monotonic() < turn_ends and self._do_batch(stage):
+            batches += 1
+        return batches
+
+    def _do_batch(self, stage: Stage) -> object:
+        with self._stages[stage]:
             if self._stopping.is_set():
                 return False
-            self._health.beat(self._name)
+            if self._health is None:
+                return stage.work()
+            self._health.beat(stage.name)
             try:
-                outcome = work()
+                more = stage.work()
             except Exception as error:
                 if not isinstance(error, UserError):
-                    _log.exception("stage_failed", stage=self._name)
-                self._health.report(self._name, str(error) or type(error).__name__)
+                    _log.exception("stage_failed", stage=stage.name)
+                self._health.report(stage.name, str(error) or type(error).__name__)
                 return False
-            self._health.report(self._name, None)
-            return bool(outcome)
+            self._health.report(stage.name, None)
+            return more

@@ -1,27 +1,17 @@
-"""Wake-ups on the Celery broker. One carries no data: it means "there is work at this stage"."""
+"""Wake-ups on the Celery broker. One carries no data: it means "there is work in this queue"."""
 
 import time
-from enum import StrEnum
 
 import structlog
 from celery import Celery
 
 from rejoinder.errors import UserError
 from rejoinder.settings.sections import WorkerSettings
+from workers import Queue
 
 _log = structlog.get_logger()
 _TIMEOUT_SECONDS = 2
 _REST_AFTER_FAILURE_SECONDS = 5
-
-
-class Stage(StrEnum):
-    DRAFT = "draft"
-    DELIVER = "deliver"
-
-    @property
-    def queue(self) -> str:
-        """The name of its Celery queue, and of its task."""
-        return f"rejoinder.{self}"
 
 
 def celery_app(settings: WorkerSettings) -> Celery:
@@ -63,12 +53,12 @@ class Waker:
         except Exception as error:
             raise UserError(f"Can't reach workers.broker_url: {error}") from None
 
-    def wake(self, stage: Stage) -> None:
+    def wake(self, queue: Queue) -> None:
         """Never raises or waits long: the sweep finds whatever a lost wake-up was about."""
         if time.monotonic() < self._resting_until:
             return
         try:
-            self._app.send_task(stage.queue, queue=stage.queue, retry=False)
+            self._app.send_task(queue.task, queue=queue.task, retry=False)
         except Exception as error:
             self._resting_until = time.monotonic() + _REST_AFTER_FAILURE_SECONDS
-            _log.warning("wake_up_lost", stage=stage, error=str(error))
+            _log.warning("wake_up_lost", stage=queue, error=str(error))

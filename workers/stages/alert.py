@@ -1,8 +1,6 @@
-"""Noticing what needs a person, and telling the team's chat. Any number of processes may."""
+"""Acting on the audits, and telling the team's chat what needs a person. Any process may."""
 
-import threading
 from collections.abc import Collection
-from dataclasses import replace
 from datetime import timedelta
 
 import structlog
@@ -10,23 +8,19 @@ import structlog
 from rejoinder.connectors.chat import alert_message, post_to_chat
 from rejoinder.connectors.webhook import WebhookError
 from rejoinder.evidence import Status
-from rejoinder.ledger import Ledger, LedgerUnavailableError
+from rejoinder.ledger import Ledger
 from rejoinder.ledger.desk.alert_rules import watch_backlog, watch_sensitive_reviews
 from rejoinder.ledger.trust.terms import AppTrust
-from rejoinder.records import Decision, Review, Route
-from rejoinder.routing import Gate
 from rejoinder.settings import Settings
 from workers.models.publishing import Models
 
 _log = structlog.get_logger()
-_EVERY_SECONDS = 5
 _ALERT = "posting_suspended"
 
 
 def check_alerts(settings: Settings, ledger: Ledger) -> None:
     """Raise and clear alerts, and send those that are due. Not for a thread that drafts."""
     chosen = settings.alerts
-    check_trust(settings, ledger)
     ledger.surges.clear_alerts()
     watch_backlog(
         ledger,
@@ -48,20 +42,10 @@ def check_alerts(settings: Settings, ledger: Ledger) -> None:
         _log.info("alert_sent", kind=turn.kind, alerts=len(turn.alerts))
 
 
-def tend_alerts_until(stopping: threading.Event, settings: Settings, ledger: Ledger) -> None:
-    while not stopping.wait(_EVERY_SECONDS):
-        try:
-            check_alerts(settings, ledger)
-        except LedgerUnavailableError:
-            continue  # The stages report it.
-        except Exception:
-            _log.exception("alerts_failed")
-
-
 def check_trust(settings: Settings, ledger: Ledger) -> None:
     """Any number of processes may."""
     apps = ledger.trust.settle(Models(settings, ledger).current_id())
-    suspended = {app_id for app_id, app in apps.items() if app.gate.status is Status.SUSPENDED}
+    suspended = {app_id for app_id, app in apps.items() if app.evidence.status is Status.SUSPENDED}
     told = {alert.key for alert in ledger.alerts.open(about_reviews=False) if alert.kind == _ALERT}
     for app_id in suspended - told:
         ledger.alerts.raise_(
@@ -78,16 +62,3 @@ def read_trust(
     settings: Settings, ledger: Ledger, app_ids: Collection[str] = ()
 ) -> dict[str, AppTrust]:
     return ledger.trust.all(Models(settings, ledger).current_id(), app_ids)
-
-
-class Preview:
-    """What the modes and suspensions would make of decisions. It draws no audit, stores nothing."""
-
-    def __init__(self, settings: Settings, ledger: Ledger) -> None:
-        self._gates = {app_id: app.gate for app_id, app in read_trust(settings, ledger).items()}
-
-    def __call__(self, review: Review, decision: Decision) -> Decision:
-        if decision.route is not Route.POST:
-            return decision
-        gate = self._gates.get(review.app_id, Gate())
-        return replace(decision, reasons=gate.reasons(decision, review.rating))

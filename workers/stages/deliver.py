@@ -17,7 +17,7 @@ _log = structlog.get_logger()
 
 
 def open_destinations(settings: Settings) -> list[Destination]:
-    """One for each name that `destinations_for` can give."""
+    """One for each name that `Settings.destinations` can give."""
     destinations: list[Destination] = [Outbox(settings.outbox_file)]
     if settings.kafka.servers or settings.webhook.url:
         # Here, since most set-ups have neither and the clients are slow to import.

@@ -7,9 +7,7 @@ store delays drafting. What is due, and every wait, is in the ledger.
 import logging
 import threading
 import time
-from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from collections.abc import Callable, Collection, Iterable
 from datetime import timedelta
 from functools import partial
 
@@ -27,14 +25,6 @@ _WATCH_SECONDS = 60
 # or it would use each read as it came free, on a single review.
 _LEFT_FOR_POLLING = 0.1
 _LEFT_AT_THE_START = 0.2
-
-
-def post_due(settings: Settings, ledger: Ledger, app_ids: Iterable[str] | None = None) -> None:
-    """Post what is due for these apps, or for all, and return when each has been tried."""
-    due = ledger.store_replies.apps_with_some_due()
-    if chosen := set(due if app_ids is None else app_ids).intersection(due):
-        with _threads(len(chosen)) as (pool, stopping):
-            list(pool.map(partial(post_for_app, settings, ledger, stopping=stopping), chosen))
 
 
 def post_for_app(
@@ -80,61 +70,71 @@ def post_for_app(
         ledger.store_replies.defer(app_id, connection.seen_at + wait)
 
 
-@contextmanager
-def tending_stores(
-    settings: Settings, ledger: Ledger, wake: Callable[[], object] = lambda: None
-) -> Iterator[None]:
-    """Poll and post in the background. `wake` is called when there are new reviews to draft."""
-    with _threads(1) as (pool, stopping):
-        pool.submit(_Tender(settings, ledger, wake, stopping).run)
-        yield
+class _ThreadForEachApp:
+    def __init__(self, job: Callable[[str], None]) -> None:
+        self._job = job
+        self._threads: dict[str, threading.Thread] = {}
 
+    def start(self, app_ids: Iterable[str]) -> None:
+        for app_id in app_ids:
+            if app_id not in self._threads or not self._threads[app_id].is_alive():
+                thread = threading.Thread(target=self._run, args=[app_id], daemon=True)
+                thread.start()
+                self._threads[app_id] = thread
 
-@contextmanager
-def _threads(count: int) -> Iterator[tuple[ThreadPoolExecutor, threading.Event]]:
-    stopping = threading.Event()
-    with ThreadPoolExecutor(count) as pool:
+    def wait(self) -> None:
+        for thread in self._threads.values():
+            thread.join()
+
+    def _run(self, app_id: str) -> None:
         try:
-            yield pool, stopping
-        finally:
-            stopping.set()
+            self._job(app_id)
+        except UserError as error:
+            _log.warning("store_work_failed", app_id=app_id, error=str(error))
+        except Exception:
+            _log.exception("store_work_failed", app_id=app_id)
 
 
-class _Tender:
+class Posting:
+    """For the apps in `only`, or for all."""
+
     def __init__(
         self,
         settings: Settings,
         ledger: Ledger,
-        wake: Callable[[], object],
         stopping: threading.Event,
+        only: Collection[str] | None,
+        log_level: int,
     ) -> None:
+        self._ledger = ledger
+        self._only = only
+        self.threads = _ThreadForEachApp(
+            partial(post_for_app, settings, ledger, stopping=stopping, log_level=log_level)
+        )
+
+    def start_what_is_due(self) -> None:
+        due = self._ledger.store_replies.apps_with_some_due()
+        self.threads.start(app for app in due if self._only is None or app in self._only)
+
+
+class Polling:
+    """A poll can be dropped at any point, so nobody waits for one."""
+
+    def __init__(self, settings: Settings, ledger: Ledger, wake: Callable[[], object]) -> None:
         self._settings = settings
         self._ledger = ledger
         self._wake = wake
-        self._stopping = stopping
-        self._polling: dict[str, threading.Thread] = {}
-        self._posting: dict[str, threading.Thread] = {}
-        self._watch_at = 0.0
+        self._threads = _ThreadForEachApp(self._poll)
+        # Not at once, when a poll is about to end a stall that was only downtime.
+        self._watch_at = time.monotonic() + _WATCH_SECONDS
 
-    def run(self) -> None:
-        while not self._stopping.is_set():
-            _surviving(self._start_what_is_due)
-            self._stopping.wait(self._settings.workers.sweep_seconds)
-        for thread in self._posting.values():  # A poll can be dropped at any point.
-            thread.join()
-
-    def _start_what_is_due(self) -> None:
+    def start_what_is_due(self) -> None:
         connections = self._ledger.connections.all()
-        for connection in connections:
-            if connection.poll_due_at <= connection.seen_at:
-                _start(self._polling, connection.app_id, self._poll)
-        for app_id in self._ledger.store_replies.apps_with_some_due():
-            _start(self._posting, app_id, self._post)
+        self._threads.start(one.app_id for one in connections if one.poll_due_at <= one.seen_at)
         if connections and time.monotonic() >= self._watch_at:
             from rejoinder.connectors.stores.health import watch
 
-            # Not at the first turn, when a poll is about to end a stall that was only downtime.
-            for connection in connections if self._watch_at else ():
+            for connection in connections:
                 watch(self._ledger, connection, self._settings.stores)
             self._watch_at = time.monotonic() + _WATCH_SECONDS
 
@@ -151,24 +151,3 @@ class _Tender:
         _log.log(logging.WARNING if result.error else logging.INFO, "polled", **vars(result))
         if result.to_answer:
             self._wake()
-
-    def _post(self, app_id: str) -> None:
-        post_for_app(
-            self._settings, self._ledger, app_id, stopping=self._stopping, log_level=logging.INFO
-        )
-
-
-def _start(threads: dict[str, threading.Thread], app_id: str, job: Callable[[str], None]) -> None:
-    if app_id not in threads or not threads[app_id].is_alive():
-        work = partial(job, app_id)
-        threads[app_id] = threading.Thread(target=_surviving, args=[work], daemon=True)
-        threads[app_id].start()
-
-
-def _surviving(work: Callable[[], None]) -> None:
-    try:
-        work()
-    except UserError as error:
-        _log.warning("store_work_failed", error=str(error))
-    except Exception:
-        _log.exception("store_work_failed")

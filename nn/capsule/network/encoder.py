@@ -6,7 +6,6 @@ import torch
 from torch import Tensor, nn
 
 from nn.capsule.data.graph import KINDS, Nodes
-from nn.capsule.network.geometric import RGCNConv
 from nn.capsule.settings import Settings
 
 
@@ -30,6 +29,27 @@ class NodeEmbeddings(nn.Module):
         return self.of_kind[self.kinds] + own
 
 
+class RelationalConvolution(nn.Module):
+    """R-GCN (Schlichtkrull et al. 2018): a node's state, and its neighbours' mean by relation."""
+
+    def __init__(self, size: int, relations: int) -> None:
+        super().__init__()
+        bound = (3 / size) ** 0.5  # Glorot's.
+        self.weight = nn.Parameter(torch.empty(relations, size, size).uniform_(-bound, bound))
+        self.root = nn.Parameter(torch.empty(size, size).uniform_(-bound, bound))
+        self.bias = nn.Parameter(torch.zeros(size))
+
+    def forward(self, states: Tensor, pairs: Tensor, relations: Tensor) -> Tensor:
+        """[node, size], given each edge's source and target [2, edge]."""
+        result = states @ self.root + self.bias
+        for relation, weight in enumerate(self.weight):
+            sources, targets = pairs[:, relations == relation]
+            sums = torch.zeros_like(states).index_add(0, targets, states.index_select(0, sources))
+            counts = torch.bincount(targets, minlength=len(states)).clamp(min=1)
+            result = result + sums / counts.unsqueeze(1) @ weight
+        return result
+
+
 class GraphEncoder(nn.Module):
     def __init__(self, nodes: Nodes, settings: Settings) -> None:
         super().__init__()
@@ -38,7 +58,7 @@ class GraphEncoder(nn.Module):
         self.relations = nodes.relation_count
         self.narrow = nn.Linear(settings.embedding_size, size)
         self.layers = nn.ModuleList(
-            RGCNConv(size, size, 2 * self.relations) for _ in range(settings.graph_layers)
+            RelationalConvolution(size, 2 * self.relations) for _ in range(settings.graph_layers)
         )
 
     def forward(self, edges: Tensor, embeddings: Tensor) -> Tensor:

@@ -6,9 +6,10 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from ops.actions.wording import counted
 from ops.cli.home import open_ledger
 from ops.cli.options import AsJson, Home
-from ops.cli.output import counted, print_json, print_table, say
+from ops.cli.output import print_json, print_table, say
 from rejoinder.errors import UserError
 from rejoinder.records import Store
 from rejoinder.settings import Settings
@@ -161,13 +162,13 @@ def disconnect(app: _App, home: Home = None) -> None:
 
 
 def _stop_posting(settings: Settings, ledger: "Ledger", app: str) -> str:
-    from workers.stages.stores import post_due
+    from workers.runtime.one_process import run_stages
 
     app_id = ledger.connections.require(app).app_id
     ledger.connections.switch_posting(app_id, on=False)
     if waiting := len(ledger.store_replies.waiting(app_id)):
         ledger.store_replies.make_due(app_id)
-        post_due(settings, ledger, [app_id])
+        run_stages(settings, ledger, post_only_for=[app_id])
         say(f"Sending {counted(waiting, 'waiting reply', 'waiting replies')} back to the queue.")
     return app_id
 

@@ -5,10 +5,11 @@ from typing import Annotated
 
 import typer
 
+from ops.actions.wording import counted
 from ops.cli.apps.voice import OfApp, Template, redraft_now
 from ops.cli.home import open_ledger
 from ops.cli.options import AsJson, Home
-from ops.cli.output import counted, one_line, print_json, say
+from ops.cli.output import one_line, print_json, say
 from ops.cli.reviews.queue import actor
 from ops.cli.reviews.results import Result, print_results
 

@@ -8,9 +8,10 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from ops.actions.wording import counted
 from ops.cli.home import open_ledger
 from ops.cli.options import AsJson, Home
-from ops.cli.output import counted, note, print_json, print_table, progress, say
+from ops.cli.output import note, print_json, print_table, progress, say
 from rejoinder.errors import UserError
 from rejoinder.records import ReviewKey, Route
 from rejoinder.settings import Settings
@@ -88,7 +89,7 @@ def post(
         connections = _chosen(ledger, app)
         if dry_run:
             for connection in connections:
-                _rehearse(settings, ledger, connection, as_json)
+                _dry_run(settings, ledger, connection, as_json)
         else:
             _post(settings, ledger, connections, as_json)
 
@@ -113,17 +114,15 @@ def _post(
 ) -> None:
     from rejoinder.ledger import State
     from workers.models.live_drafter import LiveDrafter
-    from workers.runtime.one_process import Runner
+    from workers.runtime.one_process import run_stages
 
     keys: dict[str, list[ReviewKey]] = {}
     for app_id in (connection.app_id for connection in connections):
         waiting = [one.review for one in ledger.store_replies.waiting(app_id).values()]
         keys[app_id] = [one.key for one in (*waiting, *ledger.store_replies.undrafted(app_id))]
-    with (
-        Runner(settings, ledger, LiveDrafter(settings, ledger)) as runner,
-        progress("Drafting", ledger.drafting.backlog()) as advance,
-    ):
-        runner.settle([key for of_app in keys.values() for key in of_app], advance)
+    with progress("Drafting", ledger.drafting.backlog()) as advance:
+        every = [key for of_app in keys.values() for key in of_app]
+        run_stages(settings, ledger, LiveDrafter(settings, ledger), keys=every, on_drafted=advance)
     for app_id, of_app in keys.items():
         connection = ledger.connections.require(app_id)
         states = Counter(entry.state for entry in ledger.reviews.get_many(of_app).values())
@@ -141,10 +140,8 @@ def _post(
             note(f"{app_id}: {connection.problem}")
 
 
-def _rehearse(
-    settings: Settings, ledger: "Ledger", connection: "Connection", as_json: bool
-) -> None:
-    from rejoinder.connectors.stores.dry_run import rehearse
+def _dry_run(settings: Settings, ledger: "Ledger", connection: "Connection", as_json: bool) -> None:
+    from rejoinder.connectors.stores.dry_run import dry_run
     from rejoinder.connectors.stores.opening import open_client
 
     app_id = connection.app_id
@@ -153,7 +150,7 @@ def _rehearse(
     replies: list[tuple[OutgoingReply, Collection[str]]] = [(waiting[n], ours[n]) for n in waiting]
     replies += [(outgoing, ()) for outgoing in _automatic_replies(settings, ledger, app_id)]
     with open_client(connection.access, settings, ledger.quotas) as client:
-        found = list(rehearse(client, connection.access.store, settings.policy(app_id), replies))
+        found = list(dry_run(client, connection.access.store, settings.policy(app_id), replies))
     if as_json:
         for (review, text, origin), action, problem in found:
             about = {**review.key._asdict(), "reply": text, "origin": origin}
@@ -167,19 +164,15 @@ def _rehearse(
 
 
 def _automatic_replies(settings: Settings, ledger: "Ledger", app_id: str) -> list["OutgoingReply"]:
-    """Drafted as `draft` does it, with nothing stored."""
+    from ops.actions.preview import Preview
     from rejoinder.ledger import Origin
     from rejoinder.ledger.delivery.store_replies import OutgoingReply
-    from workers.models.live_drafter import LiveDrafter
-    from workers.stages.draft import draft_isolating
 
-    reviews = ledger.store_replies.undrafted(app_id, first_replies_only=True)
-    if not reviews or ledger.pause.current():
+    if not (reviews := ledger.store_replies.undrafted(app_id)):
         return []
-    drafter = LiveDrafter(settings, ledger)
-    drafter.refresh()
+    decisions = Preview(settings, ledger).decide(reviews, as_stored=True)
     return [
         OutgoingReply(review, decision.draft.text, Origin.AUTOMATIC)
-        for review, decision in zip(reviews, draft_isolating(drafter, reviews), strict=True)
+        for review, decision in zip(reviews, decisions, strict=True)
         if decision.draft and decision.route is Route.POST
     ]

@@ -7,10 +7,11 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from ops.actions.wording import counted
 from ops.cli.apps.voice import redraft_now
 from ops.cli.home import open_ledger
 from ops.cli.options import AsJson, Home
-from ops.cli.output import counted, note, one_line, print_json, progress, say, stars
+from ops.cli.output import note, one_line, print_json, progress, say, stars
 from ops.cli.reviews.queue import actor
 from rejoinder.errors import UserError
 from rejoinder.reasons import Reason

@@ -4,9 +4,10 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from ops.actions.wording import counted
 from ops.cli.home import open_ledger
 from ops.cli.options import AsJson, Home
-from ops.cli.output import counted, note, one_line, print_json, print_table, say
+from ops.cli.output import note, one_line, print_json, print_table, say
 from ops.cli.reviews.queue import actor
 from rejoinder.errors import UserError
 from rejoinder.routing import Mode
@@ -25,14 +26,14 @@ def mode(
     home: Home = None,
 ) -> None:
     """Show or set how much an app may post by itself."""
-    from ops.actions.trust_words import MODES
+    from ops.actions.wording import MODES
     from workers.stages.alert import read_trust
 
     with open_ledger(home) as (settings, ledger):
         stopped = ledger.trust.set(app_id, actor=actor(), mode=chosen) if chosen else 0
-        gate = read_trust(settings, ledger, [app_id])[app_id].gate
+        app = read_trust(settings, ledger, [app_id])[app_id]
         _note_if_unknown(ledger, app_id)
-    say(f"{one_line(app_id)} is in {gate.mode} mode, and {gate.status}. {MODES[gate.mode]}")
+    say(f"{one_line(app_id)} is in {app.mode} mode, and {app.evidence.status}. {MODES[app.mode]}")
     if stopped:
         say(f"Stopped and held {counted(stopped, 'reply', 'replies')} on the way out.")
 
@@ -54,7 +55,7 @@ def trust(
     home: Home = None,
 ) -> None:
     """Show what the audits say of each app, or set one's risk budget."""
-    from ops.actions.trust_words import next_step, summary
+    from ops.actions.wording import next_step, summary
     from workers.stages.alert import check_trust, read_trust
 
     changing = budget is not None or pool is not None
@@ -89,7 +90,7 @@ def _fields(app: "AppTrust") -> dict[str, object]:
     evidence = app.evidence
     return {
         "app_id": app.terms.app_id,
-        "mode": app.gate.mode,
+        "mode": app.mode,
         "status": evidence.status,
         "pool": app.terms.pool,
         "budget": round(100 * evidence.budget, 3),

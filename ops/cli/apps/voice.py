@@ -8,9 +8,10 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from ops.actions.wording import counted
 from ops.cli.home import open_ledger
 from ops.cli.options import AsJson, Home
-from ops.cli.output import counted, one_line, print_json, print_table, say
+from ops.cli.output import one_line, print_json, print_table, say
 from ops.cli.reviews.queue import actor
 from rejoinder.settings import Settings
 from rejoinder.voice import Starter
@@ -140,11 +141,10 @@ def withdraw_starter(app: OfApp, starter: _Which, home: Home = None) -> None:
 def redraft_now(settings: Settings, ledger: "Ledger", count: int) -> None:
     """Draft and deliver here, since no worker may be running to bring these back to the queue."""
     from workers.models.live_drafter import LiveDrafter
-    from workers.runtime.one_process import Runner
+    from workers.runtime.one_process import run_stages
 
     if count:
-        with Runner(settings, ledger, LiveDrafter(settings, ledger)) as runner:
-            runner.drain()
+        run_stages(settings, ledger, LiveDrafter(settings, ledger), post_only_for=())
 
 
 @contextmanager

@@ -5,9 +5,10 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from ops.actions.wording import counted
 from ops.cli.home import open_ledger
 from ops.cli.options import AsJson, Home
-from ops.cli.output import counted, print_json, print_table, say
+from ops.cli.output import print_json, print_table, say
 
 if TYPE_CHECKING:
     from rejoinder.ledger.reviews.load_tests import LoadTest

@@ -7,7 +7,8 @@ from dataclasses import dataclass
 
 from ops.actions.rehearsal import Outcome, Rehearsed, Tally, by_topic
 from ops.actions.rehearsal_generator import About
-from ops.cli.output import counted, one_line, print_table, say, stars
+from ops.actions.wording import counted
+from ops.cli.output import one_line, print_table, say, stars
 from ops.cli.reviews.results import Result, result_fields
 from rejoinder.reasons import SENSITIVE_KINDS, Reason
 from rejoinder.records import App

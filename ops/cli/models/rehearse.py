@@ -9,9 +9,10 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from ops.actions.wording import counted
 from ops.cli.home import open_ledger
 from ops.cli.options import AsJson, Home
-from ops.cli.output import counted, note, print_json, progress, say
+from ops.cli.output import note, print_json, progress, say
 from rejoinder.errors import UserError
 from rejoinder.records import Review
 
@@ -60,7 +61,8 @@ def rehearse(
         raise UserError(f"--rate takes {_SLOWEST} to {_FASTEST:,} reviews a second.")
     if not _SHORTEST <= minutes <= _LONGEST:
         raise UserError(f"--minutes takes {_SHORTEST} to {_LONGEST}.")
-    from ops.actions.rehearsal import Rehearsal
+    from ops.actions.preview import Preview
+    from ops.actions.rehearsal import rehearse_on
     from ops.actions.rehearsal_generator import AppGenerator
     from ops.cli.models.rehearsal_report import Report
     from rejoinder.connectors.kafka import Publisher
@@ -81,12 +83,12 @@ def rehearse(
             texts = written(min(count, _MOST_TEXTS_IN_A_LOAD_TEST))
             _load_test(publisher, settings.kafka.reviews_topic, texts, count, rate, as_json)
             return
-        rehearsal = Rehearsal(settings, ledger)
+        preview = Preview(settings, ledger)
         reviews = _numbered(written(count), count, f"seed-{seed}")
         with progress("Drafting", count) as advance:
-            rehearsed = rehearsal.run(reviews, generator.topics, chosen, advance)
+            rehearsed = rehearse_on(preview, reviews, generator.topics, chosen, advance)
         if ledger.pause.current():
-            note("Automatic posting is paused. This shows what would happen once it resumes.")
+            note("Automatic posting is paused. Until it resumes, every review is held.")
     report = Report(generator.app, generator.about, seed, rehearsed)
     if as_json:
         print_json(report.fields())

@@ -10,9 +10,10 @@ import typer
 from rich.console import Console
 from rich.progress import Progress
 
+from ops.actions.wording import counted
 from ops.cli.home import open_ledger
 from ops.cli.options import AppId, AsJson, Columns, Dates, Home
-from ops.cli.output import counted, note, print_json, print_table, say
+from ops.cli.output import note, print_json, print_table, say
 from ops.cli.reviews.files import read_files
 from rejoinder.errors import UserError
 from rejoinder.settings import Settings
@@ -135,14 +136,14 @@ def evaluate(
     home: Home = None,
 ) -> None:
     """Score drafts against a file's real replies, beside four baselines. Stores nothing."""
-    from ops.actions.evaluate import assess
+    from ops.actions.evaluate import evaluate_model
 
     with open_ledger(home) as (settings, ledger):
         settings = settings.overridden("drafting", device=device, beam_size=beam_size)
         answered = [r for r in read_files([file], app, column, date_order).reviews if r.reply]
         if not answered:
             raise UserError(f"No review in {file} has a reply to compare the drafts with.")
-        report, imported = assess(settings, ledger, answered)
+        report, imported = evaluate_model(settings, ledger, answered)
     if imported:
         note(
             f"{counted(imported, 'review')} here stand in the history too. "

@@ -5,9 +5,10 @@ from typing import TYPE_CHECKING
 import typer
 
 from ingest.files import ReviewFile
+from ops.actions.wording import counted
 from ops.cli.home import open_ledger
 from ops.cli.options import AppId, AsJson, Columns, Dates, Files, Home
-from ops.cli.output import counted, note, progress, say
+from ops.cli.output import note, progress, say
 from ops.cli.reviews.files import keep_rejected, read_files
 from ops.cli.reviews.results import Result, print_results, result_of
 from rejoinder.records import Review, Route
@@ -29,28 +30,15 @@ def draft(
     home: Home = None,
 ) -> None:
     """Show what would be said to each review, and whether it would be posted. Stores nothing."""
-    from workers.models.live_drafter import LiveDrafter
-    from workers.stages.alert import Preview
-    from workers.stages.draft import draft_isolating
+    from ops.actions.preview import Preview
 
     with open_ledger(home) as (settings, ledger):
         read = read_files(files, app, column, date_order, ignore_replies=True)
-        drafter = LiveDrafter(settings, ledger)
-        drafter.refresh()
-        gated = Preview(settings, ledger)
-        size = settings.ledger.batch_size
-        results: dict[int, Result] = {}
-        # The drafter works on one app at a time, so it is fastest when a batch has few.
-        by_app = sorted(enumerate(read.reviews), key=lambda numbered: numbered[1].app_id)
-        with progress("Drafting", len(by_app)) as advance:
-            for start in range(0, len(by_app), size):
-                batch = by_app[start : start + size]
-                decisions = draft_isolating(drafter, [review for _, review in batch])
-                for (position, review), drafted in zip(batch, decisions, strict=True):
-                    decision = gated(review, drafted)
-                    results[position] = Result(review, decision.route, decision)
-                advance(len(batch))
-    print_results([results[n] for n in sorted(results)], as_json=as_json, stored=False)
+        preview = Preview(settings, ledger)
+        with progress("Drafting", len(read.reviews)) as advance:
+            decisions = preview.decide(read.reviews, advance)
+    results = [Result(r, d.route, d) for r, d in zip(read.reviews, decisions, strict=True)]
+    print_results(results, as_json=as_json, stored=False)
     _note_bare_ratings(read)
 
 
@@ -88,16 +76,14 @@ def answer(
 def answer_reviews(settings: Settings, ledger: "Ledger", reviews: list[Review]) -> list["Entry"]:
     """Store, draft, route and deliver. Gives where each review stands, in the order given."""
     from workers.models.live_drafter import LiveDrafter
-    from workers.runtime.one_process import Runner
+    from workers.runtime.one_process import run_stages
 
     # A stable sort: copies of one review keep their order, and each batch has few apps.
     by_app = sorted(reviews, key=lambda review: review.app_id)
     ledger.intake.receive(by_app)
-    with (
-        Runner(settings, ledger, LiveDrafter(settings, ledger)) as runner,
-        progress("Answering", ledger.drafting.backlog()) as advance,
-    ):
-        runner.settle([review.key for review in by_app], advance)
+    with progress("Answering", ledger.drafting.backlog()) as advance:
+        keys = [review.key for review in by_app]
+        run_stages(settings, ledger, LiveDrafter(settings, ledger), keys=keys, on_drafted=advance)
     entries = ledger.reviews.get_many([review.key for review in reviews])
     return [entries[review.key] for review in reviews]
 

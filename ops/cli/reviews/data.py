@@ -6,9 +6,10 @@ from typing import Annotated
 
 import typer
 
+from ops.actions.wording import counted
 from ops.cli.home import find_home, open_ledger
 from ops.cli.options import Home
-from ops.cli.output import counted, one_line, print_table, say
+from ops.cli.output import one_line, print_table, say
 from ops.cli.reviews.queue import actor
 from rejoinder.errors import UserError
 from rejoinder.records import ReviewKey

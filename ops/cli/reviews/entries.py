@@ -1,36 +1,18 @@
 """One stored review in full, as `queue` prints it."""
 
-from dataclasses import asdict
 from typing import TYPE_CHECKING
 
 from ops.cli.output import one_line, say, stars
 from rejoinder.records import Decision, ReviewKey
-from rejoinder.settings.policy import AppPolicy, reply_length
+from rejoinder.reply_check import reply_length
+from rejoinder.settings.policy import AppPolicy
 
 if TYPE_CHECKING:
     from rejoinder.ledger import Entry, Ledger
 
 
-def entry_fields(entry: "Entry") -> dict[str, object]:
-    decision = entry.decision or Decision(None)
-    return {
-        **entry.review.model_dump(mode="json", exclude={"reply", "replied_at", "synthetic"}),
-        "revision": entry.revision,
-        "state": entry.state,
-        "reasons": entry.reasons,
-        "topics": entry.topics,
-        "draft": entry.draft_text,
-        "confidence": round(decision.confidence, 4),
-        "source": decision.draft and decision.draft.source,
-        "alternatives": [asdict(candidate) for candidate in decision.alternatives],
-        "precedents": [asdict(precedent) for precedent in decision.precedents],
-        "model_id": decision.model_id,
-        "reply": entry.reply and entry.reply.text,
-    }
-
-
 def print_entry(ledger: "Ledger", entry: "Entry", policy: AppPolicy) -> None:
-    review, decision = entry.review, entry.decision or Decision(None)
+    review, decision = entry.review, entry.decision or Decision()
     say(one_line(f"{stars(review.rating)}  {review.app_id}  {review.review_id}"), "bold")
     written = review.updated_at or review.created_at
     about = [review.author, f"{written:%Y-%m-%d}" if written else "", f"revision {entry.revision}"]
@@ -48,8 +30,8 @@ def print_entry(ledger: "Ledger", entry: "Entry", policy: AppPolicy) -> None:
         length = f"{reply_length(entry.draft_text)} of {policy.reply_limit(review):,} characters"
         _section(f"Draft ({length})", entry.draft_text.splitlines())
     _section("Held because", [reason.explanation for reason in entry.reasons])
-    _section("Other candidates", [f"- {one_line(other.text)}" for other in decision.alternatives])
-    keys = [ReviewKey(review.app_id, precedent.review_id) for precedent in decision.precedents]
+    _section("Other candidates", [f"- {one_line(other.text)}" for other in decision.candidates[1:]])
+    keys = [ReviewKey(review.app_id, similar.review_id) for similar in decision.similar_reviews]
     found = ledger.reviews.get_many(keys)
     _section(
         "Past replies that it drew on",

@@ -5,7 +5,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ingest.files import DateOrder, ReviewFile, read_reviews
-from ops.cli.output import counted, note
+from ops.actions.wording import counted
+from ops.cli.output import note
 from rejoinder.errors import UserError
 
 if TYPE_CHECKING:

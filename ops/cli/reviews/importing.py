@@ -7,9 +7,10 @@ from typing import Annotated
 import typer
 
 from ingest.files import read_apps
+from ops.actions.wording import counted
 from ops.cli.home import open_home, open_ledger
 from ops.cli.options import AppId, AsJson, Columns, Dates, Files, Home
-from ops.cli.output import counted, one_line, print_json, print_table, say
+from ops.cli.output import one_line, print_json, print_table, say
 from ops.cli.reviews.files import keep_rejected, read_files
 from rejoinder.records import App
 

@@ -7,10 +7,12 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from ops.actions.entries import entry_fields
+from ops.actions.wording import counted
 from ops.cli.home import open_ledger
 from ops.cli.options import AsJson, Home
-from ops.cli.output import counted, one_line, print_json, say, stars
-from ops.cli.reviews.entries import entry_fields, print_entry
+from ops.cli.output import one_line, print_json, say, stars
+from ops.cli.reviews.entries import print_entry
 from rejoinder.errors import UserError
 from rejoinder.reasons import Reason
 
@@ -140,13 +142,12 @@ def _post(
     home: Path | None, review_id: str, app: str | None, text: str | None, revision: int | None
 ) -> None:
     from rejoinder.ledger import State
-    from workers.runtime.one_process import Runner
+    from workers.runtime.one_process import run_stages
 
     with open_ledger(home) as (settings, ledger):
         key = _find(ledger, review_id, app).review.key
         ledger.queue.approve(key, text, actor=actor(), revision=revision)
-        with Runner(settings, ledger) as runner:
-            runner.settle([key])
+        run_stages(settings, ledger, keys=[key])
         entry = _find(ledger, review_id, key.app_id)
     if entry.state is State.POSTED and entry.reply:
         say(f"Posted to {review_id}: {entry.reply.text}")

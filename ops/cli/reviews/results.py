@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, NamedTuple
 
-from ops.cli.output import counted, one_line, print_json, say, stars
+from ops.actions.wording import counted
+from ops.cli.output import one_line, print_json, say, stars
 from rejoinder.records import Candidate, Decision, Review, Route, Source
 
 if TYPE_CHECKING:
@@ -25,14 +26,14 @@ def result_of(entry: "Entry") -> Result:
     """Where a stored review ended up, with what a person has done since it was drafted."""
     from rejoinder.ledger import State
 
-    decision = entry.decision or Decision(None)
+    decision = entry.decision or Decision()
     if entry.state is State.ANSWERED:
-        return Result(entry.review, Route.ANSWERED, Decision(None))
+        return Result(entry.review, Route.ANSWERED, Decision())
     if entry.reply and entry.state in (State.APPROVED, State.POSTED):
         sent = Candidate(
             entry.reply.text, decision.draft.source if decision.draft else Source.SAVED
         )
-        return Result(entry.review, Route.POST, replace(decision, draft=sent, reasons=()))
+        return Result(entry.review, Route.POST, replace(decision, candidates=(sent,), reasons=()))
     reasons = entry.reasons or decision.reasons
     return Result(entry.review, Route.HOLD, replace(decision, reasons=reasons))
 

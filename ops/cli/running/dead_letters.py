@@ -6,9 +6,10 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from ops.actions.wording import counted
 from ops.cli.home import open_ledger
 from ops.cli.options import AsJson, Home
-from ops.cli.output import counted, note, one_line, plain, print_json, say
+from ops.cli.output import note, one_line, plain, print_json, say
 from rejoinder.errors import UserError
 
 if TYPE_CHECKING:

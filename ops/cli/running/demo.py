@@ -10,10 +10,11 @@ from typing import TYPE_CHECKING
 import typer
 
 from ingest.files import read_apps, read_reviews
+from ops.actions.wording import counted
 from ops.cli.home import open_ledger
 from ops.cli.models.training import train_showing_progress
 from ops.cli.options import Home
-from ops.cli.output import counted, say
+from ops.cli.output import say
 from ops.cli.reviews.answering import answer_reviews
 from ops.cli.reviews.results import print_results, result_of
 from ops.cli.running.serve import open_desk
@@ -75,7 +76,8 @@ def demo(home: Home = None) -> None:
 
 
 def _end_at_the_desk(settings: Settings, ledger: "Ledger") -> None:
-    from ops.desk.server import Loop, listen
+    from ops.desk.server import listen
+    from workers.stages.pipeline import Stage
 
     # New ids, so that they arrive again when the demo is run again.
     run = int(time.time())
@@ -91,4 +93,5 @@ def _end_at_the_desk(settings: Settings, ledger: "Ledger") -> None:
     except UserError:
         listener = listen(settings.desk.host, 0)
     with listener:
-        open_desk(settings, ledger, listener, also=[Loop("arrivals", arrive, _ARRIVAL_SECONDS)])
+        arrivals = Stage("arrivals", arrive, idle_seconds=_ARRIVAL_SECONDS)
+        open_desk(settings, ledger, listener, also=[arrivals])

@@ -8,9 +8,10 @@ from typing import NamedTuple
 
 import typer
 
+from ops.actions.wording import counted
 from ops.cli.home import open_home
 from ops.cli.options import AsJson, Home
-from ops.cli.output import counted, one_line, print_json, say
+from ops.cli.output import one_line, print_json, say
 from rejoinder.errors import UserError
 from rejoinder.model_folders import ModelFolders, verify
 from rejoinder.settings import Settings

@@ -6,15 +6,16 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from ops.actions.wording import counted
 from ops.cli.home import open_ledger
 from ops.cli.options import Home
-from ops.cli.output import counted, say
+from ops.cli.output import say
 from ops.cli.reviews.queue import actor
 from rejoinder.settings import Settings
 
 if TYPE_CHECKING:
-    from ops.desk.server import Loop
     from rejoinder.ledger import Ledger
+    from workers.stages.pipeline import Stage
 
 commands = typer.Typer()
 
@@ -67,7 +68,7 @@ def open_desk(
     listener: socket.socket,
     *,
     desk_only: bool = False,
-    also: Sequence["Loop"] = (),
+    also: Sequence["Stage"] = (),
 ) -> None:
     """Say where the desk is, and serve it until it is stopped."""
     from ops.auth.links import first_sign_in_link

@@ -2,9 +2,10 @@
 
 import typer
 
+from ops.actions.wording import counted
 from ops.cli.home import open_ledger
 from ops.cli.options import AsJson, Home
-from ops.cli.output import counted, print_json, print_table, say
+from ops.cli.output import print_json, print_table, say
 from rejoinder.errors import UserError
 from rejoinder.model_folders import read_manifest
 

@@ -5,27 +5,23 @@ import sys
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
-from enum import StrEnum
 from functools import partial
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from ops.actions.wording import counted
 from ops.cli.home import open_home, open_ledger
 from ops.cli.options import AppId, AsJson, Columns, Dates, Files, Home
-from ops.cli.output import counted, print_json, progress, say
+from ops.cli.output import print_json, progress, say
 from ops.cli.reviews.files import read_files
+from workers import Queue
 
 if TYPE_CHECKING:
     from rejoinder.ledger import Ledger
     from rejoinder.telemetry.monitor import Health
 
 commands = typer.Typer()
-
-
-class Queue(StrEnum):
-    DRAFT = "draft"
-    DELIVER = "deliver"
 
 
 _Queues = Annotated[
@@ -46,7 +42,7 @@ def consume(port: _Port = None, host: _Host = "127.0.0.1", home: Home = None) ->
     """Store the reviews that arrive on Kafka, and wake the workers."""
     from ingest.kafka.consumer import Consumer
     from ingest.kafka.upkeep import keep_up
-    from workers.runtime.wakeups import Stage, Waker
+    from workers.runtime.wakeups import Waker
 
     stopping = threading.Event()
     for number in (signal.SIGTERM, signal.SIGINT):
@@ -54,7 +50,7 @@ def consume(port: _Port = None, host: _Host = "127.0.0.1", home: Home = None) ->
     with open_ledger(home) as (settings, ledger), _monitored(ledger, host, port) as health:
         # Without a broker, whoever works on this ledger finds the reviews by looking.
         waker = Waker(settings.workers) if settings.workers.broker_url else None
-        wake = partial(waker.wake, Stage.DRAFT) if waker else lambda: None
+        wake = partial(waker.wake, Queue.DRAFT) if waker else lambda: None
         consumer = Consumer(settings.kafka, ledger, wake, health)
         upkeep = (settings.kafka, ledger, health, stopping)
         threading.Thread(target=keep_up, args=upkeep, daemon=True).start()
@@ -71,17 +67,12 @@ def worker(
     home: Home = None,
 ) -> None:
     """Draft and deliver as a Celery worker. SIGTERM lets the batch in hand finish."""
-    from workers.runtime.celery_worker import Worker
-    from workers.runtime.wakeups import Stage
+    from workers.runtime.celery_worker import run_worker
 
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))  # Until Celery puts its own in place.
     with open_ledger(home) as (settings, ledger), _monitored(ledger, host, port) as health:
-        if device:
-            drafting = settings.drafting.model_copy(update={"device": device})
-            settings = settings.model_copy(update={"drafting": drafting})
-        ready = Worker(settings, ledger, {Stage(name) for name in queue or Queue}, health)
-        health.mark_started()
-        raise typer.Exit(ready.run())
+        settings = settings.overridden("drafting", device=device)
+        raise typer.Exit(run_worker(settings, ledger, set(queue or Queue), health))
 
 
 @commands.command()

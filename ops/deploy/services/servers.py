@@ -26,10 +26,10 @@ class Postgres(Server):
     def url(self) -> str:
         return self._url_of("postgres")
 
-    def create_database(self) -> str:
-        """The URL of a new, empty database."""
+    def create_database(self, like: str = "template1") -> str:
+        """The URL of a new database: an empty one, or a copy of the one at `like`."""
         name = f"ledger_{secrets.token_hex(6)}"
-        self._execute(f"CREATE DATABASE {name}")
+        self._execute(f"CREATE DATABASE {name} TEMPLATE {like.rpartition('/')[2]}")
         return self._url_of(name)
 
     def drop_database(self, url: str) -> None:

@@ -6,8 +6,9 @@ from fastapi import APIRouter, Form, Request, Response
 from pydantic import Json
 
 from ops.actions.erase import erase
+from ops.actions.wording import counted
 from ops.auth.dependencies import Admin, TheLedger, TheSettings
-from ops.desk.rendering import counted, redirect, render
+from ops.desk.rendering import redirect, render
 from rejoinder.records import ReviewKey
 
 _PAGE = "/admin/erase"

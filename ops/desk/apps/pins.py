@@ -7,9 +7,10 @@ from fastapi import APIRouter, Form, Request, Response
 from pydantic import BaseModel
 
 from ops.actions import pins
+from ops.actions.wording import counted
 from ops.auth.dependencies import Agent, TheLedger, TheSettings, Viewer
 from ops.desk.apps.names import app_names
-from ops.desk.rendering import counted, redirect, render, status_of
+from ops.desk.rendering import redirect, render, status_of
 from rejoinder.errors import UserError
 from rejoinder.ledger import Ledger
 from rejoinder.settings import Settings

@@ -1,31 +1,24 @@
 """What an app's reviews are about, and naming and holding its topics."""
 
-from http import HTTPStatus
 from typing import Annotated
 
-from fastapi import APIRouter, Depends, Form, HTTPException, Path, Request, Response
+from fastapi import APIRouter, Form, Request, Response
 
 from ops.actions.topic_report import report_topics
-from ops.auth.dependencies import Agent, TheLedger, Viewer
+from ops.actions.wording import counted
+from ops.auth.dependencies import Agent, TheLedger, TheTopic, Viewer
 from ops.desk.apps.names import app_names
-from ops.desk.rendering import counted, link, redirect, render
+from ops.desk.rendering import link, redirect, render
 from rejoinder.ledger import Ledger
-from rejoinder.ledger.desk.queue import tidied
 from rejoinder.ledger.topics.learned import LONGEST_NAME
 from rejoinder.reasons import Reason
+from rejoinder.text.tokens import tidied
 from rejoinder.topics import FEWEST_REVIEWS, Topic
 from workers.models.topics import learn_topics, redraft_held
 
 router = APIRouter(include_in_schema=False, prefix="/topics")
 
 
-def _topic(ledger: TheLedger, topic_id: Annotated[int, Path(ge=1)]) -> Topic:
-    if topic := ledger.topics.get(topic_id):
-        return topic
-    raise HTTPException(HTTPStatus.NOT_FOUND, f"There is no topic {topic_id}.")
-
-
-TheTopic = Annotated[Topic, Depends(_topic)]
 _Redraft = Annotated[bool, Form()]
 
 

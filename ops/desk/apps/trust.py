@@ -4,11 +4,12 @@ from typing import Annotated
 
 from fastapi import APIRouter, Form, Query, Request, Response
 
-from ops.actions import trust_words
+from ops.actions import wording
+from ops.actions.wording import counted
 from ops.auth.dependencies import Admin, TheLedger, TheSettings, Viewer
 from ops.desk.apps.names import app_names
 from ops.desk.apps.risk_curve import risk_curve
-from ops.desk.rendering import counted, link, redirect, render
+from ops.desk.rendering import link, redirect, render
 from rejoinder.routing import Mode
 from rejoinder.settings.sections import LEAST_BUDGET, MOST_BUDGET
 from workers.models.publishing import Models
@@ -31,7 +32,7 @@ def trust(
     model_id = Models(settings, ledger).current_id()
     apps = ledger.trust.all(model_id, also={*names, app_id} - {""})
     names |= {other: other for other in apps if other not in names}
-    suspended = [other for other in names if apps[other].gate.status == "suspended"]
+    suspended = [other for other in names if apps[other].evidence.status == "suspended"]
     app = apps.get(app_id or next(iter(suspended or names), ""))
     return render(
         request,
@@ -41,7 +42,7 @@ def trust(
         app=app,
         curve=app and risk_curve(ledger.trust.recent_drafts(app.terms.app_id), app.evidence.budget),
         calibration=ledger.calibrations.calibration(model_id or ""),
-        words=trust_words,
+        words=wording,
         settings=settings,
         budgets=(LEAST_BUDGET, MOST_BUDGET),
     )

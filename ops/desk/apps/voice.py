@@ -8,11 +8,12 @@ from typing import Annotated, Literal
 from fastapi import APIRouter, Depends, FastAPI, Form, Query, Request, Response
 
 from ops.actions.voice import VoiceEditor
+from ops.actions.wording import counted
 from ops.auth.dependencies import Agent, TheLedger, TheSettings, Viewer
 from ops.desk.apps.names import app_names
-from ops.desk.rendering import counted, link, redirect, render, status_of
+from ops.desk.rendering import link, redirect, render, status_of
 from rejoinder.errors import UserError
-from rejoinder.ledger.desk.queue import tidied
+from rejoinder.text.tokens import tidied
 from rejoinder.voice import Action, Starter
 from workers.models.schedule import TrainingAdvice, training_advice
 

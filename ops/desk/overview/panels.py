@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from datetime import date
 from statistics import fmean, median
 
+from ops.actions.wording import counted
 from ops.desk.overview.charts import Chart, Series
-from ops.desk.rendering import counted
 from rejoinder.ledger import Origin
 from rejoinder.ledger.desk.figures import LONGER, WAITS, Day, Figures, in_bands
 

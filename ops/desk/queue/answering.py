@@ -4,10 +4,11 @@ from typing import Annotated
 
 from fastapi import APIRouter, Form, Response
 
+from ops.actions.wording import counted
 from ops.auth.dependencies import Agent, TheLedger, TheSettings
 from ops.desk.queue.filters import Chosen, Filters
 from ops.desk.queue.review import Key, Screen
-from ops.desk.rendering import counted, link, redirect, review_link
+from ops.desk.rendering import link, redirect, review_link
 from rejoinder.errors import UserError
 from rejoinder.ledger import Ledger, State
 

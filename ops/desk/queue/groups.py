@@ -7,9 +7,10 @@ from typing import Annotated
 from fastapi import APIRouter, Form, Path, Request, Response
 from pydantic import StringConstraints
 
+from ops.actions.wording import counted
 from ops.auth.dependencies import Agent, TheLedger, TheSettings, Viewer
 from ops.desk.apps.names import Filler, app_names
-from ops.desk.rendering import counted, redirect, render, status_of
+from ops.desk.rendering import redirect, render, status_of
 from rejoinder.errors import UserError
 from rejoinder.ledger import Entry, Ledger, Origin
 from rejoinder.settings import Settings
@@ -19,7 +20,7 @@ from rejoinder.text.slots import NAME
 router = APIRouter(include_in_schema=False)
 
 _AT_ONCE = 200
-_Likeness = Annotated[str, Path(pattern="^[0-9a-f]{1,64}$")]
+_DuplicateKey = Annotated[str, Path(pattern="^[0-9a-f]{1,64}$")]
 _Text = Annotated[str, Form()]
 _Member = Annotated[str, StringConstraints(pattern=r"^[0-9]{1,9}:[^\x00]+$")]  # Revision and id.
 
@@ -35,22 +36,26 @@ def groups(request: Request, account: Viewer, ledger: TheLedger) -> Response:
     )
 
 
-@router.get("/groups/{likeness}")
+@router.get("/groups/{duplicate_key}")
 def group(
-    request: Request, _: Viewer, ledger: TheLedger, settings: TheSettings, likeness: _Likeness
+    request: Request,
+    _: Viewer,
+    ledger: TheLedger,
+    settings: TheSettings,
+    duplicate_key: _DuplicateKey,
 ) -> Response:
-    if members := ledger.groups.members(likeness, _AT_ONCE):
+    if members := ledger.groups.members(duplicate_key, _AT_ONCE):
         return _show(request, ledger, settings, members)
     return redirect("/groups", "That group has been cleared.")
 
 
-@router.post("/groups/{likeness}")
+@router.post("/groups/{duplicate_key}")
 def clear(
     request: Request,
     account: Agent,
     ledger: TheLedger,
     settings: TheSettings,
-    likeness: _Likeness,
+    duplicate_key: _DuplicateKey,
     member: Annotated[list[_Member], Form(default_factory=list)],
     text: _Text = "",
     suggested: _Text = "",
@@ -61,14 +66,14 @@ def clear(
     origin = Origin.APPROVED if text.split() == suggested.split() else Origin.WRITTEN
     try:
         if dismiss:
-            done = ledger.groups.dismiss(likeness, seen, actor=actor, undo_seconds=seconds)
+            done = ledger.groups.dismiss(duplicate_key, seen, actor=actor, undo_seconds=seconds)
         else:
             reply_to = partial(Filler(settings, ledger), text)
             done = ledger.groups.approve(
-                likeness, seen, reply_to, origin=origin, actor=actor, undo_seconds=seconds
+                duplicate_key, seen, reply_to, origin=origin, actor=actor, undo_seconds=seconds
             )
     except UserError as error:
-        if not (members := ledger.groups.members(likeness, _AT_ONCE)):
+        if not (members := ledger.groups.members(duplicate_key, _AT_ONCE)):
             raise
         return _show(request, ledger, settings, members, text, set(seen), error)
     left = len(seen) - done

@@ -4,8 +4,9 @@ from typing import Annotated
 
 from fastapi import APIRouter, Form, Response
 
+from ops.actions.wording import counted
 from ops.auth.dependencies import Admin, Agent, TheLedger
-from ops.desk.rendering import counted, redirect
+from ops.desk.rendering import redirect
 
 router = APIRouter(include_in_schema=False)
 

@@ -73,7 +73,7 @@ class _Screen:
             group=ledger.groups.of(key) if is_held else None,
             saved=[(s.name, fill(s.text, entry.review)) for s in ledger.saved.all(key.app_id)],
             marked_wrong=is_held and self._is_marked_wrong(entry),
-            precedents=self._similar_reviews(entry),
+            similar_reviews=self._similar_reviews(entry),
             earlier=ledger.reviews.earlier_revisions(key) if entry.revision > 1 else {},
             replies=ledger.posted.replies(key) if entry.reply else [],
             events=ledger.reviews.events(key),
@@ -86,11 +86,12 @@ class _Screen:
 
     def _is_marked_wrong(self, entry: Entry) -> bool:
         verdicts = self._ledger.verdicts.all(entry.review.key)
-        return any(not verdict.good and verdict.revision == entry.revision for verdict in verdicts)
+        wrong = {(one.revision, one.draft.id) for one in verdicts if not one.good}
+        return any((entry.revision, draft.id) in wrong for draft in entry.candidates[:1])
 
     def _similar_reviews(self, entry: Entry) -> list[Entry]:
-        drawn_on = entry.decision.precedents if entry.decision else ()
-        keys = [ReviewKey(entry.review.app_id, precedent.review_id) for precedent in drawn_on]
+        drawn_on = entry.decision.similar_reviews if entry.decision else ()
+        keys = [ReviewKey(entry.review.app_id, similar.review_id) for similar in drawn_on]
         found = self._ledger.reviews.get_many(keys)
         return [found[key] for key in keys if key in found and found[key].reply]
 

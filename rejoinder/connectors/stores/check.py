@@ -8,7 +8,8 @@ from enum import StrEnum
 from rejoinder.ledger.delivery.store_replies import OutgoingReply
 from rejoinder.ledger.schema.states import Origin
 from rejoinder.records import Review, Store
-from rejoinder.settings.policy import AppPolicy, reply_length
+from rejoinder.reply_check import faults_in
+from rejoinder.settings.policy import AppPolicy
 
 _HTML_TAG = re.compile(r"<[A-Za-z/!][^<>]*>")
 
@@ -42,8 +43,8 @@ def action_for(outgoing: OutgoingReply, shown: Review, ours: Collection[str]) ->
 def objection(outgoing: OutgoingReply, store: Store, policy: AppPolicy) -> str | None:
     """Why the store wouldn't show this reply as it was written. Nothing is ever cut to fit."""
     limit = policy.reply_limit(outgoing.review.model_copy(update={"store": store}))
-    if (length := reply_length(outgoing.text)) > limit:
-        return f"The reply has {length:,} characters and the store takes {limit:,}."
+    if faults := faults_in(outgoing.text, limit):
+        return " ".join(faults.values())
     if store is Store.PLAY and (tag := _HTML_TAG.search(outgoing.text)):
         return f"Google Play would remove {tag[0]} as an HTML tag. Take out the angle brackets."
     return None

@@ -14,29 +14,29 @@ from rejoinder.settings.policy import AppPolicy
 REFUSED = "refused"
 
 
-class Rehearsed(NamedTuple):
+class Planned(NamedTuple):
     outgoing: OutgoingReply
     action: str
     """A `Action`, or `REFUSED`."""
     problem: str | None = None
 
 
-def rehearse(
+def dry_run(
     client: StoreClient,
     store: Store,
     policy: AppPolicy,
     replies: Sequence[tuple[OutgoingReply, Collection[str]]],
-) -> Iterator[Rehearsed]:
+) -> Iterator[Planned]:
     """Each proposal comes with the replies that were approved here for its review."""
     wanted = [outgoing.review.review_id for outgoing, _ in replies]
     surveyed = {review.review_id: review for review in client.survey(wanted)}
     for review_id, (outgoing, ours) in zip(wanted, replies, strict=True):
         if problem := objection(outgoing, store, policy):
-            yield Rehearsed(outgoing, REFUSED, problem)
+            yield Planned(outgoing, REFUSED, problem)
             continue
         try:
             shown = surveyed.get(review_id) or client.review(review_id)
         except RefusedError as error:
-            yield Rehearsed(outgoing, REFUSED, explained(error, store))
+            yield Planned(outgoing, REFUSED, explained(error, store))
         else:
-            yield Rehearsed(outgoing, action_for(outgoing, shown, ours))
+            yield Planned(outgoing, action_for(outgoing, shown, ours))

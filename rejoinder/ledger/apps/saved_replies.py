@@ -6,8 +6,9 @@ import sqlalchemy as sa
 
 from rejoinder.errors import UserError
 from rejoinder.ledger.database import Database
-from rejoinder.ledger.desk.queue import StaleActionError, tidied
+from rejoinder.ledger.desk.queue import StaleActionError
 from rejoinder.ledger.schema.desk import saved_replies
+from rejoinder.text.tokens import tidied
 
 NAME_LENGTH = 60
 TEXT_LENGTH = 6_000

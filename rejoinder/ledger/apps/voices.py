@@ -1,11 +1,11 @@
 """Each app's voice: the edits to its replies, contacts and starters, and the approvals."""
 
 from collections import defaultdict
+from dataclasses import replace
 from typing import Any
 
 import sqlalchemy as sa
 
-from rejoinder.errors import UserError
 from rejoinder.ledger.apps.pins import read_pins
 from rejoinder.ledger.database import Database, Row, Transaction
 from rejoinder.ledger.schema.desk import verdicts
@@ -24,7 +24,7 @@ class Voices:
         self._database = database
 
     def all(self) -> dict[str, Voice]:
-        """Of the apps that have a name or anything set."""
+        """Of the apps that are described or have anything set."""
         with self._database.read() as transaction:
             return _read(transaction)
 
@@ -54,19 +54,24 @@ class Voices:
             transaction.execute(theirs)
 
 
-def note_approval(
+def note_starter_approval(
     transaction: Transaction, review: Row, text: str, policy: AppPolicy, actor: str
 ) -> None:
-    """As a person approves a reply: refuse a dropped contact, and note a starter's approval."""
-    voice = _read(transaction, review.app_id).get(review.app_id, Voice())
-    for contact in voice.dropped_contacts(text):
-        new = voice.with_new_contacts(contact)
-        fix = "Take it out." if new == contact else f"Give {new} instead."
-        raise UserError(f"Your team no longer gives {contact}. {fix}")
+    """A person who sends a new starter as it stands has approved it."""
     if Reason.NEW_STARTER in review.reasons.split():
+        voice = _read(transaction).get(review.app_id, Voice())
         for template in map(voice.starter, Starter):
             if voice.reply(template, review.author, policy).split() == text.split():
                 _approve(transaction, review.app_id, template, actor, review.id)
+
+
+def read_edits(transaction: Transaction) -> dict[str, Voice]:
+    """Each app's voice with only its edits, which is all that the check of a reply needs."""
+    fields: dict[str, dict[str, Any]] = defaultdict(dict)
+    for row in transaction.execute(sa.select(voice_edits)):
+        edits = fields[row.app_id].setdefault(_FIELDS[Subject(row.subject)], {})
+        edits[row.key] = Edit(Action(row.action), row.text)
+    return {app_id: Voice(**of_app) for app_id, of_app in fields.items()}
 
 
 def _approve(
@@ -79,22 +84,15 @@ def _approve(
     )
 
 
-def _read(transaction: Transaction, app_id: str | None = None) -> dict[str, Voice]:
-    def rows(table: sa.Table, query: sa.Select[*tuple[Any, ...]]) -> list[Row]:
-        return list(transaction.execute(query.where(table.c.app_id == app_id) if app_id else query))
-
-    fields: dict[str, dict[str, Any]] = defaultdict(dict)
-    for row in rows(apps, sa.select(apps.c.app_id, apps.c.name).where(apps.c.name != "")):
-        fields[row.app_id]["name"] = row.name
-    for row in rows(voice_edits, sa.select(voice_edits)):
-        edits = fields[row.app_id].setdefault(_FIELDS[Subject(row.subject)], {})
-        edits[row.key] = Edit(Action(row.action), row.text)
-    for row in rows(starter_approvals, _STANDING_APPROVALS):
-        of_app = fields[row.app_id]
-        of_app["approved"] = of_app.get("approved", frozenset()) | {row.template}
+def _read(transaction: Transaction) -> dict[str, Voice]:
+    voices = defaultdict(Voice, read_edits(transaction))
+    for app_id, name in transaction.execute(sa.select(*apps.c["app_id", "name"])):
+        voices[app_id] = replace(voices[app_id], name=name)
+    for app_id, template in transaction.execute(_STANDING_APPROVALS):
+        voices[app_id] = replace(voices[app_id], approved=voices[app_id].approved | {template})
     for pin in read_pins(transaction, pins.c.until > transaction.now):
-        fields[pin.app_id]["pins"] = (*fields[pin.app_id].get("pins", ()), pin)
-    return {app: Voice(**of_app) for app, of_app in fields.items()}
+        voices[pin.app_id] = replace(voices[pin.app_id], pins=(*voices[pin.app_id].pins, pin))
+    return dict(voices)
 
 
 # One made on a review counts once that reply is past its undo, and until it is flagged as bad.

@@ -9,13 +9,21 @@ from datetime import timedelta
 import sqlalchemy as sa
 
 from rejoinder.ledger.database import Database, Row, Transaction, Values
-from rejoinder.ledger.delivery.destinations import Destinations
 from rejoinder.ledger.delivery.store_replies import precedence
 from rejoinder.ledger.reviews import transitions
 from rejoinder.ledger.reviews.entries import REVIEW_COLUMNS, read_reasons, read_review
 from rejoinder.ledger.schema.reviews import TO_DELIVER, deliveries, drafts, replies, reviews
 from rejoinder.ledger.schema.states import DeliveryKind, DeliveryState, Origin, State
-from rejoinder.ledger.sending import Delivery, Outcome, Postponed, Refused, Retry, Sent
+from rejoinder.ledger.sending import (
+    Delivery,
+    Destinations,
+    Outcome,
+    Postponed,
+    Refused,
+    Retry,
+    Sent,
+)
+from rejoinder.ledger.trust.router import Router
 from rejoinder.reasons import Reason
 from rejoinder.settings.sections import LedgerSettings
 
@@ -36,12 +44,18 @@ class DeliveryLease:
 
 class Deliveries:
     def __init__(
-        self, database: Database, settings: LedgerSettings, destinations: Destinations, holder: str
+        self,
+        database: Database,
+        settings: LedgerSettings,
+        destinations: Destinations,
+        holder: str,
+        router: Router,
     ) -> None:
         self._database = database
         self._settings = settings
         self._destinations = destinations
         self._holder = holder
+        self._router = router
 
     def backlog(self) -> dict[str, int]:
         """How many deliveries each destination has yet to take."""
@@ -52,32 +66,30 @@ class Deliveries:
     def lease(
         self, destination: str, limit: int | None = None, *, request_seconds: float = 0
     ) -> DeliveryLease | None:
-        """Lease what is due. The lease outlasts a request that starts at its last moment."""
-        token = f"{self._holder}:{secrets.token_hex(8)}"
-        length = timedelta(seconds=self._settings.lease_seconds + request_seconds)
-        with self._database.write() as transaction:
-            ids = transaction.connection.scalars(
-                sa.select(deliveries.c.id)
-                .where(TO_DELIVER, deliveries.c.destination == destination)
-                .where(deliveries.c.due_at <= transaction.now, ~self._exhausted)
-                .order_by(*precedence(destination), deliveries.c.due_at, deliveries.c.id)
-                .limit(limit or self._settings.batch_size)
-                .with_for_update(key_share=True, skip_locked=True)
-            ).all()
-            if not ids:
-                return None
-            transaction.execute(
-                deliveries.update()
-                .where(transaction.among(deliveries.c.id, ids))
-                .values(
-                    progress=DeliveryState.SENDING,
-                    lease_token=token,
-                    due_at=transaction.now + length,
-                    attempts=deliveries.c.attempts + 1,
-                    outcome_unknown=deliveries.c.outcome_unknown | _SENDING,
+        """Lease what is due, once it has passed the last check.
+
+        The lease outlasts a request that starts at its last moment.
+        """
+        while True:
+            with self._database.write() as transaction:
+                due = dict(
+                    transaction.execute(
+                        sa.select(deliveries.c.id, deliveries.c.review_pk)
+                        .where(TO_DELIVER, deliveries.c.destination == destination)
+                        .where(deliveries.c.due_at <= transaction.now, ~self._exhausted)
+                        .order_by(*precedence(destination), deliveries.c.due_at, deliveries.c.id)
+                        .limit(limit or self._settings.batch_size)
+                        .with_for_update(key_share=True, skip_locked=True)
+                    ).all()
                 )
-            )
-            return DeliveryLease(token, length, _read(transaction, ids, destination))
+                if not due:
+                    return None
+                if not (stopped := self._router.stopped(transaction, list(due.values()))):
+                    return self._lease(transaction, list(due), destination, request_seconds)
+            # Apart, since a review is always locked before its deliveries.
+            with self._database.write() as transaction:
+                theirs = transaction.among(reviews.c.id, list(stopped))
+                self._router.withdraw(transaction, "Stopped on its way out.", None, theirs)
 
     def renew(self, lease: DeliveryLease) -> set[int]:
         """Extend the lease, and give the ids that were neither cancelled nor leased again."""
@@ -123,6 +135,24 @@ class Deliveries:
     @property
     def _exhausted(self) -> sa.ColumnElement[bool]:
         return deliveries.c.attempts >= self._settings.delivery_attempts
+
+    def _lease(
+        self, transaction: Transaction, ids: list[int], destination: str, request_seconds: float
+    ) -> DeliveryLease:
+        token = f"{self._holder}:{secrets.token_hex(8)}"
+        length = timedelta(seconds=self._settings.lease_seconds + request_seconds)
+        transaction.execute(
+            deliveries.update()
+            .where(transaction.among(deliveries.c.id, ids))
+            .values(
+                progress=DeliveryState.SENDING,
+                lease_token=token,
+                due_at=transaction.now + length,
+                attempts=deliveries.c.attempts + 1,
+                outcome_unknown=deliveries.c.outcome_unknown | _SENDING,
+            )
+        )
+        return DeliveryLease(token, length, _read(transaction, ids, destination))
 
     def _record(
         self,

@@ -7,11 +7,11 @@ from typing import Any, NamedTuple
 import sqlalchemy as sa
 
 from rejoinder.ledger.database import Database, Transaction, chunks
-from rejoinder.ledger.delivery.destinations import Destinations
 from rejoinder.ledger.reviews.entries import REVIEW_COLUMNS, read_review
 from rejoinder.ledger.schema.reviews import TO_DELIVER, TO_DRAFT, deliveries, replies, reviews
 from rejoinder.ledger.schema.states import DeliveryKind, DeliveryState, Origin
 from rejoinder.ledger.schema.stores import connections
+from rejoinder.ledger.sending import Destinations
 from rejoinder.records import Review
 
 _PREFIX = "store:"
@@ -120,13 +120,10 @@ class StoreReplies:
                 for row in transaction.execute(query)
             }
 
-    def undrafted(self, app_id: str, *, first_replies_only: bool = False) -> list[Review]:
-        """Only a review's first reply can be automatic."""
+    def undrafted(self, app_id: str) -> list[Review]:
         query = sa.select(*REVIEW_COLUMNS).where(
             TO_DRAFT, reviews.c.app_id == app_id, ~reviews.c.synthetic
         )
-        if first_replies_only:
-            query = query.where(reviews.c.replied_revision.is_(None))
         with self._database.read() as transaction:
             return list(map(read_review, transaction.execute(query.order_by(reviews.c.id))))
 

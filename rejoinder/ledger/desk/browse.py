@@ -9,12 +9,11 @@ from rejoinder.ledger.database import Database
 from rejoinder.ledger.reviews.entries import Entry
 from rejoinder.ledger.reviews.lookup import read_entry, select_entries
 from rejoinder.ledger.schema.desk import flags
-from rejoinder.ledger.schema.reviews import IN_QUEUE, replies, reviews
+from rejoinder.ledger.schema.reviews import IN_QUEUE, LATEST_REPLY, replies, reviews
 from rejoinder.ledger.schema.states import Origin, State
 from rejoinder.reasons import Reason
 
 QUEUE_ORDER = (reviews.c.urgency, reviews.c.written_at, reviews.c.id)
-_LATEST_REPLY = (replies.c.review_pk == reviews.c.id) & (replies.c.number == reviews.c.last_reply)
 _SEARCH_WORDS = 10
 
 
@@ -63,7 +62,7 @@ class Browse:
         if among.state is State.HELD:
             order = QUEUE_ORDER
         elif among.state is State.POSTED:
-            ids, order = ids.join(replies, _LATEST_REPLY), (replies.c.replied_at.desc(), *order)
+            ids, order = ids.join(replies, LATEST_REPLY), (replies.c.replied_at.desc(), *order)
         chosen = reviews.c.id.in_(ids.order_by(*order).limit(limit).offset(offset).correlate(None))
         with self._database.read() as transaction:
             rows = transaction.execute(select_entries().where(chosen).order_by(*order)).all()
@@ -81,7 +80,7 @@ def _storable(text: str) -> str:
 
 
 def _has_reply(condition: sa.ColumnElement[bool]) -> sa.ColumnElement[bool]:
-    found = sa.exists().where(_LATEST_REPLY, condition).correlate(reviews)
+    found = sa.exists().where(LATEST_REPLY, condition).correlate(reviews)
     return (reviews.c.last_reply > 0) & found
 
 

@@ -15,6 +15,7 @@ from rejoinder.ledger.reviews.entries import read_tags
 from rejoinder.ledger.reviews.lookup import select_entries
 from rejoinder.ledger.schema.reviews import reviews
 from rejoinder.ledger.topics.cache import read_topics
+from rejoinder.records import ReviewDetails
 
 # Each header, and the column of an entry that it shows.
 _COLUMNS = {
@@ -27,6 +28,7 @@ _COLUMNS = {
     "replied_by": "reply_actor",
     "replied_at": "reply_replied_at",
     "topics": "topics",
+    **{name: name for name in ReviewDetails.model_fields},  # Any not placed above.
 }
 _AT_ONCE = 1_000
 _FORMULA = re.compile(r"\s*[=+\-@＝＋－＠]|[\t\r\n]")

@@ -7,10 +7,9 @@ import sqlalchemy as sa
 
 from rejoinder.errors import UserError
 from rejoinder.ledger.database import Database, Row, Transaction
-from rejoinder.ledger.delivery.destinations import Destinations
 from rejoinder.ledger.desk.browse import QUEUE_ORDER
 from rejoinder.ledger.desk.claims import claims_of_others, end_claims
-from rejoinder.ledger.desk.queue import StaleActionError, checked_reply
+from rejoinder.ledger.desk.queue import StaleActionError
 from rejoinder.ledger.desk.undo import allow_undo
 from rejoinder.ledger.learning.history import record_changes
 from rejoinder.ledger.reviews import transitions
@@ -18,8 +17,10 @@ from rejoinder.ledger.reviews.entries import Entry
 from rejoinder.ledger.reviews.lookup import has_key, read_entry, select_entries
 from rejoinder.ledger.schema.reviews import IN_QUEUE, reviews
 from rejoinder.ledger.schema.states import Origin, State
+from rejoinder.ledger.sending import Destinations
+from rejoinder.ledger.trust.router import Router
 from rejoinder.records import Review, ReviewKey
-from rejoinder.settings.policy import AppPolicy
+from rejoinder.reply_check import checked_reply
 
 Seen = Mapping[str, int]
 """The reviews that a person had before them: each `review_id` with its revision."""
@@ -27,25 +28,23 @@ Seen = Mapping[str, int]
 
 @dataclass(frozen=True)
 class Group:
-    likeness: str
+    duplicate_key: str
     size: int
     example: Review
 
 
 class Groups:
-    def __init__(
-        self, database: Database, destinations: Destinations, policy: Callable[[str], AppPolicy]
-    ) -> None:
+    def __init__(self, database: Database, destinations: Destinations, router: Router) -> None:
         self._database = database
         self._destinations = destinations
-        self._policy = policy
+        self._router = router
 
     def largest(self, limit: int = 50) -> list[Group]:
         size = sa.func.count().label("size")
         counted = (
-            sa.select(reviews.c.likeness, size, sa.func.min(reviews.c.id).label("first"))
-            .where(IN_QUEUE, reviews.c.likeness.is_not(None))
-            .group_by(reviews.c.likeness)
+            sa.select(reviews.c.duplicate_key, size, sa.func.min(reviews.c.id).label("first"))
+            .where(IN_QUEUE, reviews.c.duplicate_key.is_not(None))
+            .group_by(reviews.c.duplicate_key)
             .having(size > 1)
             .order_by(size.desc(), "first")
             .limit(limit)
@@ -53,34 +52,40 @@ class Groups:
         )
         query = (
             select_entries()
-            .add_columns(counted.c.likeness, counted.c.size)
+            .add_columns(counted.c.duplicate_key, counted.c.size)
             .join(counted, counted.c.first == reviews.c.id)
             .order_by(counted.c.size.desc(), counted.c.first)
         )
         with self._database.read() as transaction:
             rows = transaction.execute(query).all()
-        return [Group(row.likeness, row.size, read_entry(row).review) for row in rows]
+        return [Group(row.duplicate_key, row.size, read_entry(row).review) for row in rows]
 
     def of(self, key: ReviewKey) -> Group | None:
         """The group that a held review is in, if any other is like it."""
-        query = select_entries().add_columns(reviews.c.likeness).where(has_key(key), IN_QUEUE)
+        query = select_entries().add_columns(reviews.c.duplicate_key).where(has_key(key), IN_QUEUE)
         with self._database.read() as transaction:
             row = transaction.execute(query).first()
-            if row is None or row.likeness is None:
+            if row is None or row.duplicate_key is None:
                 return None
-            alike = sa.select(sa.func.count()).where(IN_QUEUE, reviews.c.likeness == row.likeness)
+            alike = sa.select(sa.func.count()).where(
+                IN_QUEUE, reviews.c.duplicate_key == row.duplicate_key
+            )
             size = transaction.execute(alike).scalar_one()
-        return Group(row.likeness, size, read_entry(row).review) if size > 1 else None
+        return Group(row.duplicate_key, size, read_entry(row).review) if size > 1 else None
 
-    def members(self, likeness: str, limit: int) -> list[Entry]:
-        ids = sa.select(reviews.c.id).where(IN_QUEUE, reviews.c.likeness == likeness).limit(limit)
+    def members(self, duplicate_key: str, limit: int) -> list[Entry]:
+        ids = (
+            sa.select(reviews.c.id)
+            .where(IN_QUEUE, reviews.c.duplicate_key == duplicate_key)
+            .limit(limit)
+        )
         query = select_entries().where(reviews.c.id.in_(ids.correlate(None))).order_by(*QUEUE_ORDER)
         with self._database.read() as transaction:
             return list(map(read_entry, transaction.execute(query)))
 
     def approve(
         self,
-        likeness: str,
+        duplicate_key: str,
         seen: Seen,
         reply_to: Callable[[Review], str],
         *,
@@ -90,11 +95,12 @@ class Groups:
     ) -> int:
         """Reply to each that is still as it was seen, and say how many those were."""
         with self._database.write() as transaction:
-            held = _lock_members(transaction, likeness, seen, actor)
+            held = _lock_members(transaction, duplicate_key, seen, actor)
+            app = self._router.app_states(transaction, [held[0].app_id])[held[0].app_id]
             approvals = []
             for row in held:
                 review = Review.model_validate(row._asdict())
-                text = checked_reply(reply_to(review), review, self._policy(review.app_id))
+                text = checked_reply(reply_to(review), app.policy.reply_limit(review), app.voice)
                 approvals.append(transitions.Approval(row, text, origin))
             transitions.approve(transaction, self._destinations, approvals, actor)
             allow_undo(transaction, held, actor, undo_seconds, approved=True)
@@ -103,20 +109,26 @@ class Groups:
                 record_changes(transaction, {held[0].id: held[0].last_reply + 1})
         return len(held)
 
-    def dismiss(self, likeness: str, seen: Seen, *, actor: str, undo_seconds: float = 0) -> int:
+    def dismiss(
+        self, duplicate_key: str, seen: Seen, *, actor: str, undo_seconds: float = 0
+    ) -> int:
         with self._database.write() as transaction:
-            held = _lock_members(transaction, likeness, seen, actor)
+            held = _lock_members(transaction, duplicate_key, seen, actor)
             transitions.move(transaction, [row.id for row in held], State.DISMISSED, actor=actor)
             allow_undo(transaction, held, actor, undo_seconds, approved=False)
         return len(held)
 
 
-def _lock_members(transaction: Transaction, likeness: str, seen: Seen, actor: str) -> Sequence[Row]:
-    """A sensitive review has no likeness, so no list of ids can bring one into a group."""
+def _lock_members(
+    transaction: Transaction, duplicate_key: str, seen: Seen, actor: str
+) -> Sequence[Row]:
+    """A sensitive review has no duplicate_key, so no list of ids can bring one into a group."""
     if not seen:
         raise UserError("No review is ticked.")
     named = transaction.among(reviews.c.review_id, list(seen))
-    rows = transitions.lock_reviews(transaction, IN_QUEUE, named, reviews.c.likeness == likeness)
+    rows = transitions.lock_reviews(
+        transaction, IN_QUEUE, named, reviews.c.duplicate_key == duplicate_key
+    )
     taken = claims_of_others(transaction, [row.id for row in rows], actor)
     held = [row for row in rows if row.revision == seen[row.review_id] and row.id not in taken]
     if not held:

@@ -1,13 +1,11 @@
 """Replies that have gone out: who wrote each, flagging a bad one, and correcting it."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 
 import sqlalchemy as sa
 
 from rejoinder.ledger.database import Database, Row, Transaction
-from rejoinder.ledger.delivery.destinations import Destinations
-from rejoinder.ledger.desk.queue import StaleActionError, checked_reply, entry_of, lock_review
+from rejoinder.ledger.desk.queue import StaleActionError, entry_of, lock_review
 from rejoinder.ledger.learning.history import record_changes
 from rejoinder.ledger.reviews import transitions
 from rejoinder.ledger.reviews.entries import Reply
@@ -15,9 +13,11 @@ from rejoinder.ledger.reviews.lookup import has_key
 from rejoinder.ledger.schema.desk import flags
 from rejoinder.ledger.schema.reviews import drafts, history, replies, reviews
 from rejoinder.ledger.schema.states import Origin, State
+from rejoinder.ledger.sending import Destinations
 from rejoinder.ledger.trust import verdicts
+from rejoinder.ledger.trust.router import Router
 from rejoinder.records import ReviewKey
-from rejoinder.settings.policy import AppPolicy
+from rejoinder.reply_check import checked_reply
 
 
 @dataclass(frozen=True)
@@ -29,12 +29,10 @@ class SentReply:
 
 
 class Posted:
-    def __init__(
-        self, database: Database, destinations: Destinations, policy: Callable[[str], AppPolicy]
-    ) -> None:
+    def __init__(self, database: Database, destinations: Destinations, router: Router) -> None:
         self._database = database
         self._destinations = destinations
-        self._policy = policy
+        self._router = router
 
     def replies(self, key: ReviewKey) -> list[SentReply]:
         """Oldest first, each with the model that drafted for its revision."""
@@ -82,7 +80,8 @@ class Posted:
         with self._database.write() as transaction:
             review = _lock_replied(transaction, key, number, State.POSTED)
             entry = entry_of(transaction, review)
-            text = checked_reply(text, entry.review, self._policy(key.app_id))
+            app = self._router.app_states(transaction, [key.app_id])[key.app_id]
+            text = checked_reply(text, app.policy.reply_limit(entry.review), app.voice)
             if entry.reply and entry.reply.text == text:
                 raise StaleActionError("That is the reply that is posted already.")
             origin = Origin.APPROVED if entry.was_drafted(text) else Origin.EDITED

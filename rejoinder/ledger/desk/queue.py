@@ -1,14 +1,10 @@
 """The reviews that wait for a person, and what a person does with them."""
 
-from collections.abc import Callable
-
 import sqlalchemy as sa
 
 from rejoinder.errors import UserError
-from rejoinder.ledger.apps.voices import note_approval
+from rejoinder.ledger.apps.voices import note_starter_approval
 from rejoinder.ledger.database import Database, Row, Transaction
-from rejoinder.ledger.delivery.destinations import Destinations
-from rejoinder.ledger.desk.browse import Browse, Filter
 from rejoinder.ledger.desk.claims import claims_of_others, end_claims
 from rejoinder.ledger.desk.undo import allow_undo
 from rejoinder.ledger.learning.history import record_changes
@@ -17,11 +13,12 @@ from rejoinder.ledger.reviews.entries import Entry
 from rejoinder.ledger.reviews.lookup import has_key, read_entry, select_entries
 from rejoinder.ledger.schema.reviews import deliveries, replies, reviews
 from rejoinder.ledger.schema.states import DeliveryState, Origin, State
+from rejoinder.ledger.sending import Destinations
 from rejoinder.ledger.trust import verdicts
+from rejoinder.ledger.trust.router import Router
 from rejoinder.reasons import Reason
-from rejoinder.records import Review, ReviewKey
-from rejoinder.settings.policy import AppPolicy, reply_length
-from rejoinder.text.tokens import SLOT
+from rejoinder.records import ReviewKey
+from rejoinder.reply_check import checked_reply
 
 
 class StaleActionError(UserError):
@@ -33,27 +30,10 @@ class Queue:
     reviewer has edited it since. `wrong` says whether the draft is wrong; None says nothing new.
     """
 
-    def __init__(
-        self, database: Database, destinations: Destinations, policy: Callable[[str], AppPolicy]
-    ) -> None:
+    def __init__(self, database: Database, destinations: Destinations, router: Router) -> None:
         self._database = database
         self._destinations = destinations
-        self._policy = policy
-        self._browse = Browse(database)
-
-    def page(
-        self,
-        limit: int = 50,
-        offset: int = 0,
-        *,
-        app_id: str | None = None,
-        reason: Reason | None = None,
-    ) -> list[Entry]:
-        """Most urgent first: sensitive, then low stars, then oldest."""
-        return self._browse.page(Filter(app_id=app_id, reason=reason), limit, offset)
-
-    def count(self, *, app_id: str | None = None, reason: Reason | None = None) -> int:
-        return self._browse.count(Filter(app_id=app_id, reason=reason))
+        self._router = router
 
     def approve(
         self,
@@ -71,10 +51,11 @@ class Queue:
             entry = entry_of(transaction, review)
             if text is None and (text := entry.draft_text) is None:
                 raise UserError(f"Review {key.review_id} has no draft. Write a reply for it.")
-            text = checked_reply(text, entry.review, self._policy(key.app_id))
-            if wrong and entry.candidates and entry.candidates[0].text.split() == text.split():
+            app = self._router.app_states(transaction, [key.app_id])[key.app_id]
+            text = checked_reply(text, app.policy.reply_limit(entry.review), app.voice)
+            if wrong and entry.candidates and entry.candidates[0].says(text):
                 raise UserError("The draft is marked as wrong. Change it, or remove the mark.")
-            note_approval(transaction, review, text, self._policy(key.app_id), actor)
+            note_starter_approval(transaction, review, text, app.policy, actor)
             end_claims(transaction, [review.id])
             _mark_draft(transaction, review, wrong, actor)
             verdicts.judge(transaction, review.id, review.revision, text, good=True, actor=actor)
@@ -128,24 +109,6 @@ class Queue:
             transitions.hold(transaction, lambda _kind, _app: (), [held], "Put back.", actor)
 
 
-def tidied(text: str) -> str:
-    return text.replace("\0", "").replace("\r\n", "\n").encode(errors="ignore").decode().strip()
-
-
-def checked_reply(text: str, review: Review, policy: AppPolicy) -> str:
-    """The text as it will be posted, if it can be."""
-    if not (text := tidied(text)):
-        raise UserError("The reply is empty. To leave a review unanswered, dismiss it.")
-    if slot := SLOT.search(text):
-        raise UserError(f"The reply still has the slot {slot[0]}. Fill it in, or remove it.")
-    if (length := reply_length(text)) > (limit := policy.reply_limit(review)):
-        raise UserError(
-            f"The reply has {length:,} characters and the store takes {limit:,}. "
-            f"Shorten it by {length - limit:,}."
-        )
-    return text
-
-
 def lock_review(transaction: Transaction, key: ReviewKey) -> Row:
     if found := transitions.lock_reviews(transaction, has_key(key), ~reviews.c.synthetic):
         return found[0]
@@ -169,11 +132,13 @@ def _lock_held(transaction: Transaction, key: ReviewKey, revision: int | None, a
 
 
 def _mark_draft(transaction: Transaction, review: Row, wrong: bool | None, actor: str) -> None:
-    if wrong is False:
-        verdicts.withdraw(transaction, review.id, review.revision, good=False)
-    elif wrong and (candidates := entry_of(transaction, review).candidates):
-        draft = candidates[0].text
-        verdicts.judge(transaction, review.id, review.revision, draft, good=False, actor=actor)
+    if wrong is None or not (candidates := entry_of(transaction, review).candidates):
+        return
+    draft, about = candidates[0], (transaction, review.id, review.revision)
+    if wrong:
+        verdicts.judge(*about, draft.text, good=False, actor=actor)
+    else:
+        verdicts.withdraw(*about, candidate_id=draft.id, good=False)
 
 
 def _origin(entry: Entry, text: str) -> Origin:

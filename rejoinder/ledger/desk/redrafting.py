@@ -7,15 +7,16 @@ import sqlalchemy as sa
 from rejoinder.ledger.database import Database, Row, Values, chunks
 from rejoinder.ledger.desk.browse import Filter
 from rejoinder.ledger.reviews import transitions
-from rejoinder.ledger.reviews.entries import Entry
+from rejoinder.ledger.reviews.entries import Entry, read_candidates, stored_candidates
 from rejoinder.ledger.reviews.lookup import read_entry, select_entries
 from rejoinder.ledger.schema.desk import claims, verdicts
 from rejoinder.ledger.schema.reviews import IN_QUEUE, drafts, replies, reviews
 from rejoinder.ledger.schema.states import State
 from rejoinder.reasons import Reason
+from rejoinder.records import Candidate
 
-Restate = Callable[[str, str], str | None]
-"""From a drafted text and the review's author to the new text, or None to drop it."""
+Restate = Callable[[Candidate, str], Candidate | None]
+"""From a candidate and the review's author to the one that takes its place, if any."""
 
 # One that came back undelivered may be partly sent.
 _UNANSWERED = ~sa.exists().where(
@@ -33,7 +34,7 @@ class Redrafting:
             return list(map(read_entry, transaction.execute(query.order_by(reviews.c.id))))
 
     def restate(self, app_id: str, change: Restate) -> int:
-        """Change drafts and alternatives in place, and say for how many reviews. All stay held."""
+        """Change candidates in place, and say for how many reviews. All stay held."""
         of_app = sa.select(reviews.c.id).where(IN_QUEUE, reviews.c.app_id == app_id)
         with self._database.read() as transaction:
             ids = transaction.execute(of_app).scalars().all()
@@ -82,16 +83,8 @@ class Redrafting:
 
 
 def _restated(draft: Row, author: str, change: Restate) -> Values | None:
-    if draft.text is None:
-        return None
-    before = [{"text": draft.text, "source": draft.source}, *draft.alternatives]
-    texts = {change(old["text"], author): old for old in before}
-    after = [old | {"text": text} for text, old in texts.items() if text]
-    if after == before:
-        return None
-    first, *others = after or [{"text": None, "source": None}]
-    return draft._asdict() | {
-        "text": first["text"],
-        "source": first["source"],
-        "alternatives": others,
-    }
+    before, after = read_candidates(draft.candidates), dict[str, Candidate]()
+    for new in filter(None, (change(old, author) for old in before)):
+        after.setdefault(new.text, new)
+    kept = tuple(after.values())
+    return None if kept == before else draft._asdict() | stored_candidates(kept)

@@ -135,7 +135,7 @@ def _remove_reply(transaction: Transaction, undo: Row, review: Row) -> str | Non
     if undo.reply_number is None:
         return None
     transaction.execute(deliveries.delete().where(_its_deliveries(undo)))
-    as_it_was = {"last_reply": undo.reply_number - 1, "likeness": review.likeness}
+    as_it_was = {"last_reply": undo.reply_number - 1, "duplicate_key": review.duplicate_key}
     transaction.update(reviews, [{"id": review.id, **as_it_was}])
     verdicts.withdraw(transaction, undo.review_pk, undo.revision, good=True)
     removal = replies.delete().where(

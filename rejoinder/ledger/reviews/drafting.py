@@ -2,23 +2,29 @@
 
 import secrets
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from datetime import datetime, timedelta
 
 import sqlalchemy as sa
 
-from rejoinder.ledger.database import Database, Row, Transaction, Values
-from rejoinder.ledger.delivery.destinations import Destinations
+from rejoinder.ledger.database import Database, Row, Transaction
 from rejoinder.ledger.reviews import transitions
-from rejoinder.ledger.reviews.entries import REVIEW_COLUMNS, read_review, stored_reasons
+from rejoinder.ledger.reviews.entries import (
+    REVIEW_COLUMNS,
+    read_review,
+    read_stored,
+    stored_candidates,
+    stored_reasons,
+)
 from rejoinder.ledger.schema.reviews import TO_DRAFT, drafts, reviews
 from rejoinder.ledger.schema.states import Origin, State
-from rejoinder.ledger.topics.cache import TopicCache
-from rejoinder.ledger.topics.tags import tag_decided
-from rejoinder.ledger.trust.audits import through_gates
-from rejoinder.ledger.trust.pause import is_paused
+from rejoinder.ledger.schema.trust import audits
+from rejoinder.ledger.sending import Destinations
+from rejoinder.ledger.topics.tags import store_tags
+from rejoinder.ledger.trust.router import Router
 from rejoinder.reasons import Reason
-from rejoinder.records import Decision, Review, ReviewKey, Route
+from rejoinder.records import Choice, Decision, Review, ReviewKey, Route
+from rejoinder.routing import route
 from rejoinder.settings.sections import LedgerSettings
 
 _SHRINK = 8
@@ -40,15 +46,13 @@ class Drafting:
         settings: LedgerSettings,
         destinations: Destinations,
         holder: str,
-        audit_share: float,
-        cache: TopicCache,
+        router: Router,
     ) -> None:
         self._database = database
         self._settings = settings
         self._destinations = destinations
         self._holder = holder
-        self._audit_share = audit_share
-        self._cache = cache
+        self._router = router
         self._length = timedelta(seconds=settings.lease_seconds)
 
     def backlog(self, *, real_only: bool = False) -> int:
@@ -105,20 +109,21 @@ class Drafting:
             ids = [row.id for row in _still_leased(transaction, lease)]
             transitions.move(transaction, ids, State.RECEIVED, attempts=reviews.c.attempts - 1)
 
-    def decide(self, lease: DraftLease, decisions: Sequence[Decision]) -> dict[ReviewKey, Decision]:
-        """Record one decision for each leased review, and return those that counted.
+    def decide(self, lease: DraftLease, choices: Sequence[Choice]) -> dict[ReviewKey, Decision]:
+        """Route one choice for each leased review, and return the decisions that counted.
 
         A review that was edited, answered or leased again meanwhile has lost this lease's token,
-        so a late decision for it is dropped.
+        so a late choice for it is dropped.
         """
-        by_id = dict(zip(lease.ids, decisions, strict=True))
+        drafted = dict(zip(lease.ids, zip(lease.reviews, choices, strict=True), strict=True))
         with self._database.write() as transaction:
-            paused = is_paused(transaction)
-            decided = [(row, by_id[row.id]) for row in _still_leased(transaction, lease)]
-            decided = tag_decided(transaction, self._cache.taggers(transaction), decided)
-            decided = [(row, _with_ledger_reasons(done, row, paused)) for row, done in decided]
-            decided = through_gates(transaction, decided, self._audit_share)
-            transaction.upsert(drafts, [_draft_row(transaction, *pair) for pair in decided])
+            transitions.keep_app_states(transaction)
+            rows = _still_leased(transaction, lease)
+            apps = self._router.app_states(transaction, {row.app_id for row in rows})
+            decided = [
+                (row, route(*drafted[row.id], apps[row.app_id], read_stored(row))) for row in rows
+            ]
+            _record(transaction, decided)
             holds, approvals = [], []
             for row, decision in decided:
                 text = decision.draft.text if decision.draft else None
@@ -174,32 +179,25 @@ def _still_leased(transaction: Transaction, lease: DraftLease) -> Sequence[Row]:
     return transitions.lock_reviews(transaction, leased, reviews.c.lease_token == lease.token)
 
 
-def _with_ledger_reasons(decision: Decision, review: Row, paused: bool) -> Decision:
-    reasons = decision.reasons
-    if not reasons and not (decision.draft and decision.draft.text):
-        reasons = (Reason.DRAFT_FAILED,)
-    if review.replied_revision is not None:
-        reasons = (Reason.EDITED_AFTER_REPLY, *reasons)
-    if review.was_synthetic:
-        reasons = (Reason.WAS_SYNTHETIC, *reasons)
-    if paused and not reasons:
-        reasons = (Reason.PAUSED,)
-    return decision if reasons == decision.reasons else replace(decision, reasons=reasons)
-
-
-def _draft_row(transaction: Transaction, review: Row, decision: Decision) -> Values:
-    return {
-        "review_pk": review.id,
-        "revision": review.revision,
-        "text": decision.draft and decision.draft.text,
-        "source": decision.draft and decision.draft.source,
-        "reasons": stored_reasons(decision.reasons),
-        "confidence": float(decision.confidence),
-        "alternatives": [vars(candidate) for candidate in decision.alternatives],
-        "precedents": [
-            {"review_id": precedent.review_id, "similarity": float(precedent.similarity)}
-            for precedent in decision.precedents
-        ],
-        "model_id": decision.model_id,
-        "drafted_at": transaction.now,
-    }
+def _record(transaction: Transaction, decided: Sequence[tuple[Row, Decision]]) -> None:
+    """Each review's draft, its tags, and its audit if it was drawn for one."""
+    written, drawn = [], []
+    for review, decision in decided:
+        about = {"review_pk": review.id, "revision": review.revision, "model_id": decision.model_id}
+        written.append(
+            about
+            | stored_candidates(decision.candidates)
+            | {
+                "reasons": stored_reasons(decision.reasons),
+                "confidence": decision.confidence,
+                "is_praise": decision.is_praise,
+                "similar_reviews": list(map(vars, decision.similar_reviews)),
+                "drafted_at": transaction.now,
+            }
+        )
+        if decision.draft and Reason.AUDIT in decision.reasons:
+            drawn.append(about | {"candidate_id": decision.draft.id})
+    transaction.upsert(drafts, written)
+    transaction.insert(transaction.insertion(audits).on_conflict_do_nothing(), drawn)
+    # One with no topic is left for `catch_up` to mark, which spares a write.
+    store_tags(transaction, [(row, one.topics) for row, one in decided if one.topics or row.topics])

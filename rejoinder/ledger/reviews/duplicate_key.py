@@ -25,7 +25,7 @@ _FILLER = re.compile(r"an?|app|application|i|is|it|its|really|so|the|this|very|y
 _DRAWN_OUT = re.compile(r"([^\W\d])\1{2,}")
 
 
-def likeness(review: Row, reasons: Collection[Reason]) -> str | None:
+def duplicate_key(review: Row, reasons: Collection[Reason]) -> str | None:
     """The same for one app's reviews with the same stars and words; None if never grouped.
 
     Case, punctuation and filler don't count, and bare praise ("good", "nice") is all one.

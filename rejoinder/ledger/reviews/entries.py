@@ -1,29 +1,18 @@
 """What the ledger hands back, and how each is read from its row."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
-from rejoinder.ledger.database import Row
+from rejoinder.ledger.database import Row, Values
 from rejoinder.ledger.schema.reviews import reviews
 from rejoinder.ledger.schema.states import Origin, State
 from rejoinder.reasons import Reason
-from rejoinder.records import Candidate, Decision, Review
+from rejoinder.records import Basis, BasisKind, Candidate, Decision, Review, ReviewDetails, Source
+from rejoinder.routing import Stored
 
-REVIEW_FIELDS = (
-    "app_id",
-    "review_id",
-    "title",
-    "text",
-    "rating",
-    "author",
-    "store",
-    "created_at",
-    "updated_at",
-    "synthetic",
-)
+REVIEW_FIELDS = (*ReviewDetails.model_fields, "synthetic")
 REVIEW_COLUMNS = tuple(reviews.c[name] for name in REVIEW_FIELDS)
-_STOPPED = {Reason.PAUSED, Reason.SHADOW, Reason.SUSPENDED, Reason.HELD_TOPIC, Reason.TOPIC_SURGE}
 
 
 @dataclass(frozen=True)
@@ -46,30 +35,27 @@ class Entry:
     queued_at: datetime
     decision: Decision | None
     reply: Reply | None
-    topics: tuple[int, ...] = ()
+    topics: tuple[int, ...]
+    stored: Stored
 
     @property
     def undelivered(self) -> Reply | None:
         """The reply that was approved for this revision, if it came back undelivered."""
-        stopped = not _STOPPED.isdisjoint(self.reasons) and self.reply
-        came_back = stopped and stopped.revision == self.revision
-        return self.reply if came_back or Reason.DELIVERY_FAILED in self.reasons else None
+        came_back = self.reasons and self.reply and self.reply.revision == self.revision
+        return self.reply if came_back else None
 
     @property
     def draft_text(self) -> str | None:
         """What approving it unchanged would send."""
-        proposed = self.undelivered or (self.decision.draft if self.decision else None)
-        return proposed.text if proposed else None
+        draft = self.undelivered or next(iter(self.candidates), None)
+        return draft.text if draft else None
 
     @property
     def candidates(self) -> tuple[Candidate, ...]:
-        """The draft, then its alternatives."""
-        if self.decision is None or self.decision.draft is None:
-            return ()
-        return self.decision.draft, *self.decision.alternatives
+        return self.decision.candidates if self.decision else ()
 
     def was_drafted(self, text: str) -> bool:
-        return any(candidate.text.split() == text.split() for candidate in self.candidates)
+        return any(candidate.says(text) for candidate in self.candidates)
 
 
 @dataclass(frozen=True)
@@ -84,6 +70,31 @@ class Event:
 def read_review(row: Row, **changes: object) -> Review:
     """The review in a row that starts with `REVIEW_COLUMNS`."""
     return Review.model_validate(dict(zip(REVIEW_FIELDS, row, strict=False)) | changes)
+
+
+def read_stored(row: Row) -> Stored:
+    return Stored(row.revision, row.replied_revision is not None, bool(row.was_synthetic))
+
+
+def read_candidates(stored: Iterable[Values]) -> tuple[Candidate, ...]:
+    return tuple(
+        Candidate(
+            one["text"],
+            Source(one["source"]),
+            tuple(Basis(BasisKind(basis["kind"]), basis["id"]) for basis in one["rests_on"]),
+            one["id"],
+        )
+        for one in stored
+    )
+
+
+def stored_candidates(candidates: Sequence[Candidate]) -> dict[str, object]:
+    """Their columns of a draft's row."""
+    return {
+        "candidates": [vars(c) | {"rests_on": list(map(vars, c.rests_on))} for c in candidates],
+        "candidate_id": candidates[0].id if candidates else None,
+        "text": candidates[0].text if candidates else None,
+    }
 
 
 def read_reasons(stored: str) -> tuple[Reason, ...]:

@@ -25,6 +25,7 @@ from rejoinder.records import Review, ReviewKey
 _TELLING_ID = 6
 _TELLING_TEXT = 30
 _WAL_WAIT_MS = 5_000
+_DETAILS = [c for c in REVIEW_COLUMNS if c.name not in (*ReviewKey._fields, "synthetic")]
 
 
 @dataclass(frozen=True)
@@ -107,8 +108,8 @@ def _empty(transaction: Transaction, ids: Sequence[int], actor: str) -> None:
         last_reply=1,
         written_at=transaction.now,
         queued_at=transaction.now,
-        **dict.fromkeys(("title", "text", "author"), ""),
-        **dict.fromkeys(("rating", "urgency", "likeness", "topics", "created_at", "updated_at")),
+        **{column.name: None if column.nullable else "" for column in _DETAILS},
+        **dict.fromkeys(("urgency", "duplicate_key", "topics")),
     )
     record_changes(transaction, dict.fromkeys(ids))
 

@@ -8,7 +8,7 @@ import sqlalchemy as sa
 
 from rejoinder.ledger.database import Database
 from rejoinder.ledger.reviews.entries import read_reasons
-from rejoinder.ledger.schema.reviews import SYNTHETIC, drafts, reviews
+from rejoinder.ledger.schema.reviews import ITS_DRAFT, SYNTHETIC, drafts, reviews
 from rejoinder.ledger.schema.states import State
 from rejoinder.reasons import Reason
 from rejoinder.records import SYNTHETIC_PREFIX
@@ -54,12 +54,11 @@ class LoadTests:
 
     def load_tests(self) -> list[LoadTest]:
         """Oldest first."""
-        draft = (drafts.c.review_pk == reviews.c.id) & (drafts.c.revision == reviews.c.revision)
         sent_at = sa.func.coalesce(reviews.c.created_at, reviews.c.queued_at)
         query = (
             sa.select(*reviews.c["app_id", "review_id", "state", "reasons", "queued_at"])
             .add_columns(sent_at.label("sent_at"), drafts.c.drafted_at)
-            .select_from(reviews.outerjoin(drafts, draft))
+            .select_from(reviews.outerjoin(drafts, ITS_DRAFT))
             .where(SYNTHETIC)
             .order_by(reviews.c.queued_at)
         )

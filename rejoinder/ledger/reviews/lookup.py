@@ -11,13 +11,24 @@ from rejoinder.ledger.reviews.entries import (
     Entry,
     Event,
     Reply,
+    read_candidates,
     read_reasons,
     read_review,
+    read_stored,
     read_tags,
 )
-from rejoinder.ledger.schema.reviews import deliveries, drafts, events, replies, reviews, revisions
+from rejoinder.ledger.schema.reviews import (
+    ITS_DRAFT,
+    LATEST_REPLY,
+    deliveries,
+    drafts,
+    events,
+    replies,
+    reviews,
+    revisions,
+)
 from rejoinder.ledger.schema.states import DeliveryState, Origin, State
-from rejoinder.records import Candidate, Decision, Review, ReviewKey, SimilarReview, Source
+from rejoinder.records import Decision, Review, ReviewKey, SimilarReview
 
 
 class Lookup:
@@ -101,14 +112,13 @@ def has_key(key: ReviewKey) -> sa.ColumnElement[bool]:
 
 def select_entries() -> sa.Select[*tuple[Any, ...]]:
     """Rows for `read_entry`."""
-    draft = (drafts.c.review_pk == reviews.c.id) & (drafts.c.revision == reviews.c.revision)
-    reply = (replies.c.review_pk == reviews.c.id) & (replies.c.number == reviews.c.last_reply)
     return sa.select(
         *REVIEW_COLUMNS,
-        *(reviews.c[name] for name in ("revision", "state", "reasons", "queued_at", "topics")),
+        *reviews.c["revision", "state", "reasons", "queued_at", "topics"],
+        *reviews.c["replied_revision", "was_synthetic"],
         *(column.label(f"draft_{column.name}") for column in drafts.c),
         *(column.label(f"reply_{column.name}") for column in replies.c),
-    ).select_from(reviews.outerjoin(drafts, draft).outerjoin(replies, reply))
+    ).select_from(reviews.outerjoin(drafts, ITS_DRAFT).outerjoin(replies, LATEST_REPLY))
 
 
 def read_entry(row: Row) -> Entry:
@@ -121,19 +131,18 @@ def read_entry(row: Row) -> Entry:
         decision=_read_decision(row) if row.draft_revision else None,
         reply=_read_reply(row) if row.reply_number else None,
         topics=read_tags(row.topics),
+        stored=read_stored(row),
     )
 
 
 def _read_decision(row: Row) -> Decision:
     return Decision(
-        draft=Candidate(row.draft_text, Source(row.draft_source)) if row.draft_text else None,
+        candidates=read_candidates(row.draft_candidates),
         reasons=read_reasons(row.draft_reasons),
         confidence=row.draft_confidence,
-        alternatives=tuple(
-            Candidate(other["text"], Source(other["source"])) for other in row.draft_alternatives
-        ),
-        precedents=tuple(SimilarReview(**precedent) for precedent in row.draft_precedents),
+        similar_reviews=tuple(SimilarReview(**one) for one in row.draft_similar_reviews),
         model_id=row.draft_model_id,
+        is_praise=row.draft_is_praise,
     )
 
 

@@ -116,9 +116,9 @@ class ReviewRecord:
         kept = ("revision", "updated_at", *Content._fields)
         self.superseded.append({name: row[name] for name in kept})
         self.earlier[self._content] = row["revision"]
-        row |= {name: getattr(copy, name) for name in Content._fields}
-        for name in ("author", "store", "created_at", "updated_at"):
-            row[name] = getattr(copy, name) or row[name]
+        for name in REVIEW_FIELDS:
+            if getattr(copy, name) or name in Content._fields:
+                row[name] = getattr(copy, name)
         row["revision"] += 1
         row["topics"] = None
         row["written_at"], row["queued_at"] = copy.updated_at or now, now

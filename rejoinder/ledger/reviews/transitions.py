@@ -7,12 +7,13 @@ from dataclasses import dataclass
 import sqlalchemy as sa
 
 from rejoinder.ledger.database import Row, Transaction, Values
-from rejoinder.ledger.delivery.destinations import Destinations
 from rejoinder.ledger.delivery.store_replies import with_stores
-from rejoinder.ledger.reviews.duplicate_key import likeness
+from rejoinder.ledger.reviews.duplicate_key import duplicate_key
 from rejoinder.ledger.reviews.entries import stored_reasons
+from rejoinder.ledger.schema.desk import pause
 from rejoinder.ledger.schema.reviews import TO_DELIVER, deliveries, events, replies, reviews
 from rejoinder.ledger.schema.states import DeliveryKind, DeliveryState, Origin, State
+from rejoinder.ledger.sending import Destinations
 from rejoinder.reasons import Reason
 
 NO_LEASE = {"lease_token": None, "lease_until": None}
@@ -95,7 +96,7 @@ def hold(
             "reasons": stored_reasons(held.reasons),
             "urgency": (held.review.rating or _UNRATED)
             + (0 if Reason.SENSITIVE in held.reasons else _NOT_SENSITIVE),
-            "likeness": likeness(held.review, held.reasons),
+            "duplicate_key": duplicate_key(held.review, held.reasons),
             **NO_LEASE,
         }
         for held in holds
@@ -201,3 +202,13 @@ def _deliveries(
         }
         for destination in names
     ]
+
+
+def wait_for_drafters(transaction: Transaction) -> None:
+    """Every later decision sees what this transaction writes. Call it before locking a review."""
+    transaction.execute(sa.select(pause.c.actor).with_for_update())
+
+
+def keep_app_states(transaction: Transaction) -> None:
+    """The other side of `wait_for_drafters`: no app's state changes until this transaction ends."""
+    transaction.execute(sa.select(pause.c.actor).with_for_update(read=True))

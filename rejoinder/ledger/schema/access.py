@@ -2,10 +2,9 @@
 
 from datetime import datetime
 
-import sqlalchemy as sa
 from sqlmodel import Field, SQLModel
 
-_ID = sa.BigInteger().with_variant(sa.Integer(), "sqlite")
+from rejoinder.ledger.schema.columns import pointer, serial
 
 
 class AccountRow(SQLModel, table=True):
@@ -38,7 +37,7 @@ class AttemptRow(SQLModel, table=True):
 
     __tablename__ = "sign_in_attempt"
 
-    id: int = Field(sa_column=sa.Column(_ID, primary_key=True))
+    id: int = serial()
     name_digest: str = Field(description="Hashed, since people type passwords into the name field.")
     address: str
     at: datetime
@@ -52,9 +51,7 @@ class AlertRow(SQLModel, table=True):
     kind: str = Field(primary_key=True)
     key: str = Field(primary_key=True)
     text: str
-    review_pk: int | None = Field(
-        sa_column=sa.Column(_ID, sa.ForeignKey("review.id", ondelete="CASCADE"), index=True)
-    )
+    review_pk: int | None = pointer("review.id", index=True)
     raised_at: datetime
     sent_at: datetime | None
 

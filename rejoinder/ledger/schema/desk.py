@@ -4,7 +4,8 @@ from datetime import datetime
 
 from sqlmodel import Field, SQLModel
 
-from rejoinder.ledger.schema.reviews import _review_pk, _serial, metadata
+from rejoinder.ledger.schema.columns import review_pointer, serial
+from rejoinder.ledger.schema.reviews import metadata
 
 
 class ClaimRow(SQLModel, table=True):
@@ -12,7 +13,7 @@ class ClaimRow(SQLModel, table=True):
 
     __tablename__ = "claim"
 
-    review_pk: int = _review_pk(primary_key=True)
+    review_pk: int = review_pointer(primary_key=True)
     actor: str = Field(primary_key=True)
     skipped: bool
     until: datetime
@@ -23,7 +24,7 @@ class UndoRow(SQLModel, table=True):
 
     __tablename__ = "undo"
 
-    review_pk: int = _review_pk(primary_key=True)
+    review_pk: int = review_pointer(primary_key=True)
     token: str = Field(description="The same for all reviews of one action.")
     actor: str
     revision: int
@@ -34,13 +35,13 @@ class UndoRow(SQLModel, table=True):
 
 
 class VerdictRow(SQLModel, table=True):
-    """A person found one drafted reply right or wrong for one revision."""
+    """A person found one candidate right or wrong for one revision."""
 
     __tablename__ = "verdict"
 
-    review_pk: int = _review_pk(primary_key=True)
+    review_pk: int = review_pointer(primary_key=True)
     revision: int = Field(primary_key=True)
-    candidate: int = Field(primary_key=True, description="0 is the draft; then its alternatives.")
+    candidate_id: str = Field(primary_key=True)
     text: str
     source: str
     model_id: str | None
@@ -54,7 +55,7 @@ class FlagRow(SQLModel, table=True):
 
     __tablename__ = "flag"
 
-    review_pk: int = _review_pk(primary_key=True)
+    review_pk: int = review_pointer(primary_key=True)
     reply_number: int = Field(primary_key=True)
     actor: str
     at: datetime
@@ -63,7 +64,7 @@ class FlagRow(SQLModel, table=True):
 class SavedReplyRow(SQLModel, table=True):
     __tablename__ = "saved_reply"
 
-    id: int = _serial()
+    id: int = serial()
     app_id: str | None = Field(description="None for every app.")
     name: str
     text: str

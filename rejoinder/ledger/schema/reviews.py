@@ -10,6 +10,7 @@ from typing import Any
 import sqlalchemy as sa
 from sqlmodel import Field, SQLModel
 
+from rejoinder.ledger.schema.columns import ID, review_pointer, serial
 from rejoinder.ledger.schema.states import DeliveryKind, DeliveryState, Origin, State
 
 # A query uses a partial index only if it repeats the index's condition literally.
@@ -22,17 +23,6 @@ TO_ANNOUNCE = sa.text("announce_at IS NOT NULL")
 # With these in its indexes, the queue is filtered and counted without reading any review.
 _FILTERED = ("app_id", "rating", "reasons")
 _COVERED = ("state", "synthetic")
-
-_ID = sa.BigInteger().with_variant(sa.Integer(), "sqlite")
-
-
-def _serial() -> Any:
-    return Field(sa_column=sa.Column(_ID, primary_key=True))
-
-
-def _review_pk(*, primary_key: bool) -> Any:
-    review = sa.ForeignKey("review.id", ondelete="CASCADE")
-    return Field(sa_column=sa.Column(_ID, review, primary_key=primary_key, nullable=False))
 
 
 def _one_of(column: str, words: type[StrEnum]) -> sa.CheckConstraint:
@@ -64,11 +54,11 @@ class ReviewRow(SQLModel, table=True):
         _partial_index(
             "review_in_queue", "urgency", "written_at", "id", *_FILTERED, *_COVERED, where=IN_QUEUE
         ),
-        _partial_index("review_alike", "likeness", *_COVERED, where=IN_QUEUE),
+        _partial_index("review_alike", "duplicate_key", *_COVERED, where=IN_QUEUE),
         sa.Index("review_of_app", "app_id", "written_at", "id", "rating"),
     )
 
-    id: int = _serial()
+    id: int = serial()
     app_id: str
     review_id: str
     revision: int
@@ -85,7 +75,9 @@ class ReviewRow(SQLModel, table=True):
     state: str
     reasons: str = Field(description="Why it is held: codes with spaces between.")
     urgency: int | None = Field(description="Lowest first. Set when it is held.")
-    likeness: str | None = Field(description="Shared by near-identical reviews. Set when held.")
+    duplicate_key: str | None = Field(
+        description="Shared by near-identical reviews. Set when held."
+    )
     topics: str | None = Field(description="Ids with spaces between. None until it is tagged.")
     written_at: datetime = Field(description="By the store if it says; else when we first saw it.")
     queued_at: datetime = Field(description="When this revision arrived, or was asked for.")
@@ -103,7 +95,7 @@ class RevisionRow(SQLModel, table=True):
 
     __tablename__ = "revision"
 
-    review_pk: int = _review_pk(primary_key=True)
+    review_pk: int = review_pointer(primary_key=True)
     revision: int = Field(primary_key=True)
     title: str
     text: str
@@ -116,14 +108,15 @@ class DraftRow(SQLModel, table=True):
 
     __tablename__ = "draft"
 
-    review_pk: int = _review_pk(primary_key=True)
+    review_pk: int = review_pointer(primary_key=True)
     revision: int = Field(primary_key=True)
+    candidates: list[dict[str, Any]] = Field(sa_type=sa.JSON)
+    candidate_id: str | None = Field(description="With `text`, the first candidate's, for SQL.")
     text: str | None
-    source: str | None
     reasons: str
     confidence: float
-    alternatives: list[dict[str, Any]] = Field(sa_type=sa.JSON)
-    precedents: list[dict[str, Any]] = Field(sa_type=sa.JSON)
+    is_praise: bool
+    similar_reviews: list[dict[str, Any]] = Field(sa_type=sa.JSON)
     model_id: str | None
     drafted_at: datetime
 
@@ -134,7 +127,7 @@ class ReplyRow(SQLModel, table=True):
     __tablename__ = "reply"
     __table_args__ = (_one_of("origin", Origin),)
 
-    review_pk: int = _review_pk(primary_key=True)
+    review_pk: int = review_pointer(primary_key=True)
     number: int = Field(primary_key=True)
     revision: int
     text: str
@@ -148,7 +141,7 @@ class HistoryRow(SQLModel, table=True):
 
     __tablename__ = "history"
 
-    review_pk: int = Field(sa_column=sa.Column(_ID, sa.ForeignKey("review.id"), primary_key=True))
+    review_pk: int = Field(sa_column=sa.Column(ID, sa.ForeignKey("review.id"), primary_key=True))
     reply_number: int | None = Field(description="None once retired.")
     cursor: int = Field(sa_type=sa.BigInteger, index=True)
 
@@ -167,8 +160,8 @@ class DeliveryRow(SQLModel, table=True):
         _partial_index("delivery_due", "destination", "due_at", "id", where=TO_DELIVER),
     )
 
-    id: int = _serial()
-    review_pk: int = _review_pk(primary_key=False)
+    id: int = serial()
+    review_pk: int = review_pointer(primary_key=False)
     revision: int
     kind: str
     reply_number: int | None
@@ -192,8 +185,8 @@ class EventRow(SQLModel, table=True):
     __tablename__ = "event"
     __table_args__ = (sa.Index("event_of_review", "review_pk"),)
 
-    id: int = _serial()
-    review_pk: int = _review_pk(primary_key=False)
+    id: int = serial()
+    review_pk: int = review_pointer(primary_key=False)
     revision: int
     state: str
     at: datetime
@@ -217,7 +210,7 @@ class RejectRow(SQLModel, table=True):
     __tablename__ = "reject"
     __table_args__ = (sa.UniqueConstraint("fingerprint", name="rejected_once"),)
 
-    id: int = _serial()
+    id: int = serial()
     fingerprint: str
     source: str
     position: str
@@ -235,7 +228,7 @@ class DeadLetterRow(SQLModel, table=True):
         _partial_index("dead_letter_to_announce", "id", where=TO_ANNOUNCE),
     )
 
-    id: int = _serial()
+    id: int = serial()
     topic: str
     partition: int
     offset: int = Field(sa_type=sa.BigInteger)
@@ -279,3 +272,7 @@ rejects = metadata.tables["reject"]
 dead_letters = metadata.tables["dead_letter"]
 models = metadata.tables["model"]
 model_parts = metadata.tables["model_part"]
+
+
+ITS_DRAFT = (drafts.c.review_pk == reviews.c.id) & (drafts.c.revision == reviews.c.revision)
+LATEST_REPLY = (replies.c.review_pk == reviews.c.id) & (replies.c.number == reviews.c.last_reply)

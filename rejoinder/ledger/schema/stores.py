@@ -5,6 +5,8 @@ from datetime import datetime
 import sqlalchemy as sa
 from sqlmodel import Field, SQLModel
 
+from rejoinder.ledger.schema.columns import serial
+
 
 class ConnectionRow(SQLModel, table=True):
     """`rejoinder.ledger.delivery.connections.Connection` describes the columns."""
@@ -32,9 +34,7 @@ class StoreCallRow(SQLModel, table=True):
     __tablename__ = "store_call"
     __table_args__ = (sa.Index("store_call_of_quota", "quota", "is_pause", "until"),)
 
-    id: int = Field(
-        sa_column=sa.Column(sa.BigInteger().with_variant(sa.Integer(), "sqlite"), primary_key=True)
-    )
+    id: int = serial()
     quota: str
     is_pause: bool
     until: datetime

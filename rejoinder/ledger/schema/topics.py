@@ -6,7 +6,8 @@ from typing import Any
 import sqlalchemy as sa
 from sqlmodel import Field, SQLModel
 
-from rejoinder.ledger.schema.reviews import _ID, _serial, metadata
+from rejoinder.ledger.schema.columns import pointer, serial
+from rejoinder.ledger.schema.reviews import metadata
 
 
 class TopicSetRow(SQLModel, table=True):
@@ -23,7 +24,7 @@ class TopicRow(SQLModel, table=True):
     __tablename__ = "topic"
     __table_args__ = ({"sqlite_autoincrement": True},)  # A retired topic's id is never used again.
 
-    id: int = _serial()
+    id: int = serial()
     app_id: str
     wording: dict[str, Any] = Field(sa_type=sa.JSON)
     given_name: str | None
@@ -33,9 +34,7 @@ class TopicRow(SQLModel, table=True):
 class SurgeRow(SQLModel, table=True):
     __tablename__ = "surge"
 
-    topic_id: int = Field(
-        sa_column=sa.Column(_ID, sa.ForeignKey("topic.id", ondelete="CASCADE"), primary_key=True)
-    )
+    topic_id: int = pointer("topic.id", primary_key=True)
     text: str
     usual_share: float
     latest: datetime

@@ -5,7 +5,8 @@ from datetime import datetime
 import sqlalchemy as sa
 from sqlmodel import Field, SQLModel
 
-from rejoinder.ledger.schema.reviews import _review_pk, _serial, metadata
+from rejoinder.ledger.schema.columns import review_pointer, serial
+from rejoinder.ledger.schema.reviews import metadata
 
 
 class TrustRow(SQLModel, table=True):
@@ -28,10 +29,10 @@ class AuditRow(SQLModel, table=True):
     __tablename__ = "audit"
     __table_args__ = (sa.UniqueConstraint("review_pk", "revision", name="audited_once"),)
 
-    id: int = _serial()
-    review_pk: int = _review_pk(primary_key=False)
+    id: int = serial()
+    review_pk: int = review_pointer(primary_key=False)
     revision: int
-    text: str
+    candidate_id: str
     model_id: str | None
 
 

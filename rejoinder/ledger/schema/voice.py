@@ -5,7 +5,8 @@ from datetime import datetime
 import sqlalchemy as sa
 from sqlmodel import Field, SQLModel
 
-from rejoinder.ledger.schema.reviews import _ID, _review_pk, _serial, metadata
+from rejoinder.ledger.schema.columns import pointer, review_pointer, serial
+from rejoinder.ledger.schema.reviews import metadata
 
 
 class VoiceEditRow(SQLModel, table=True):
@@ -25,12 +26,10 @@ class StarterApprovalRow(SQLModel, table=True):
 
     __tablename__ = "starter_approval"
 
-    id: int = _serial()
+    id: int = serial()
     app_id: str
     template: str
-    review_pk: int | None = Field(
-        sa_column=sa.Column(_ID, sa.ForeignKey("review.id", ondelete="CASCADE"))
-    )
+    review_pk: int | None = pointer("review.id")
     actor: str
     at: datetime
 
@@ -38,7 +37,7 @@ class StarterApprovalRow(SQLModel, table=True):
 class PinRow(SQLModel, table=True):
     __tablename__ = "pin"
 
-    id: int = _serial()
+    id: int = serial()
     app_id: str
     text: str
     phrases: list[str] = Field(sa_type=sa.JSON)
@@ -54,10 +53,8 @@ class PinRow(SQLModel, table=True):
 class PinExampleRow(SQLModel, table=True):
     __tablename__ = "pin_example"
 
-    pin_id: int = Field(
-        sa_column=sa.Column(_ID, sa.ForeignKey("pin.id", ondelete="CASCADE"), primary_key=True)
-    )
-    review_pk: int = _review_pk(primary_key=True)
+    pin_id: int = pointer("pin.id", primary_key=True)
+    review_pk: int = review_pointer(primary_key=True)
 
 
 voice_edits = metadata.tables["voice_edit"]

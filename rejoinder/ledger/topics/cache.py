@@ -6,8 +6,8 @@ import sqlalchemy as sa
 
 from rejoinder.errors import UserError
 from rejoinder.ledger.database import Row, Transaction, Values
+from rejoinder.ledger.reviews.transitions import wait_for_drafters
 from rejoinder.ledger.schema.topics import surges, topic_sets, topics
-from rejoinder.ledger.trust.pause import wait_for_drafters
 from rejoinder.topics import Surge, Tagger, Topic, Wording
 
 _VERSIONS = sa.select(topic_sets.c.app_id, topic_sets.c.version)

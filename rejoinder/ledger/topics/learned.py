@@ -8,8 +8,6 @@ import sqlalchemy as sa
 
 from rejoinder.errors import UserError
 from rejoinder.ledger.database import Database, Transaction
-from rejoinder.ledger.delivery.destinations import Destinations
-from rejoinder.ledger.desk.queue import tidied
 from rejoinder.ledger.schema.reviews import reviews
 from rejoinder.ledger.schema.topics import topic_sets, topics
 from rejoinder.ledger.schema.voice import pins
@@ -21,8 +19,8 @@ from rejoinder.ledger.topics.cache import (
     require_unchanged,
     stored_wording,
 )
-from rejoinder.ledger.topics.tags import withdraw_about
-from rejoinder.reasons import Reason
+from rejoinder.ledger.trust.router import Router
+from rejoinder.text.tokens import tidied
 from rejoinder.topics import Tagger, Topic, Wording
 
 LONGEST_NAME = 60
@@ -36,9 +34,9 @@ class Freshness:
 
 
 class Topics:
-    def __init__(self, database: Database, destinations: Destinations, cache: TopicCache) -> None:
+    def __init__(self, database: Database, router: Router, cache: TopicCache) -> None:
         self._database = database
-        self._destinations = destinations
+        self._router = router
         self._cache = cache
 
     def taggers(self) -> Mapping[str, Tagger]:
@@ -117,9 +115,7 @@ class Topics:
             begin_change(transaction, topic.app_id)
             _set(transaction, topic, held_by=actor)
             note = f"Stopped by the hold on topic {topic.id}."
-            return withdraw_about(
-                transaction, self._destinations, topic, Reason.HELD_TOPIC, note, actor
-            )
+            return self._router.withdraw(transaction, note, actor, reviews.c.app_id == topic.app_id)
 
     def release(self, topic: Topic) -> None:
         with self._database.write() as transaction:

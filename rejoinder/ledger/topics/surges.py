@@ -8,15 +8,14 @@ import sqlalchemy as sa
 
 from rejoinder.errors import UserError
 from rejoinder.ledger.database import Database, Transaction
-from rejoinder.ledger.delivery.destinations import Destinations
 from rejoinder.ledger.desk.alerts import raise_alert
 from rejoinder.ledger.schema.access import alerts
 from rejoinder.ledger.schema.reviews import reviews
 from rejoinder.ledger.schema.states import State
 from rejoinder.ledger.schema.topics import surges, topics
 from rejoinder.ledger.topics.cache import add_topic, begin_change, read_topics
-from rejoinder.ledger.topics.tags import IS_DATED, LATEST_FIRST, real_reviews_of, withdraw_about
-from rejoinder.reasons import Reason
+from rejoinder.ledger.topics.tags import IS_DATED, LATEST_FIRST, real_reviews_of
+from rejoinder.ledger.trust.router import Router
 from rejoinder.topics import Surge, Topic
 from rejoinder.topics.rises import LOW_STARS
 
@@ -34,9 +33,9 @@ class Written(NamedTuple):
 
 
 class Surges:
-    def __init__(self, database: Database, destinations: Destinations) -> None:
+    def __init__(self, database: Database, router: Router) -> None:
         self._database = database
-        self._destinations = destinations
+        self._router = router
 
     def written_between(
         self, app_id: str, start: datetime, end: datetime, limit: int, *, low_only: bool
@@ -71,7 +70,7 @@ class Surges:
             text = f"{topic.app_id}, topic {topic.id} ({topic.name}): {surge.text}"
             raise_alert(transaction, ALERT, str(topic.id), f"{text} Its replies are held.")
             note = f"Stopped by the surge in topic {topic.id}."
-            withdraw_about(transaction, self._destinations, topic, Reason.TOPIC_SURGE, note)
+            self._router.withdraw(transaction, note, None, reviews.c.app_id == topic.app_id)
         return True
 
     def prolong(self, topic: Topic, latest: datetime, until: datetime, now: datetime) -> None:

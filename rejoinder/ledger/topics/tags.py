@@ -1,23 +1,18 @@
 """The topics of stored reviews. A review that is drafted is tagged as it is decided."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from datetime import datetime
 from typing import NamedTuple
 
 import sqlalchemy as sa
 
 from rejoinder.ledger.database import Database, Row, Transaction, chunks
-from rejoinder.ledger.delivery.destinations import Destinations
 from rejoinder.ledger.reviews import transitions
 from rejoinder.ledger.reviews.entries import REVIEW_COLUMNS, read_review, read_tags, stored_tags
-from rejoinder.ledger.schema.reviews import TO_DELIVER, deliveries, reviews
-from rejoinder.ledger.schema.states import State
+from rejoinder.ledger.schema.reviews import reviews
 from rejoinder.ledger.schema.topics import topic_sets
 from rejoinder.ledger.topics.cache import TopicCache
-from rejoinder.ledger.trust.pause import withdraw_unsent
-from rejoinder.reasons import Reason
-from rejoinder.records import Decision, Review
-from rejoinder.topics import Tagger, Topic
+from rejoinder.records import Review
 
 IS_DATED = reviews.c.created_at.is_not(None) | reviews.c.updated_at.is_not(None)
 LATEST_FIRST = (reviews.c.written_at.desc(), reviews.c.id.desc())
@@ -77,7 +72,7 @@ class Tags:
                 chosen = transaction.among(reviews.c.id, chunk)
                 rows = transitions.lock_reviews(transaction, chosen, ~reviews.c.synthetic)
                 tagger = self._cache.taggers(transaction)[app_id]
-                _store(transaction, [(row, tagger.tag(text_of(row))) for row in rows])
+                store_tags(transaction, [(row, tagger.tag(_text_of(row))) for row in rows])
         if not before.is_tagged and limit is None:
             with self._database.write() as transaction:
                 unchanged = topic_sets.update().where(topic_sets.c.version == before.version)
@@ -88,50 +83,11 @@ def real_reviews_of(app_id: str) -> sa.ColumnElement[bool]:
     return (reviews.c.app_id == app_id) & ~reviews.c.synthetic
 
 
-def text_of(review: Row) -> str:
+def _text_of(review: Row) -> str:
     return f"{review.title}\n{review.text}".strip()
 
 
-def tag_decided(
-    transaction: Transaction, taggers: Mapping[str, Tagger], decided: Sequence[tuple[Row, Decision]]
-) -> list[tuple[Row, Decision]]:
-    """Store each review's tags, and hold it by its topics as they stand now."""
-    tagged = [
-        (row, taggers[row.app_id].applied_to(decision, text_of(row), transaction.now))
-        if row.app_id in taggers
-        else (row, decision)
-        for row, decision in decided
-    ]
-    # One with no topic is left for `catch_up` to mark, which spares a write.
-    _store(transaction, [(row, done.topics) for row, done in tagged if done.topics or row.topics])
-    return tagged
-
-
-def withdraw_about(
-    transaction: Transaction,
-    destinations: Destinations,
-    topic: Topic,
-    reason: Reason,
-    note: str,
-    actor: str | None = None,
-) -> int:
-    """Hold the unsent automatic replies about a topic, which their tags may be too old to have."""
-    unsent = sa.select(reviews.c.id, reviews.c.title, reviews.c.text).where(
-        reviews.c.id.in_(sa.select(deliveries.c.review_pk).where(TO_DELIVER)),
-        reviews.c.state == State.APPROVED,
-        reviews.c.app_id == topic.app_id,
-    )
-    tagger = Tagger([topic])
-    ids = sorted(row.id for row in transaction.execute(unsent) if tagger.tag(text_of(row)))
-    return sum(
-        withdraw_unsent(
-            transaction, destinations, reason, note, actor, transaction.among(reviews.c.id, chunk)
-        )
-        for chunk in chunks(ids)
-    )
-
-
-def _store(transaction: Transaction, tagged: Sequence[tuple[Row, Sequence[int]]]) -> None:
+def store_tags(transaction: Transaction, tagged: Sequence[tuple[Row, Sequence[int]]]) -> None:
     stored = ((row, stored_tags(ids)) for row, ids in tagged)
     changed = [{"id": row.id, "topics": tags} for row, tags in stored if tags != row.topics]
     transaction.update(reviews, changed)

@@ -1,21 +1,17 @@
-"""Drawing audits as drafts are decided, and reading what people made of them."""
+"""Reading what people made of the audits, and of other drafts."""
 
-from collections.abc import Sequence
-from dataclasses import replace
 from typing import NamedTuple
 
 import sqlalchemy as sa
 
-from rejoinder.evidence import Outcome, Status
-from rejoinder.ledger.database import Row, Transaction
+from rejoinder.evidence import Outcome
+from rejoinder.ledger.database import Transaction
 from rejoinder.ledger.reviews.entries import read_reasons
 from rejoinder.ledger.schema.desk import verdicts
 from rejoinder.ledger.schema.reviews import drafts, replies, reviews
 from rejoinder.ledger.schema.states import Origin, State
-from rejoinder.ledger.schema.trust import audits, trust
+from rejoinder.ledger.schema.trust import audits
 from rejoinder.reasons import Reason
-from rejoinder.records import Decision, ReviewKey
-from rejoinder.routing import Gate, Mode, lot
 
 # A draft that was held for nothing else would be posted, on some threshold and in some mode.
 _NO_FAULT = {
@@ -44,38 +40,14 @@ class Scored(NamedTuple):
     failed: bool | None
 
 
-def through_gates(
-    transaction: Transaction, decided: Sequence[tuple[Row, Decision]], audit_share: float
-) -> list[tuple[Row, Decision]]:
-    """Hold the would-be posts that a mode, a suspension or the lot stops, in two statements."""
-    theirs = transaction.among(trust.c.app_id, {review.app_id for review, _ in decided})
-    rows = transaction.execute(sa.select(trust).where(theirs))
-    gates, usual = {row.app_id: Gate(Mode(row.mode), Status(row.status)) for row in rows}, Gate()
-    gated, drawn = [], []
-    for review, decision in decided:
-        if decision.reasons or decision.draft is None:
-            gated.append((review, decision))
-            continue
-        gate = gates.get(review.app_id, usual)
-        share = 0 if review.synthetic else gate.audit_share(audit_share)
-        audit = lot(ReviewKey(review.app_id, review.review_id), review.revision) < share
-        reasons = gate.reasons(decision, review.rating, audit=audit)
-        gated.append((review, replace(decision, reasons=reasons) if reasons else decision))
-        if Reason.AUDIT in reasons:
-            about = {"review_pk": review.id, "revision": review.revision}
-            drawn.append({**about, "text": decision.draft.text, "model_id": decision.model_id})
-    transaction.insert(transaction.insertion(audits).on_conflict_do_nothing(), drawn)
-    return gated
-
-
 def read_audits(transaction: Transaction) -> list[Audit]:
     """In the order drawn. Outcomes aren't stored, so an undo or a later flag changes them too."""
     draft = (drafts.c.review_pk == audits.c.review_pk) & (drafts.c.revision == audits.c.revision)
     is_held = (reviews.c.state == State.HELD) & (reviews.c.revision == audits.c.revision)
     outcome = sa.case(
         (verdicts.c.good.is_(False), Outcome.FAILED.value),
-        (verdicts.c.text == audits.c.text, Outcome.PASSED.value),
-        (drafts.c.text.is_distinct_from(audits.c.text), Outcome.LOST.value),
+        (verdicts.c.good.is_(True), Outcome.PASSED.value),
+        (drafts.c.candidate_id.is_distinct_from(audits.c.candidate_id), Outcome.LOST.value),
         (is_held, Outcome.WAITING.value),
         (_was_turned_down(), Outcome.FAILED.value),
         else_=Outcome.LOST.value,
@@ -83,7 +55,7 @@ def read_audits(transaction: Transaction) -> list[Audit]:
     rows = transaction.execute(
         sa.select(audits.c.id, reviews.c.app_id, audits.c.model_id, outcome)
         .select_from(audits.join(reviews).outerjoin(drafts, draft))
-        .outerjoin(verdicts, _on_the_draft())
+        .outerjoin(verdicts, _verdict_on(audits))
         .order_by(audits.c.id)
     )
     return [Audit(id_, app_id, model, Outcome(word)) for id_, app_id, model, word in rows]
@@ -97,7 +69,7 @@ def read_scored(transaction: Transaction, app_id: str, limit: int) -> list[Score
     )
     rows = transaction.execute(
         sa.select(drafts.c.confidence, drafts.c.reasons, failed)
-        .select_from(drafts.join(reviews).outerjoin(verdicts, _on_the_draft()))
+        .select_from(drafts.join(reviews).outerjoin(verdicts, _verdict_on(drafts)))
         .where(reviews.c.app_id == app_id, ~reviews.c.synthetic)
         .order_by(drafts.c.review_pk.desc())
         .limit(limit)
@@ -113,12 +85,8 @@ def read_scored(transaction: Transaction, app_id: str, limit: int) -> list[Score
     ]
 
 
-def _on_the_draft() -> sa.ColumnElement[bool]:
-    return sa.and_(
-        verdicts.c.review_pk == drafts.c.review_pk,
-        verdicts.c.revision == drafts.c.revision,
-        verdicts.c.candidate == 0,
-    )
+def _verdict_on(table: sa.Table) -> sa.ColumnElement[bool]:
+    return sa.and_(*(column == table.c[column.name] for column in verdicts.primary_key))
 
 
 def _was_turned_down() -> sa.ColumnElement[bool]:

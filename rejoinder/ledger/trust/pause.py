@@ -5,12 +5,12 @@ from datetime import datetime
 
 import sqlalchemy as sa
 
-from rejoinder.ledger.database import Database, Transaction, chunks
-from rejoinder.ledger.delivery.destinations import Destinations
+from rejoinder.ledger.database import Database, chunks
 from rejoinder.ledger.reviews import transitions
 from rejoinder.ledger.schema.desk import claims, pause, verdicts
-from rejoinder.ledger.schema.reviews import IN_QUEUE, TO_DELIVER, deliveries, replies, reviews
-from rejoinder.ledger.schema.states import Origin, State
+from rejoinder.ledger.schema.reviews import IN_QUEUE, reviews
+from rejoinder.ledger.schema.states import State
+from rejoinder.ledger.trust.router import Router
 from rejoinder.reasons import Reason
 
 
@@ -21,9 +21,9 @@ class Pause:
 
 
 class PauseSwitch:
-    def __init__(self, database: Database, destinations: Destinations) -> None:
+    def __init__(self, database: Database, router: Router) -> None:
         self._database = database
-        self._destinations = destinations
+        self._router = router
 
     def current(self) -> Pause | None:
         with self._database.read() as transaction:
@@ -38,8 +38,7 @@ class PauseSwitch:
         with self._database.write() as transaction:
             if transaction.execute(sa.select(pause.c.actor).with_for_update()).scalar() is None:
                 transaction.execute(pause.update().values(actor=actor, at=transaction.now))
-            note = "Stopped by the pause."
-            return withdraw_unsent(transaction, self._destinations, Reason.PAUSED, note, actor)
+            return self._router.withdraw(transaction, "Stopped by the pause.", actor)
 
     def lift(self, *, redraft: bool = False) -> int:
         """Resume. With `redraft`, what only the pause held is decided again; says how many."""
@@ -59,43 +58,3 @@ class PauseSwitch:
                 transitions.cancel_deliveries(transaction, ids)
                 transitions.move(transaction, ids, State.RECEIVED, attempts=0)
         return len(rows)
-
-
-def withdraw_unsent(
-    transaction: Transaction,
-    destinations: Destinations,
-    reason: Reason,
-    note: str,
-    actor: str | None,
-    *among: sa.ColumnElement[bool],
-) -> int:
-    """Hold the automatic replies that aren't fully sent, and say how many those were."""
-    automatic = sa.exists().where(
-        replies.c.review_pk == reviews.c.id,
-        replies.c.number == reviews.c.last_reply,
-        replies.c.origin == Origin.AUTOMATIC,
-    )
-    unsent = reviews.c.id.in_(sa.select(deliveries.c.review_pk).where(TO_DELIVER))
-    approved = reviews.c.state == State.APPROVED
-    rows = transitions.lock_reviews(transaction, unsent, approved, automatic, *among)
-    for chunk in chunks(rows):
-        transitions.cancel_deliveries(transaction, [row.id for row in chunk])
-        transitions.hold(
-            transaction,
-            destinations,
-            [transitions.Hold(row, [reason]) for row in chunk],
-            note,
-            actor,
-        )
-    return len(rows)
-
-
-def wait_for_drafters(transaction: Transaction) -> None:
-    """Every later decision sees what this transaction writes. Call it before locking a review."""
-    transaction.execute(sa.select(pause.c.actor).with_for_update())
-
-
-def is_paused(transaction: Transaction) -> bool:
-    """Stays true or false until the transaction ends. Call it before locking any review."""
-    query = sa.select(pause.c.actor).with_for_update(read=True)
-    return transaction.execute(query).scalar() is not None

@@ -9,13 +9,12 @@ import sqlalchemy as sa
 from rejoinder.errors import UserError
 from rejoinder.evidence import Evidence, Status
 from rejoinder.ledger.database import Database, Transaction
-from rejoinder.ledger.delivery.destinations import Destinations
+from rejoinder.ledger.reviews.transitions import wait_for_drafters
 from rejoinder.ledger.schema.reviews import reviews
 from rejoinder.ledger.schema.trust import audits, trust
 from rejoinder.ledger.trust.audits import Audit, Scored, read_audits, read_scored
-from rejoinder.ledger.trust.pause import wait_for_drafters, withdraw_unsent
-from rejoinder.reasons import Reason
-from rejoinder.routing import Gate, Mode
+from rejoinder.ledger.trust.router import Router
+from rejoinder.routing import AppState, Mode
 from rejoinder.settings.sections import LEAST_BUDGET, MOST_BUDGET, TrustSettings
 
 _LONGEST_NAME = 255
@@ -42,16 +41,17 @@ class AppTrust:
     pooled_with: tuple[str, ...]
 
     @property
-    def gate(self) -> Gate:
-        return Gate(Mode(self.terms.mode), self.evidence.status)
+    def mode(self) -> Mode:
+        return Mode(self.terms.mode)
+
+    def state(self, audit_share: float = 0) -> AppState:
+        return AppState(mode=self.mode, status=self.evidence.status, usual_audit_share=audit_share)
 
 
 class Trust:
-    def __init__(
-        self, database: Database, destinations: Destinations, settings: TrustSettings
-    ) -> None:
+    def __init__(self, database: Database, router: Router, settings: TrustSettings) -> None:
         self._database = database
-        self._destinations = destinations
+        self._router = router
         self._settings = settings
 
     def all(self, model_id: str | None, also: Collection[str] = ()) -> dict[str, AppTrust]:
@@ -70,7 +70,7 @@ class Trust:
             changed = _changed(apps)
             transaction.upsert(trust, list(map(vars, changed)))
             if suspended := [t.app_id for t in changed if t.status == Status.SUSPENDED]:
-                self._withdraw(transaction, suspended, Reason.SUSPENDED, None)
+                self._withdraw(transaction, suspended, None)
         return apps
 
     def set(
@@ -97,9 +97,7 @@ class Trust:
             if old.mode == Mode.PRAISE != new.mode or new.pool not in (None, old.pool):
                 new = replace(new, recount_after=_last_audit(transaction))
             transaction.upsert(trust, [vars(new)])
-            if new.mode != Mode.SHADOW:
-                return 0
-            return self._withdraw(transaction, [app_id], Reason.SHADOW, actor)
+            return self._withdraw(transaction, [app_id], actor)
 
     def restart(self, app_id: str) -> None:
         """Set aside the audits so far, the whole pool's, which lifts a suspension."""
@@ -116,12 +114,9 @@ class Trust:
         with self._database.read() as transaction:
             return read_scored(transaction, app_id, _RECENT_DRAFTS)
 
-    def _withdraw(
-        self, transaction: Transaction, app_ids: Sequence[str], reason: Reason, actor: str | None
-    ) -> int:
+    def _withdraw(self, transaction: Transaction, app_ids: Sequence[str], actor: str | None) -> int:
         theirs = transaction.among(reviews.c.app_id, app_ids)
-        note = "Stopped on its way out."
-        return withdraw_unsent(transaction, self._destinations, reason, note, actor, theirs)
+        return self._router.withdraw(transaction, "Stopped on its way out.", actor, theirs)
 
     def _weigh(
         self, transaction: Transaction, model_id: str | None, also: Collection[str] = ()

@@ -10,7 +10,7 @@ from datetime import datetime
 import sqlalchemy as sa
 
 from rejoinder.ledger.database import Database, Transaction
-from rejoinder.ledger.reviews.entries import REVIEW_COLUMNS, read_review
+from rejoinder.ledger.reviews.entries import REVIEW_COLUMNS, read_candidates, read_review
 from rejoinder.ledger.reviews.lookup import has_key
 from rejoinder.ledger.schema.desk import verdicts
 from rejoinder.ledger.schema.reviews import drafts, reviews, revisions
@@ -49,14 +49,14 @@ class Verdicts:
             sa.select(*then, *(column.label(f"its_{column.name}") for column in verdicts.c))
             .select_from(verdicts.join(reviews).outerjoin(revisions, earlier))
             .where(has_key(key) if key else sa.true())
-            .order_by(verdicts.c.at, verdicts.c.review_pk, verdicts.c.candidate)
+            .order_by(verdicts.c.at, verdicts.c.review_pk, verdicts.c.good)
         )
         with self._database.read() as transaction:
             return [
                 Verdict(
                     review=read_review(row),
                     revision=row.its_revision,
-                    draft=Candidate(row.its_text, Source(row.its_source)),
+                    draft=Candidate(row.its_text, Source(row.its_source), id=row.its_candidate_id),
                     model_id=row.its_model_id,
                     good=row.its_good,
                     actor=row.its_actor,
@@ -69,21 +69,19 @@ class Verdicts:
 def judge(
     transaction: Transaction, review_pk: int, revision: int, text: str, *, good: bool, actor: str
 ) -> None:
-    """Record a verdict on the drafted reply with this text. Other words get none."""
-    of_revision = (drafts.c.review_pk == review_pk) & (drafts.c.revision == revision)
-    draft = transaction.execute(sa.select(drafts).where(of_revision)).first()
-    if draft is None or draft.text is None:
-        return
-    candidates = [{"text": draft.text, "source": draft.source}, *draft.alternatives]
-    for position, candidate in enumerate(candidates):
-        if candidate["text"].split() == text.split():
-            about = {"review_pk": review_pk, "revision": revision, "candidate": position}
-            said = {"model_id": draft.model_id, "good": good, "actor": actor, "at": transaction.now}
-            transaction.upsert(verdicts, [about | candidate | said])
-            return
+    """Record a verdict on the candidate with this text. Other words get none."""
+    about = {"review_pk": review_pk, "revision": revision}
+    draft = transaction.execute(sa.select(drafts).filter_by(**about)).first()
+    if draft and (
+        one := next((c for c in read_candidates(draft.candidates) if c.says(text)), None)
+    ):
+        judged = {"candidate_id": one.id, "text": one.text, "source": one.source}
+        said = {"model_id": draft.model_id, "good": good, "actor": actor, "at": transaction.now}
+        transaction.upsert(verdicts, [about | judged | said])
 
 
-def withdraw(transaction: Transaction, review_pk: int, revision: int, *, good: bool) -> None:
-    """Take back a revision's good verdicts, or its bad ones."""
-    of_revision = (verdicts.c.review_pk == review_pk) & (verdicts.c.revision == revision)
-    transaction.execute(verdicts.delete().where(of_revision, verdicts.c.good == good))
+def withdraw(transaction: Transaction, review_pk: int, revision: int, **which: object) -> None:
+    """Take back those of a revision's verdicts that have these values."""
+    transaction.execute(
+        verdicts.delete().filter_by(review_pk=review_pk, revision=revision, **which)
+    )

@@ -10,7 +10,7 @@ from ops.desk.app import create_app
 from rejoinder.ledger import Ledger
 from rejoinder.settings import Settings
 from tests.support.signing import sign_in
-from workers.runtime.one_process import Runner
+from workers.runtime.one_process import run_stages
 
 
 class Site:
@@ -38,8 +38,7 @@ class Site:
         return review.key
 
     def deliver(self):
-        with Runner(self.settings, self.ledger) as runner:
-            runner.drain()
+        run_stages(self.settings, self.ledger)
 
 
 @pytest.fixture

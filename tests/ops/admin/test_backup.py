@@ -10,7 +10,7 @@ from rejoinder.ledger.schema.reviews import deliveries
 from rejoinder.model_folders import ModelFolders
 from rejoinder.settings import Settings
 from tests.support.builders import day, outbox_lines, post, publish_model, review
-from workers.runtime.one_process import Runner
+from workers.runtime.one_process import run_stages
 
 
 @pytest.fixture
@@ -62,10 +62,10 @@ def test_backups_made_during_work_post_each_reply_once(site, tmp_path):
     for number in range(5):
         settings = Settings(home=tmp_path / f"home{number}")
         restore(tmp_path / f"{number}.zip", settings.home)
-        with Ledger(settings) as ledger, Runner(settings, ledger) as runner:
+        with Ledger(settings) as ledger:
             with ledger.database.write() as transaction:
                 transaction.execute(deliveries.update().values(due_at=day(1)))
-            runner.drain()
+            run_stages(settings, ledger)
             posted = [line["review_id"] for line in outbox_lines(settings)]
             assert len(posted) == len(set(posted)) == ledger.reviews.counts()[State.POSTED] > 0
 

@@ -2,7 +2,7 @@ import html
 import re
 
 from ops.actions.erase import erase
-from rejoinder.ledger import Arrival, DeadLetter, Reject
+from rejoinder.ledger import Arrival, DeadLetter, Filter, Reject
 from rejoinder.ledger.desk.alert_rules import watch_sensitive_reviews
 from rejoinder.ledger.schema.reviews import metadata
 from rejoinder.reasons import Reason
@@ -47,7 +47,7 @@ def test_no_trace_is_left_and_no_copy_brings_it_back(site, ledger):
     assert site.settings.outbox_file.stat().st_size == size
     assert admin.get("/api/reviews/app/gp:hers-1").status_code == 410
     assert [one["text"] for one in admin.get("/api/reviews").json()["reviews"]] == ["Stays"]
-    assert (ledger.rejects.count(), ledger.queue.count()) == (1, 0)
+    assert (ledger.rejects.count(), ledger.browse.count(Filter())) == (1, 0)
 
 
 @on_both_databases

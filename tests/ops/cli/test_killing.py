@@ -12,6 +12,8 @@ import pytest
 from tests.support.builders import outbox_lines, publish_model
 from tests.support.scripted_command import STEPS
 
+pytestmark = pytest.mark.slow
+
 COUNT = 1_500
 
 

@@ -3,6 +3,8 @@
 import subprocess
 import sys
 
+import pytest
+
 from tests.support.planted_topics import SUBJECTS, history, outage
 
 LOCKED = {"text": "My login is locked", "rating": 3}
@@ -51,6 +53,7 @@ def test_from_an_import_to_the_end_of_a_surge(rejoinder, reviews_file):
         assert rejoinder("topics", *mistake).status == 2
 
 
+@pytest.mark.slow
 def test_answering_imports_neither_the_generator_nor_the_sampler(rejoinder, reviews_file, settings):
     rejoinder("import", reviews_file(*rows(history())))
     assert rejoinder("train", "--if-due").status == 0
@@ -65,4 +68,4 @@ def test_answering_imports_neither_the_generator_nor_the_sampler(rejoinder, revi
     assert ran.stdout.count("topic_surge") == 32
     imported = ran.stderr.split()
     assert "nn.drafting.drafter" in imported
-    assert [m for m in imported if m.startswith(("nn.capsule", "torch_geometric"))] == []
+    assert [m for m in imported if m.startswith("nn.capsule")] == []

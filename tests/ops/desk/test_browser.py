@@ -25,7 +25,7 @@ def reply_to(ledger, review_id):
 
 
 def test_a_queue_is_cleared_by_keyboard_alone(visit, ledger, decide):
-    two = replace(hold(), alternatives=(Candidate("The other one.", Source.CORE),))
+    two = replace(hold(), candidates=(hold().draft, Candidate("The other one.", Source.CORE)))
     decide(review("skip", "Later", rating=1), hold())
     decide(review("approve", "Charged twice", rating=5), hold(Reason.SENSITIVE, Reason.MONEY))
     decide(review("edit", "Crashes", rating=2), hold())

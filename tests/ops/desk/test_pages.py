@@ -1,11 +1,11 @@
 from ops.desk.rendering import link, review_link
-from rejoinder.ledger import State
+from rejoinder.ledger import Filter, State
 from rejoinder.ledger.sending import Refused
 from rejoinder.reasons import Reason
 from rejoinder.records import Source
 from tests.support.builders import hold, outbox_lines, post, review
 from workers.models.live_drafter import LiveDrafter
-from workers.runtime.one_process import Runner
+from workers.runtime.one_process import run_stages
 from workers.stages.draft import draft_batch
 
 KEY = review().key
@@ -16,8 +16,7 @@ def action(name, key=KEY):
 
 
 def send(settings, ledger):
-    with Runner(settings, ledger) as runner:
-        runner.drain()
+    run_stages(settings, ledger)
 
 
 def test_filters_narrow_the_queue_and_follow_a_person(client, decide):
@@ -60,7 +59,7 @@ def test_a_viewer_claims_and_changes_nothing(client, ledger, decide):
     names = ("approve", "dismiss", "skip", "claim", "mark", "flag", "correct", "reopen")
     for path in (*map(action, names), "/next", "/undo", "/pause", "/saved", "/groups/ab"):
         assert viewer.post(path, data={"revision": 1, "text": "Hi"}).status_code == 403
-    assert (ledger.claims.holders(), ledger.queue.count()) == ({}, 1)
+    assert (ledger.claims.holders(), ledger.browse.count(Filter())) == ({}, 1)
 
 
 def test_an_edit_after_our_reply_shows_both_versions(client, settings, ledger, decide):

@@ -5,12 +5,15 @@ import sys
 from contextlib import contextmanager
 
 import httpx
+import pytest
 
 from ops.cli.main import main
 from ops.desk.server import listen
-from rejoinder.ledger import State
+from rejoinder.ledger import Filter, State
 from tests.support.builders import outbox_lines, post, review
 from tests.support.services import eventually
+
+pytestmark = pytest.mark.slow
 
 
 @contextmanager
@@ -69,4 +72,4 @@ def test_pause_and_resume_on_the_command_line(settings, ledger, decide, capsys):
     assert main(["pause", "--home", str(settings.home)]) == 0
     assert "Stopped and held 1 reply" in capsys.readouterr().out
     assert main(["resume", "--home", str(settings.home)]) == 0
-    assert (ledger.pause.current(), ledger.queue.count()) == (None, 1)
+    assert (ledger.pause.current(), ledger.browse.count(Filter())) == (None, 1)

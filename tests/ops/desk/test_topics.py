@@ -6,7 +6,7 @@ from rejoinder.topics import resolve
 from tests.support.builders import ScriptedDrafter, hold, review
 from tests.support.planted_topics import history, outage
 from workers.models.live_drafter import LiveDrafter
-from workers.stages.draft import draft_batch
+from workers.runtime.one_process import run_stages
 
 
 @pytest.fixture
@@ -47,7 +47,7 @@ def test_naming_holding_filtering_and_pinning(ledger, client, decide, login):
 
 def test_a_surge_is_shown_until_someone_ends_it(settings, ledger, client, login):
     ledger.intake.receive(outage())
-    draft_batch(ledger, LiveDrafter(settings, ledger, ScriptedDrafter))
+    run_stages(settings, ledger, LiveDrafter(settings, ledger, ScriptedDrafter))
     viewer, agent = client("vi", "viewer"), client("bo")
     assert "Topic surge." in viewer.get("/").text
     page = viewer.get("/topics").text

@@ -6,7 +6,7 @@ from rejoinder.ledger.trust.audits import Scored
 from rejoinder.reasons import Reason
 from tests.support.builders import post, review
 from tests.support.signing import link_for
-from workers.stages.alert import check_alerts
+from workers.stages.alert import check_trust
 
 
 @pytest.fixture
@@ -31,7 +31,7 @@ def test_failed_audits_suspend_an_app_and_an_admin_lifts_it(
         with page.expect_navigation():
             page.get_by_role("button", name="Dismiss").click()
 
-    check_alerts(settings, ledger)
+    check_trust(settings, ledger)
     later = decide(review("later"), post())
     assert ledger.reviews.get(later).reasons == (Reason.AUDIT, Reason.SUSPENDED)
     page.goto("/")

@@ -11,20 +11,20 @@ from rejoinder.ledger import State
 from rejoinder.ledger.database import Transaction
 from tests.support.builders import outbox_lines, review
 from workers.models.live_drafter import LiveDrafter
-from workers.runtime.one_process import Runner
+from workers.runtime.one_process import run_stages
 
 CRASH = {"text": "The app crashes when I open it", "rating": 1, "author": "John Smith"}
 
 
 @pytest.fixture
 def arrive(settings, ledger):
-    with Runner(settings, ledger, LiveDrafter(settings, ledger)) as runner:
+    drafter = LiveDrafter(settings, ledger)
 
-        def arriving(*reviews):
-            ledger.intake.receive(reviews)
-            runner.drain()
+    def arriving(*reviews):
+        ledger.intake.receive(reviews)
+        run_stages(settings, ledger, drafter)
 
-        yield arriving
+    return arriving
 
 
 def test_a_replaced_contact_reaches_waiting_and_later_drafts(visit, ledger, arrive):

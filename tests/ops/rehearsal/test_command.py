@@ -9,7 +9,8 @@ from structlog.testing import capture_logs
 
 import ops
 from ingest.files import read_apps, read_reviews
-from ops.actions.rehearsal import Outcome, Rehearsal, by_topic
+from ops.actions.preview import Preview
+from ops.actions.rehearsal import Outcome, by_topic, rehearse_on
 from ops.actions.rehearsal_generator import AppGenerator
 from rejoinder.ledger import Ledger
 from rejoinder.records import App
@@ -19,7 +20,9 @@ from tests.ops.rehearsal.test_mark import everything_stored
 from tests.support.builders import ScriptedDrafter, review
 from workers.models.live_drafter import LiveDrafter, load_drafter
 from workers.models.topics import topics_of
-from workers.runtime.one_process import Runner
+from workers.runtime.one_process import run_stages
+
+pytestmark = pytest.mark.slow
 
 SAMPLE = Path(ops.__file__).with_name("sample")
 APP = "com.example.stopwise"
@@ -74,7 +77,7 @@ def test_the_real_drafter_applies_pins_and_topic_holds(rejoinder, settings, ledg
     reviews = [review(text=text, app_id=APP, rating=2, synthetic=True) for text in texts]
 
     def outcomes():
-        rehearsed = Rehearsal(settings, ledger).run(reviews, topics_of(ledger, APP))
+        rehearsed = rehearse_on(Preview(settings, ledger), reviews, topics_of(ledger, APP))
         return [
             (bool(tally.topic and "widget" in tally.topic.keywords), one.outcome)
             for tally in by_topic(rehearsed)
@@ -93,7 +96,7 @@ def test_a_synthetic_outage_moves_no_topic_and_raises_no_alert(rejoinder, settin
         ledger.intake.receive(
             [review(f"{t}{fields}", t, app_id=APP, rating=1, author=t, **fields) for t in texts]
         )
-        Runner(settings, ledger, LiveDrafter(settings, ledger)).drain()
+        run_stages(settings, ledger, LiveDrafter(settings, ledger))
         return rejoinder("topics", "--app", APP, "--json").lines, ledger.alerts.open()
 
     before = rejoinder("topics", "--app", APP, "--json").lines
@@ -173,7 +176,7 @@ def test_a_load_test_goes_through_kafka(rejoinder, settings, ledger, kafka_setti
     assert (sent["published"], sent["rate"] <= 40) == (12, True)
     consume_all(kafka_settings, ledger)
     assert rejoinder("rehearsals", "--json").lines[0]["waiting"] == 12
-    Runner(settings, ledger, LiveDrafter(settings, ledger, ScriptedDrafter)).drain()
+    run_stages(settings, ledger, LiveDrafter(settings, ledger, ScriptedDrafter))
 
     [outcome] = rejoinder("rehearsals", "--json").lines
     assert (outcome["run"], outcome["waiting"], outcome["posted"]) == (sent["run"], 0, 12)

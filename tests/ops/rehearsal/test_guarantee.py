@@ -19,9 +19,8 @@ from tests.support.signing import sign_in
 from tests.support.stores.play import PlayStandIn
 from tests.support.stores.rig import PLAY_APP, Rig
 from workers.models.live_drafter import LiveDrafter
-from workers.runtime.one_process import Runner
+from workers.runtime.one_process import run_stages
 from workers.stages.alert import check_alerts
-from workers.stages.stores import post_due
 
 COUNTERS = [
     ("decisions_total", {"route": "post"}),
@@ -98,9 +97,7 @@ def test_synthetic_reviews_reach_nothing_that_real_ones_do(
         [sizes, *_] = BacklogCollector(ledger).collect()
         waiting = {sample.labels["state"]: sample.value for sample in sizes.samples if sample.value}
         assert waiting == {"received": 2, "synthetic": 7}
-        with Runner(settings, ledger, LiveDrafter(settings, ledger, Echo)) as runner:
-            runner.drain()
-        post_due(settings, ledger)
+        run_stages(settings, ledger, LiveDrafter(settings, ledger, Echo))
         check_alerts(settings, ledger)
     assert sum(test.posted + test.held for test in ledger.load_tests.load_tests()) == 7
 

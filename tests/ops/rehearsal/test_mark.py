@@ -10,7 +10,7 @@ import sqlalchemy as sa
 from ingest.files import read_reviews
 from ingest.kafka.dead_letters import replay
 from ingest.kafka.messages import decode_review, encode_review
-from rejoinder.ledger import Arrival, DeadLetter, State
+from rejoinder.ledger import Arrival, DeadLetter, Filter, State
 from rejoinder.ledger.schema.reviews import metadata
 from rejoinder.reasons import Reason
 from rejoinder.settings.sections import KafkaSettings
@@ -53,7 +53,7 @@ def test_a_generated_review_stays_synthetic_without_its_field(ledger, decide, de
     decide(review(key.review_id, "Edited", synthetic=False), post())
     ledger.intake.receive([review(key.review_id, "Edited", reply="Thanks")])
     assert ledger.reviews.get(key).review.synthetic
-    assert (deliver(), ledger.queue.page(), ledger.history.all()) == ([], [], ([], 0))
+    assert (deliver(), ledger.browse.page(Filter()), ledger.history.all()) == ([], [], ([], 0))
 
 
 @pytest.mark.parametrize("together", [False, True])
@@ -92,7 +92,7 @@ def test_one_whose_leases_run_out_is_not_escalated(open_ledger):
     assert [ledger.drafting.lease().reviews[0].synthetic for _ in range(2)] == [False, True]
     ledger.drafting.expire_leases(ledger.holder)
     assert sweep(ledger) == 2
-    assert (ledger.deliveries.backlog(), ledger.queue.count()) == ({"webhook": 1}, 1)
+    assert (ledger.deliveries.backlog(), ledger.browse.count(Filter())) == ({"webhook": 1}, 1)
 
 
 def test_they_are_swept_away_after_a_day_and_nothing_else_is(ledger, decide):

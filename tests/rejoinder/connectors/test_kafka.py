@@ -12,6 +12,8 @@ from rejoinder.errors import UserError
 from rejoinder.settings.sections import KafkaSettings
 from tests.support.services import eventually, installed
 
+pytestmark = pytest.mark.slow
+
 LOGIN = 'org.apache.kafka.common.security.plain.PlainLoginModule required user_ann="sesame";'
 
 

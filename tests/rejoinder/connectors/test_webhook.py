@@ -4,7 +4,6 @@ from pydantic import ValidationError
 from ops.deploy.services import free_port
 from rejoinder.connectors.forwarding import WebhookDestination
 from rejoinder.ledger import DeliveryKind, Ledger
-from rejoinder.ledger.delivery.destinations import destinations_for
 from rejoinder.ledger.sending import Postponed, Retry
 from rejoinder.settings import Settings
 from rejoinder.settings.sections import WebhookSettings
@@ -80,8 +79,8 @@ def test_a_reply_to_a_review_edited_since_the_claim_is_not_sent(settings, ledger
 
 def test_the_outbox_can_be_turned_off_only_beside_another_destination(settings):
     alone = settings.model_copy(update={"webhook": WebhookSettings()})
-    assert destinations_for(settings)(DeliveryKind.REPLY, "app") == ["webhook"]
-    assert destinations_for(alone)(DeliveryKind.REPLY, "app") == ["outbox"]
+    assert settings.destinations(DeliveryKind.REPLY, "app") == ["webhook"]
+    assert alone.destinations(DeliveryKind.REPLY, "app") == ["outbox"]
 
 
 @pytest.mark.parametrize("secret", [None, "c2hvcnQ=", "not base64, but long enough by far", "é"])

@@ -12,7 +12,7 @@ from rejoinder.ledger.schema.desk import claims, undos
 from rejoinder.ledger.schema.reviews import deliveries
 from rejoinder.ledger.sending import Sent
 from rejoinder.reasons import Reason
-from rejoinder.records import Candidate, Decision, Source
+from rejoinder.records import Candidate, Choice, Source
 from tests.support.builders import hold, post, review
 
 KEY = review().key
@@ -84,9 +84,7 @@ def test_undo_is_refused_once_the_time_is_up_or_a_sender_has_it(ledger, decide, 
 
 def test_only_a_verdict_on_one_draft_is_a_label(ledger, decide):
     other = Candidate("Other", Source.CORE)
-    drafted = Decision(
-        Candidate("Draft", Source.CORE), (Reason.STATED_FACT,), alternatives=(other,)
-    )
+    drafted = Choice((Candidate("Draft", Source.CORE), other), (Reason.STATED_FACT,))
     a, b, c, d, e, f = (decide(review(name, f"About {name}"), drafted) for name in "abcdef")
     ledger.queue.approve(a, actor="ann")
     ledger.queue.approve(b, "Draft, in my style", actor="ann")
@@ -117,14 +115,19 @@ def test_a_group_is_one_apps_near_identical_reviews_and_never_a_sensitive_one(le
     for name in ("grave", "grave too"):
         decide(review(name, "good", rating=5), hold(Reason.SENSITIVE))
     [group] = ledger.groups.largest()
-    members = ledger.groups.members(group.likeness, 100)
+    members = ledger.groups.members(group.duplicate_key, 100)
     assert {entry.review.text for entry in members} == set(alike)
 
     ledger.claims.take(review("GREAT").key, "bob")
     decide(review("love it", "love it!!", rating=5), hold())
     seen = dict.fromkeys([*alike, "grave", "not good"], 1)
     done = ledger.groups.approve(
-        group.likeness, seen, lambda _: "Ta!", origin=Origin.WRITTEN, actor="ann", undo_seconds=600
+        group.duplicate_key,
+        seen,
+        lambda _: "Ta!",
+        origin=Origin.WRITTEN,
+        actor="ann",
+        undo_seconds=600,
     )
     approved = ledger.browse.page(Filter(state=State.APPROVED))
     assert (done, {entry.review.text for entry in approved}) == (3, set(alike[:3]))
@@ -170,7 +173,7 @@ def test_no_drafter_slips_a_reply_past_the_pause(ledger):
 
     with ThreadPoolExecutor(4) as pool:
         list(pool.map(race, [*batches, None]))
-    assert (ledger.queue.count(), ledger.deliveries.lease("outbox")) == (24, None)
+    assert (ledger.browse.count(Filter()), ledger.deliveries.lease("outbox")) == (24, None)
 
 
 def test_flagging_and_correcting_posted_replies(ledger, decide, deliver):

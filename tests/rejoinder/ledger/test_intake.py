@@ -1,7 +1,7 @@
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from rejoinder.ledger import Arrival, Origin, Reject, State
+from rejoinder.ledger import Arrival, Filter, Origin, Reject, State
 from rejoinder.reasons import Reason
 from rejoinder.records import App
 from tests.support.builders import day, hold, post, review
@@ -66,21 +66,25 @@ def test_an_edit_after_our_reply_goes_to_a_person(ledger, decide, deliver):
 
 def test_an_edit_while_our_reply_is_in_flight_goes_to_a_person(ledger, decide):
     decide(review(), post())
-    claim = ledger.deliveries.lease("outbox")
+    lease = ledger.deliveries.lease("outbox")
     decide(review(text="Worse now"), post("Oh no"))
     assert ledger.reviews.get(KEY).reasons == (Reason.EDITED_AFTER_REPLY,)
-    assert ledger.deliveries.renew(claim) == set()
+    assert ledger.deliveries.renew(lease) == set()
 
 
 def test_a_colleagues_reply_closes_a_review_wherever_it_stands(ledger, decide, deliver):
     decide(review("held"), hold())
     decide(review("approved"), post())
     ledger.intake.receive([review("drafting")])
-    claim = ledger.drafting.lease()
+    lease = ledger.drafting.lease()
     answered = [review(name, reply="From the console") for name in ("held", "approved", "drafting")]
     assert ledger.intake.import_history(answered) == [PAIR] * 3
-    assert ledger.drafting.decide(claim, [post()]) == {}
-    assert (ledger.reviews.counts()[State.ANSWERED], ledger.queue.count(), deliver()) == (3, 0, [])
+    assert ledger.drafting.decide(lease, [post()]) == {}
+    assert (ledger.reviews.counts()[State.ANSWERED], ledger.browse.count(Filter()), deliver()) == (
+        3,
+        0,
+        [],
+    )
 
 
 def test_a_reply_on_an_older_copy_is_still_not_overwritten(ledger):
@@ -122,7 +126,7 @@ def test_synthetic_reviews_leave_no_trace(ledger, decide, deliver):
     assert ledger.reviews.get(decide(review("a", synthetic=True), post())).state is State.POSTED
     decide(review("b", synthetic=True), hold())
     ledger.intake.import_history([review("c", synthetic=True, reply="Hi")])
-    assert (deliver(), ledger.queue.page(), ledger.history.all()) == ([], [], ([], 0))
+    assert (deliver(), ledger.browse.page(Filter()), ledger.history.all()) == ([], [], ([], 0))
     assert not any(ledger.reviews.counts().values())
 
     decide(review("d"), post())

@@ -2,10 +2,10 @@ from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from random import Random
 
-from rejoinder.ledger import DeliveryKind, State
+from rejoinder.ledger import DeliveryKind, Filter, State
 from rejoinder.ledger.sending import Postponed, Refused, Retry, Sent
 from rejoinder.reasons import Reason
-from rejoinder.records import Candidate, Decision, SimilarReview, Source
+from rejoinder.records import Basis, BasisKind, Candidate, Decision, SimilarReview, Source
 from tests.support.builders import hold, post, review
 from tests.support.services import eventually
 
@@ -18,10 +18,12 @@ def two_destinations(kind, _app_id):
 
 def test_the_whole_way_is_recorded(ledger, decide, deliver):
     decision = Decision(
-        Candidate("Thanks", Source.CORE),
+        (
+            Candidate("Thanks", Source.CORE, (Basis(BasisKind.PAST_REPLY, "old"),)),
+            Candidate("Cheers", Source.RETRIEVED),
+        ),
         confidence=0.123456789,
-        alternatives=(Candidate("Cheers", Source.RETRIEVED),),
-        precedents=(SimilarReview("old", 0.5),),
+        similar_reviews=(SimilarReview("old", 0.5),),
         model_id="m1",
     )
     decide(review(), decision)
@@ -58,7 +60,7 @@ def test_a_review_that_kills_its_workers_is_held_alone(ledger):
         else:
             ledger.drafting.decide(lease, [post()] * len(lease.reviews))
     assert ledger.drafting.give_up_on_exhausted() == 1
-    (held,) = ledger.queue.page()
+    (held,) = ledger.browse.page(Filter())
     assert (held.review.review_id, held.reasons) == ("42", (Reason.DRAFT_FAILED,))
     assert ledger.reviews.counts()[State.APPROVED] == 99
 

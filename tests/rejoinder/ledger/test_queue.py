@@ -1,7 +1,7 @@
 import pytest
 
 from rejoinder.errors import UserError
-from rejoinder.ledger import Origin, StaleActionError, State
+from rejoinder.ledger import Filter, Origin, StaleActionError, State
 from rejoinder.reasons import Reason
 from tests.support.builders import day, hold, review
 
@@ -17,7 +17,7 @@ def test_sensitive_then_low_stars_then_oldest(ledger, decide):
     )
 
     def ids(*paging, **filters):
-        return [entry.review.review_id for entry in ledger.queue.page(*paging, **filters)]
+        return [entry.review.review_id for entry in ledger.browse.page(Filter(**filters), *paging)]
 
     assert ids() == ["sensitive", "one, older", "one, newer", "five"]
     assert ids(2, 1) == ["one, older", "one, newer"]

@@ -12,6 +12,8 @@ from rejoinder.ledger.schema.reviews import metadata
 from rejoinder.settings import Settings
 from tests.support.builders import post, review
 
+pytestmark = pytest.mark.unmigrated
+
 
 def test_migrations_match_the_models(ledger):
     with ledger.database.read() as transaction:
@@ -43,6 +45,7 @@ def test_migrations_have_the_models_checks_and_partial_indexes(tmp_path):
         assert described(ledger.database.engine) == described(modelled)
 
 
+@pytest.mark.slow
 def test_processes_may_open_a_new_ledger_at_once(url, tmp_path, open_ledger):
     script = f"""
 import sys

@@ -8,6 +8,7 @@ import pytest
 from nn.drafting.drafter import Drafter
 from nn.model_files import Model
 from ops.actions import pins
+from ops.actions.preview import Preview
 from ops.actions.topic_report import report_topics
 from rejoinder.errors import UserError
 from rejoinder.ledger import Filter, State
@@ -44,9 +45,11 @@ def drafter(settings, ledger):
 
 @pytest.fixture
 def arrive(ledger, drafter):
+    watch = SurgeWatch(ledger)
+
     def arriving(reviews, batch=None, drafter=drafter):
         ledger.intake.receive(reviews)
-        while draft_batch(ledger, drafter, batch):
+        while draft_batch(ledger, drafter, batch, watch=watch):
             pass
         return entries(ledger, reviews)
 
@@ -77,9 +80,9 @@ def test_a_hold_stops_unsent_replies_and_a_batch_that_is_being_drafted(ledger, l
     unsent, late, other = (review(t, t) for t in ("Login locked", "Can't log in", "Battery drains"))
     assert [entry.state for entry in arrive([unsent, other])] == [State.APPROVED] * 2
     ledger.intake.receive([late])
-    claim = ledger.drafting.lease()
+    lease = ledger.drafting.lease()
     assert ledger.topics.hold(login, "ada") == 1
-    ledger.drafting.decide(claim, [post()])
+    ledger.drafting.decide(lease, [post()])
     held = ledger.browse.page(Filter(topic=login.id))
     assert [(e.review, e.reasons) for e in held] == [(r, ("held_topic",)) for r in (unsent, late)]
     assert held[0].undelivered
@@ -139,8 +142,7 @@ def test_a_topics_pin_is_posted_only_when_sure_guarded_and_calm(settings, ledger
     assert {(entry.draft_text, "topic_surge" in entry.reasons) for entry in during} == {
         (pin.text, True)
     }
-    real.refresh()
-    [drafted] = real.draft([review("unstored", texts[0], rating=3)])
+    [drafted] = Preview(settings, ledger).decide([review("unstored", texts[0], rating=3)])
     assert (drafted.route, drafted.reasons) == (Route.HOLD, (Reason.TOPIC_SURGE,))
 
 
@@ -170,10 +172,12 @@ def test_every_worker_holds_a_backlogs_outage_from_its_first_batch(
 ):
     during, elsewhere = outage(), open_ledger()
     ledger.intake.receive(during)
-    claim = elsewhere.drafting.lease(2)
-    draft_batch(ledger, drafter, 2)
-    elsewhere.drafting.decide(claim, [post(), post()])
-    draft_batch(elsewhere, LiveDrafter(settings, elsewhere, ScriptedDrafter))
+    lease = elsewhere.drafting.lease(2)
+    draft_batch(ledger, drafter, 2, watch=SurgeWatch(ledger))
+    elsewhere.drafting.decide(lease, [post(), post()])
+    draft_batch(
+        elsewhere, LiveDrafter(settings, elsewhere, ScriptedDrafter), watch=SurgeWatch(elsewhere)
+    )
     assert all(surged(entries(ledger, during)))
     assert ledger.deliveries.lease("outbox") is None
     assert len(ledger.alerts.open()) == 1

@@ -5,10 +5,10 @@ import pytest
 
 from rejoinder.errors import UserError
 from rejoinder.evidence import Status
-from rejoinder.ledger import State
+from rejoinder.ledger import Filter, State
 from rejoinder.ledger.learning.calibration import Calibration
 from rejoinder.reasons import Reason
-from rejoinder.routing import Mode, lot
+from rejoinder.routing import Mode, audit_draw
 from tests.support.builders import hold, post, review
 
 
@@ -55,8 +55,8 @@ def test_a_share_is_audited_and_a_second_decision_draws_the_same(auditing):
     ledger.intake.receive(reviews)
     ledger.drafting.release(ledger.drafting.lease())
     ledger.drafting.decide(ledger.drafting.lease(), [post()] * 500)
-    audited = {entry.review.key for entry in ledger.queue.page(500, reason=Reason.AUDIT)}
-    assert audited == {r.key for r in reviews if lot(r.key, 1) < 0.1}
+    audited = {entry.review.key for entry in ledger.browse.page(Filter(reason=Reason.AUDIT), 500)}
+    assert audited == {r.key for r in reviews if audit_draw(r.key, 1) < 0.1}
     assert 35 < len(audited) < 65
     assert ledger.reviews.counts()[State.APPROVED] == 500 - len(audited)
     assert ledger.groups.largest() == []

@@ -14,7 +14,7 @@ from ops.actions.voice import VoiceEditor
 from rejoinder.errors import UserError
 from rejoinder.ledger import Origin, State
 from rejoinder.reasons import Reason
-from rejoinder.records import App, Route, Source
+from rejoinder.records import App, Basis, BasisKind, Route, Source
 from rejoinder.settings import Settings
 from rejoinder.settings.policy import AppPolicy
 from rejoinder.voice import Action, Edit, Pin, Starter, Voice
@@ -98,7 +98,8 @@ def test_a_starter_reads_well_with_nothing_to_fill_it(starter):
 def test_the_starter_suits_the_review(untrained, text, rating, starter):
     [decision] = Drafter(untrained).draft([review(text=text, rating=rating)], lambda _: AppPolicy())
     assert decision.draft.text == Voice().reply(Starter(starter).default, "", AppPolicy())
-    assert (decision.draft.source, decision.route) == (Source.SAVED, Route.HOLD)
+    assert (decision.draft.source, decision.reasons[-1]) == (Source.SAVED, Reason.NEW_STARTER)
+    assert decision.draft.rests_on == (Basis(BasisKind.STARTER, starter),)
 
 
 def test_a_starter_is_held_until_those_words_are_approved(ledger, editor, arrive, deliver):
@@ -142,7 +143,7 @@ def test_a_starter_is_held_until_those_words_are_approved(ledger, editor, arrive
 def test_the_guards_hold_an_approved_starter(untrained, fields, policy, reason):
     drafter = Drafter(untrained)
     drafter.set_voices({"app": Voice(approved=frozenset(s.default for s in Starter))}, list)
-    assert drafter.draft([review(**CRASH)], lambda _: AppPolicy())[0].route is Route.POST
+    assert drafter.draft([review(**CRASH)], lambda _: AppPolicy())[0].reasons == ()
     [decision] = drafter.draft([review(**CRASH | fields)], lambda _: AppPolicy(**policy))
     assert reason in decision.reasons
 
@@ -198,7 +199,7 @@ def test_keeping_a_contact_brings_back_what_training_took_for_stale(untrained):
     pairs = answered(30, CRASH, SORRY) + answered(60, PRAISE, THANKS)
     app = App(app_id="app")
     examples = {"app": curate(pairs, app, AppPolicy())}
-    drafter = Drafter(replace(untrained, apps={"app": app}, examples=examples))
+    drafter = Drafter(replace(untrained, apps={"app": app}, past_replies=examples))
     assert OLD not in drafter.draft([review(**CRASH)], lambda _: AppPolicy())[0].draft.text
     drafter.set_voices({"app": Voice(contacts={OLD: Edit(Action.KEEP)})}, lambda _: pairs)
     assert OLD in drafter.draft([review(**CRASH)], lambda _: AppPolicy())[0].draft.text

@@ -13,8 +13,7 @@ from rejoinder.records import ReviewKey, Store
 from tests.support.builders import post
 from tests.support.stores.appstore import ISSUER_ID, KEY_ID
 from tests.support.stores.play import PlayStandIn
-from workers.runtime.one_process import Runner
-from workers.stages.stores import post_due
+from workers.runtime.one_process import run_stages
 
 PLAY_APP, APPLE_APP = "com.example.larderly", "ios:381840917"
 DAY = 86_400
@@ -50,9 +49,9 @@ class Rig:
         return poll(self.settings, self.ledger, self.connection, everything=everything)
 
     def decide(self, decision=None):
-        claim = self.ledger.drafting.lease()
-        self.ledger.drafting.decide(claim, [decision or post()] * len(claim.reviews))
-        return claim.reviews
+        lease = self.ledger.drafting.lease()
+        self.ledger.drafting.decide(lease, [decision or post()] * len(lease.reviews))
+        return lease.reviews
 
     def drafted(self, count=1, decision=None, **fields):
         """Reviews in the store, from r1 up, each with a decision in the ledger."""
@@ -62,8 +61,7 @@ class Rig:
         return listed
 
     def post(self):
-        Runner(self.settings, self.ledger).drain()  # The outbox.
-        post_due(self.settings, self.ledger)
+        run_stages(self.settings, self.ledger)
 
     def key(self, review_id="r1"):
         return ReviewKey(self.app_id, review_id)

@@ -1,4 +1,3 @@
-import shutil
 import socket
 
 import pytest
@@ -52,17 +51,8 @@ def database(request):
     return request.getfixturevalue("postgres_url") if on_postgres else None
 
 
-@pytest.fixture(scope="session")
-def empty_ledger_file(tmp_path_factory):
-    """Copying it is quicker than migrating. No variable may choose the database."""
-    home = tmp_path_factory.mktemp("empty")
-    Ledger(Settings.model_construct(home=home)).close()
-    return home / "ledger.db"
-
-
 @pytest.fixture
-def settings(tmp_path, database, empty_ledger_file, play_store, apple_store):
-    shutil.copy(empty_ledger_file, tmp_path)
+def settings(tmp_path, database, play_store, apple_store):
     return Settings(
         home=tmp_path,
         ledger={"url": database, "lease_seconds": 600, "delivery_attempts": 4},

@@ -127,6 +127,7 @@ def test_waiting_replies_go_to_a_person_when_posting_ends(rejoinder, play, comma
 
 
 @pytest.mark.parametrize("running", ["worker", "serve --port 0"])
+@pytest.mark.slow
 def test_a_running_process_polls_and_posts(rejoinder, play, valkey_url, running):
     publish_model(play.settings)
     listed = play.add()

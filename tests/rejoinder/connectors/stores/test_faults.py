@@ -14,10 +14,10 @@ from rejoinder.ledger.delivery.quotas import Quota
 from rejoinder.reasons import Reason
 from tests.support.builders import hold
 from tests.support.services import eventually
+from tests.support.serving import serving
 from tests.support.signing import sign_in
 from tests.support.stores.rig import DAY, Rig, on_both_databases
 from tests.support.stores.stand_in import Answer
-from workers.stages.stores import tending_stores
 
 
 def test_a_review_that_is_too_old_for_a_reply_goes_to_a_person(play):
@@ -205,7 +205,7 @@ def test_an_app_whose_store_hangs_does_not_delay_another(play, settings, ledger)
 
     play.store.fault = hang
     free = other.add("free")
-    with tending_stores(settings, ledger):
+    with serving(settings, ledger, "poll", "post"):
         eventually(lambda: len(hanging) == 2 and other.entry("free"))  # Its poll and its check.
         other.decide()
         eventually(lambda: free.posts)

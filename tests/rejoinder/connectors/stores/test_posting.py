@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from rejoinder.connectors.stores.check import Verdict, judge
+from rejoinder.connectors.stores.check import Action, action_for
 from rejoinder.errors import UserError
 from rejoinder.ledger import Origin, State
 from rejoinder.ledger.delivery.store_replies import OutgoingReply, store_destination
@@ -14,7 +14,6 @@ from rejoinder.reasons import Reason
 from tests.support.builders import hold, outbox_lines, post, review
 from tests.support.services import eventually
 from tests.support.stores.rig import DAY, on_both_databases
-from workers.stages.stores import post_due
 
 
 @on_both_databases
@@ -132,9 +131,9 @@ def test_a_correction_replaces_our_reply_and_never_a_colleagues(rig):
 )
 def test_only_an_unchanged_review_without_anothers_reply_is_posted_to(origin, there, text, stars):
     proposal = OutgoingReply(review(text="Great", rating=5), "New", origin)
-    verdict = judge(proposal, review(text=text, rating=stars, reply=there), ["Ours", "New"])
+    verdict = action_for(proposal, review(text=text, rating=stars, reply=there), ["Ours", "New"])
     free = there is None or (there == "Ours" and origin is not Origin.AUTOMATIC)
-    assert (verdict in (Verdict.POST, Verdict.REPLACE)) == (free and (text, stars) == ("Great", 5))
+    assert (verdict in (Action.POST, Action.REPLACE)) == (free and (text, stars) == ("Great", 5))
 
 
 def test_a_reply_that_apple_has_not_published_counts_as_answered(apple):
@@ -183,7 +182,7 @@ def test_two_workers_with_the_same_task_make_one_post(play):
     first = threading.Thread(target=play.post)
     first.start()
     eventually(lambda: in_flight)
-    post_due(play.settings, play.ledger)
+    play.post()
     release.set()
     first.join()
     assert listed.posts == ["Thank you!"]

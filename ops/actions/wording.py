@@ -1,8 +1,12 @@
-"""Where an app stands with its risk budget, in the words that the desk and the terminal share."""
+"""The words that the desk and the terminal share."""
+
+from typing import TYPE_CHECKING
 
 from rejoinder.evidence import Status
-from rejoinder.ledger.trust.terms import AppTrust
 from rejoinder.routing import Mode
+
+if TYPE_CHECKING:
+    from rejoinder.ledger.trust.terms import AppTrust
 
 MODES = {
     Mode.SHADOW: "Holds everything, and marks what would have been posted.",
@@ -11,7 +15,7 @@ MODES = {
 }
 
 
-def summary(app: AppTrust) -> str:
+def summary(app: "AppTrust") -> str:
     budget = f"{100 * app.evidence.budget:g} in a hundred"
     match app.evidence.status:
         case Status.CERTIFIED:
@@ -27,14 +31,18 @@ def summary(app: AppTrust) -> str:
     return f"The audits don't yet show that fewer than {budget} of its automatic replies are bad."
 
 
-def next_step(app: AppTrust, audit_share: float) -> str:
+def next_step(app: "AppTrust", audit_share: float) -> str:
     evidence = app.evidence
     if not audit_share:
         return "Audits are off (trust.audit_share is 0), so nothing is being checked."
-    drawn = f"{100 * app.gate.audit_share(audit_share):g}% of would-be posts are drawn for one."
+    drawn = f"{100 * app.state(audit_share).audit_share:g}% of would-be posts are drawn for one."
     if evidence.status is Status.CERTIFIED:
         return f"Checks go on, to catch a change: {drawn}"
     goal = "posts again" if evidence.status is Status.SUSPENDED else "is certified"
     needed = evidence.checks_needed
     checks = "1 more check passes" if needed == 1 else f"{needed:,} more checks pass"
     return f"It {goal} once {checks}, if none fails. {drawn}"
+
+
+def counted(count: int, noun: str, plural: str | None = None) -> str:
+    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"

@@ -1,0 +1,94 @@
+"""Rows as a release wrote them, read after the migrations that came since."""
+
+from datetime import UTC, datetime
+
+import pytest
+import sqlalchemy as sa
+from alembic import command
+from alembic.config import Config
+
+from rejoinder.evidence import Outcome
+from rejoinder.ledger.database import Database
+from rejoinder.ledger.schema.migrations import FOLDER
+from rejoinder.ledger.trust.audits import read_audits
+from rejoinder.records import Basis, BasisKind, Candidate, ReviewKey, SimilarReview, Source
+
+pytestmark = pytest.mark.unmigrated
+THEN = datetime(2026, 12, 1, tzinfo=UTC)
+# The audit's text, the draft's by now, the verdicts by position, and the outcome that gave.
+AUDITS = [
+    ("Thanks", "Thanks", [], Outcome.WAITING),
+    ("Thanks", "Thanks", [(0, "Thanks", True)], Outcome.PASSED),
+    ("Thanks", "Thanks", [(0, "Thanks", False), (1, "Cheers", True)], Outcome.FAILED),
+    ("Thanks", "Changed", [(0, "Changed", False)], Outcome.FAILED),
+    ("Thanks", "Changed", [(0, "Changed", True)], Outcome.LOST),
+    ("Thanks", None, [], Outcome.LOST),
+]
+
+
+@pytest.fixture
+def released(url, tmp_path):
+    database = Database(url or tmp_path / "ledger.db")
+    with database.write() as transaction:
+        config = Config(attributes={"connection": transaction.connection})
+        config.set_main_option("script_location", str(FOLDER))
+        command.upgrade(config, "0009")
+        (schema := sa.MetaData()).reflect(transaction.connection)
+
+        def add(table, **row):
+            transaction.execute(schema.tables[table].insert(), row)
+
+        for pk, (drawn, text, verdicts, _) in enumerate(AUDITS, 1):
+            about = {"review_pk": pk, "revision": 1}
+            add(
+                "review",
+                id=pk,
+                app_id="app",
+                review_id=str(pk),
+                revision=1,
+                text="Good",
+                title="",
+                author="",
+                synthetic=False,
+                last_reply=0,
+                attempts=1,
+                state="held",
+                reasons="audit",
+                likeness="same",
+                written_at=THEN,
+                queued_at=THEN,
+            )
+            add(
+                "draft",
+                **about,
+                text=text,
+                source=text and "core",
+                reasons="audit",
+                confidence=1,
+                alternatives=[{"text": "Cheers", "source": "retrieved"}] if text else [],
+                precedents=[{"review_id": "old", "similarity": 0.5}],
+                drafted_at=THEN,
+            )
+            add("audit", **about, text=drawn)
+            for position, said, good in verdicts:
+                judged = {"candidate": position, "text": said, "source": "core", "good": good}
+                add("verdict", **about, **judged, actor="ada", at=THEN)
+    database.engine.dispose()
+
+
+def test_positions_become_ids_and_no_outcome_changes(released, ledger):
+    with ledger.database.read() as transaction:
+        assert [audit.outcome for audit in read_audits(transaction)] == [a[-1] for a in AUDITS]
+    key = ReviewKey("app", "3")
+    decision = ledger.reviews.get(key).decision
+    assert decision.candidates == (
+        Candidate("Thanks", Source.CORE, (Basis(BasisKind.PAST_REPLY, "old"),)),
+        Candidate("Cheers", Source.RETRIEVED),
+    )
+    assert decision.similar_reviews == (SimilarReview("old", 0.5),)
+    assert [(one.draft.id, one.good, one.at) for one in ledger.verdicts.all(key)] == [
+        (decision.candidates[0].id, False, THEN),
+        (decision.candidates[1].id, True, THEN),
+    ]
+    assert ledger.reviews.get(ReviewKey("app", "6")).candidates == ()
+    assert ledger.groups.of(key).size == len(AUDITS)

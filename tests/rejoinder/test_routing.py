@@ -1,0 +1,68 @@
+from dataclasses import replace
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from rejoinder.evidence import Status
+from rejoinder.reasons import Reason
+from rejoinder.records import Choice, Route
+from rejoinder.routing import AppState, Mode, Stored, route
+from rejoinder.voice import Action, Edit, Voice
+from tests.support.builders import hold, post, review
+
+RETIRED = Voice(contacts={"old@example.com": Edit(Action.RETIRE)})
+PRAISE = replace(post(), is_praise=True)
+apps = st.builds(
+    AppState,
+    is_paused=st.booleans(),
+    mode=st.sampled_from(Mode),
+    status=st.sampled_from(Status),
+    usual_audit_share=st.sampled_from([0, 0.5, 1]),
+)
+stored = st.none() | st.builds(Stored, st.integers(1, 9), st.booleans(), st.booleans())
+
+
+@pytest.mark.parametrize(
+    ("choice", "app", "known", "reasons"),
+    [
+        (post(), AppState(), Stored(1), ""),
+        (Choice(), AppState(), None, "draft_failed"),
+        (post(""), AppState(), None, "draft_failed"),
+        (post("x" * 351), AppState(), None, "too_long"),
+        (post("Hi {name}"), AppState(), None, "leftover_slot"),
+        (post("Write to old@example.com"), AppState(voice=RETIRED), None, "unknown_contact"),
+        (post(), AppState(is_paused=True, mode=Mode.SHADOW), None, "paused"),
+        (hold(), AppState(is_paused=True), None, "low_confidence"),
+        (post(), AppState(mode=Mode.SHADOW, status=Status.SUSPENDED), None, "shadow suspended"),
+        (post(), AppState(mode=Mode.PRAISE), None, "not_praise"),
+        (PRAISE, AppState(mode=Mode.PRAISE), None, ""),
+        (post(), AppState(usual_audit_share=1), Stored(1), "audit"),
+        (post(), AppState(usual_audit_share=1), None, ""),
+        (
+            hold(),
+            AppState(),
+            Stored(2, True, True),
+            "was_synthetic edited_after_reply low_confidence",
+        ),
+    ],
+)
+def test_the_reasons_to_hold(choice, app, known, reasons):
+    decision = route(review(), choice, app, known)
+    assert decision.reasons == tuple(reasons.split())
+    assert decision.route is (Route.HOLD if reasons else Route.POST)
+
+
+@given(apps, stored, st.lists(st.sampled_from(Reason), min_size=1, max_size=3))
+def test_no_state_lifts_a_guards_reason(app, known, reasons):
+    assert set(reasons) <= set(route(review(), hold(*reasons), app, known).reasons)
+
+
+@given(apps, stored, st.sampled_from([post(), PRAISE]), st.none() | st.integers(1, 5))
+def test_what_is_posted_passes_the_last_check_while_nothing_changes(app, known, choice, rating):
+    asked = review(rating=rating)
+    if route(asked, choice, app, known).route is Route.POST:
+        assert not app.is_paused
+        assert app.mode is not Mode.SHADOW
+        assert app.status is not Status.SUSPENDED
+        assert route(asked, choice, app).route is Route.POST

@@ -1,0 +1,69 @@
+"""The one list of stages, which `answer`, `serve` and the Celery worker all run."""
+
+import logging
+import threading
+from collections.abc import Callable, Collection, Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import partial
+
+from rejoinder.ledger import Ledger
+from rejoinder.ledger.sending import Destination
+from rejoinder.settings import Settings
+from workers import Queue
+from workers.models.live_drafter import LiveDrafter
+from workers.stages.alert import check_alerts, check_trust
+from workers.stages.deliver import deliver_batch
+from workers.stages.draft import draft_batch
+from workers.stages.stores import Polling, Posting
+from workers.stages.surges import SurgeWatch
+from workers.stages.sweep import sweep
+
+_ALERT_SECONDS = 5
+
+
+@dataclass(frozen=True)
+class Stage:
+    name: str
+    work: Callable[[], object]  # Does one batch. A true result means that there may be more.
+    woken_by: Queue | None = None
+    idle_seconds: float | None = None  # In place of the loop's.
+    only_when_serving: bool = False  # A command that ends leaves it out.
+    finish: Callable[[], object] = lambda: None  # Waits for any threads that `work` started.
+
+
+@dataclass(frozen=True)
+class Pipeline:
+    """One process's stages. It drafts if it has a drafter, and sends if it has destinations."""
+
+    settings: Settings
+    ledger: Ledger
+    drafter: LiveDrafter | None = None
+    destinations: Sequence[Destination] = ()
+    post_only_for: Collection[str] | None = None
+    on_drafted: Callable[[int], object] = lambda _count: None
+    on_polled: Callable[[], object] = lambda: None
+    log_level: int = logging.DEBUG  # Of the line for each review.
+    stopping: threading.Event = field(default_factory=threading.Event)
+
+    def stages(self) -> Iterator[Stage]:
+        settings, ledger, seconds = self.settings, self.ledger, self.settings.workers.sweep_seconds
+        yield Stage("trust", partial(check_trust, settings, ledger), idle_seconds=_ALERT_SECONDS)
+        yield Stage("sweep", partial(sweep, ledger))
+        if self.drafter:
+            watch = SurgeWatch(ledger) if settings.alerts.topic_surges else None
+            yield Stage("draft", partial(self._draft, self.drafter, watch), Queue.DRAFT)
+        for destination in self.destinations:
+            deliver = partial(deliver_batch, ledger, destination, log_level=self.log_level)
+            yield Stage(f"deliver to {destination.name}", deliver, Queue.DELIVER)
+        if self.destinations:
+            post = Posting(settings, ledger, self.stopping, self.post_only_for, self.log_level)
+            yield Stage("post", post.start_what_is_due, None, seconds, finish=post.threads.wait)
+            poll = Polling(settings, ledger, self.on_polled)
+            yield Stage("poll", poll.start_what_is_due, None, seconds, only_when_serving=True)
+        alert = partial(check_alerts, settings, ledger)
+        yield Stage("alert", alert, idle_seconds=_ALERT_SECONDS, only_when_serving=True)
+
+    def _draft(self, drafter: LiveDrafter, watch: SurgeWatch | None) -> int:
+        if drafted := draft_batch(self.ledger, drafter, watch=watch, log_level=self.log_level):
+            self.on_drafted(drafted)
+        return drafted

@@ -78,31 +78,30 @@ class Ledger:
         except BaseException:
             database.engine.dispose()
             raise
-        destinations = destinations or settings.destinations
-        cache = TopicCache()
 
         self.settings = settings.ledger
         self.database = database
         self.holder = secrets.token_hex(6)  # Names this process in the leases that it takes.
-        self.router = router = Router(database, destinations, settings, cache)
+        router = Router(database, destinations or settings.destinations, settings, TopicCache())
+        self.router = router
         self.intake = Intake(database)
-        self.drafting = Drafting(database, settings.ledger, destinations, self.holder, router)
-        self.deliveries = Deliveries(database, settings.ledger, destinations, self.holder, router)
-        self.queue = Queue(database, destinations, router)
+        self.drafting = Drafting(router, self.holder)
+        self.deliveries = Deliveries(router, self.holder)
+        self.queue = Queue(router)
         self.claims = Claims(database, settings.desk.claim_seconds)
-        self.groups = Groups(database, destinations, router)
+        self.groups = Groups(router)
         self.undo = Undo(database)
-        self.posted = Posted(database, destinations, router)
-        self.pause = PauseSwitch(database, router)
-        self.trust = Trust(database, router, settings.trust)
+        self.posted = Posted(router)
+        self.pause = PauseSwitch(router)
+        self.trust = Trust(router)
         self.calibrations = Calibrations(database)
         self.verdicts = Verdicts(database)
         self.saved = SavedReplies(database)
         self.voices = Voices(database)
         self.pins = Pins(database)
-        self.topics = Topics(database, router, cache)
-        self.tags = Tags(database, cache)
-        self.surges = Surges(database, router)
+        self.topics = Topics(router)
+        self.tags = Tags(router)
+        self.surges = Surges(router)
         self.redrafting = Redrafting(database)
         self.browse = Browse(database)
         self.reviews = Lookup(database)

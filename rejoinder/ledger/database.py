@@ -11,7 +11,7 @@ from contextlib import contextmanager
 from datetime import UTC, datetime
 from functools import cached_property
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, TypeVar, TypeVarTuple
 
 import sqlalchemy as sa
 from pydantic_core import to_json
@@ -22,6 +22,7 @@ from rejoinder.errors import UserError
 Values = Mapping[str, Any]
 Row = sa.Row[*tuple[Any, ...]]
 _Item = TypeVar("_Item")
+_Columns = TypeVarTuple("_Columns")
 
 _ROWS_PER_STATEMENT = 2_000
 _BUSY_SECONDS = 60
@@ -152,6 +153,16 @@ class Database:
                 connection.exec_driver_sql("BEGIN IMMEDIATE")
             yield Transaction(connection)
 
+    def fetch(self, query: sa.Select[*_Columns]) -> sa.Result[*_Columns]:
+        """For a read of one statement."""
+        with self.read() as transaction:
+            return transaction.execute(query).freeze()()
+
+    def change(self, statement: sa.Executable) -> None:
+        """For a write of one statement."""
+        with self.write() as transaction:
+            transaction.execute(statement)
+
     @contextmanager
     def explaining_failures(self) -> Iterator[None]:
         try:
@@ -168,6 +179,13 @@ class Database:
                     f"Can't use the ledger at {self.location}: {cause}"
                 ) from error
             raise
+
+
+class LedgerPart:
+    """One subject's reads and writes, as `Ledger` offers them."""
+
+    def __init__(self, database: Database) -> None:
+        self._database = database
 
 
 def _parse(url: str) -> sa.URL:

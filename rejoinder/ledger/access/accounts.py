@@ -11,7 +11,7 @@ import argon2
 import sqlalchemy as sa
 
 from rejoinder.errors import UserError
-from rejoinder.ledger.database import Database, Row, Transaction
+from rejoinder.ledger.database import LedgerPart, Row, Transaction
 from rejoinder.ledger.schema.access import accounts, attempts, credentials
 from rejoinder.records import Role
 
@@ -45,14 +45,10 @@ class Account:
         return self.role is Role.ADMIN
 
 
-class Accounts:
-    def __init__(self, database: Database) -> None:
-        self._database = database
-
+class Accounts(LedgerPart):
     def all(self) -> list[Account]:
-        with self._database.read() as transaction:
-            rows = transaction.execute(accounts.select().order_by(accounts.c.name))
-            return list(map(read_account, rows))
+        rows = self._database.fetch(accounts.select().order_by(accounts.c.name))
+        return list(map(read_account, rows))
 
     def add(self, name: str, role: Role, password: str | None = None) -> Account:
         name = _folded(name)

@@ -14,7 +14,7 @@ import sqlalchemy as sa
 
 from rejoinder.errors import UserError
 from rejoinder.ledger.access.accounts import Account, find_account, read_account
-from rejoinder.ledger.database import Database, Transaction
+from rejoinder.ledger.database import LedgerPart, Transaction
 from rejoinder.ledger.schema.access import accounts, credentials
 from rejoinder.records import Role
 
@@ -49,10 +49,7 @@ class Token:
     used_at: datetime | None
 
 
-class Credentials:
-    def __init__(self, database: Database) -> None:
-        self._database = database
-
+class Credentials(LedgerPart):
     def new_link(self, name: str) -> str:
         """The secret of a sign-in link. It replaces the account's earlier one."""
         with self._database.write() as transaction:
@@ -85,8 +82,7 @@ class Credentials:
         return Session(account, just_linked or not account.has_password)
 
     def end_session(self, secret: str) -> None:
-        with self._database.write() as transaction:
-            transaction.execute(credentials.delete().where(credentials.c.digest == _digest(secret)))
+        self._database.change(credentials.delete().where(credentials.c.digest == _digest(secret)))
 
     def new_token(
         self, name: str, label: str, role: Role | None = None, days: int | None = None
@@ -114,26 +110,24 @@ class Credentials:
         if row is None:
             return None
         if row.used_at is None or row.used_at + _LAST_USE_PRECISION < now:
-            with self._database.write() as transaction:
-                transaction.execute(credentials.update().where(valid).values(used_at=now))
+            self._database.change(credentials.update().where(valid).values(used_at=now))
         account, ceiling = read_account(row), Role(row.ceiling)
         return replace(account, role=ceiling) if account.role.includes(ceiling) else account
 
     def tokens(self, account: str | None = None) -> list[Token]:
         query = credentials.select().where(_tokens_of(account)).order_by(credentials.c.created_at)
-        with self._database.read() as transaction:
-            return [
-                Token(
-                    id=row.digest[:_ID_LENGTH],
-                    label=row.label,
-                    account=row.account,
-                    role=Role(row.role),
-                    created_at=row.created_at,
-                    expires_at=row.expires_at,
-                    used_at=row.used_at,
-                )
-                for row in transaction.execute(query)
-            ]
+        return [
+            Token(
+                id=row.digest[:_ID_LENGTH],
+                label=row.label,
+                account=row.account,
+                role=Role(row.role),
+                created_at=row.created_at,
+                expires_at=row.expires_at,
+                used_at=row.used_at,
+            )
+            for row in self._database.fetch(query)
+        ]
 
     def revoke_token(self, token_id: str, account: str | None = None) -> None:
         """With `account`, only if it is theirs."""

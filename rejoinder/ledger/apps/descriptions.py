@@ -4,15 +4,12 @@ from collections.abc import Iterable
 
 import sqlalchemy as sa
 
-from rejoinder.ledger.database import Database
+from rejoinder.ledger.database import LedgerPart
 from rejoinder.ledger.schema.reviews import apps
 from rejoinder.records import App
 
 
-class Apps:
-    def __init__(self, database: Database) -> None:
-        self._database = database
-
+class Apps(LedgerPart):
     def store(self, given: Iterable[App]) -> int:
         """Add or update apps, and say how many there were. A blank field erases nothing."""
         given = list(given)
@@ -27,6 +24,5 @@ class Apps:
         return len(named)
 
     def all(self) -> list[App]:
-        with self._database.read() as transaction:
-            rows = transaction.execute(sa.select(apps).order_by(apps.c.app_id)).all()
+        rows = self._database.fetch(sa.select(apps).order_by(apps.c.app_id)).all()
         return [App(**row._asdict()) for row in rows]

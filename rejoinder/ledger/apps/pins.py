@@ -7,7 +7,7 @@ from datetime import timedelta
 import sqlalchemy as sa
 
 from rejoinder.errors import UserError
-from rejoinder.ledger.database import Database, Transaction
+from rejoinder.ledger.database import LedgerPart, Transaction
 from rejoinder.ledger.reviews.entries import REVIEW_COLUMNS, read_review
 from rejoinder.ledger.schema.reviews import replies, reviews
 from rejoinder.ledger.schema.topics import topics
@@ -20,10 +20,7 @@ _REMEMBERED = timedelta(days=30)
 _SECOND_CLEARING = timedelta(minutes=1)
 
 
-class Pins:
-    def __init__(self, database: Database) -> None:
-        self._database = database
-
+class Pins(LedgerPart):
     def add(self, pin: Pin) -> int:
         """Gives its id. Its examples are stored as pointers, so erasing one takes it out."""
         with self._database.write() as transaction:

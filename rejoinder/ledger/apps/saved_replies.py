@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import sqlalchemy as sa
 
 from rejoinder.errors import UserError
-from rejoinder.ledger.database import Database
+from rejoinder.ledger.database import LedgerPart
 from rejoinder.ledger.desk.queue import StaleActionError
 from rejoinder.ledger.schema.desk import saved_replies
 from rejoinder.text.tokens import tidied
@@ -22,15 +22,11 @@ class SavedReply:
     text: str
 
 
-class SavedReplies:
-    def __init__(self, database: Database) -> None:
-        self._database = database
-
+class SavedReplies(LedgerPart):
     def all(self, app_id: str | None = None) -> list[SavedReply]:
         """By name. With `app_id`, those for that app or for every app."""
         query = sa.select(saved_replies).order_by(sa.func.lower(saved_replies.c.name))
-        with self._database.read() as transaction:
-            saved = [SavedReply(**row._asdict()) for row in transaction.execute(query)]
+        saved = [SavedReply(**row._asdict()) for row in self._database.fetch(query)]
         return [reply for reply in saved if app_id is None or reply.app_id in (None, app_id)]
 
     def store(
@@ -53,5 +49,4 @@ class SavedReplies:
                 transaction.execute(saved_replies.insert().values(values))
 
     def delete(self, id_: int) -> None:
-        with self._database.write() as transaction:
-            transaction.execute(saved_replies.delete().where(saved_replies.c.id == id_))
+        self._database.change(saved_replies.delete().where(saved_replies.c.id == id_))

@@ -7,7 +7,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from rejoinder.ledger.apps.pins import read_pins
-from rejoinder.ledger.database import Database, Row, Transaction
+from rejoinder.ledger.database import LedgerPart, Row, Transaction
 from rejoinder.ledger.schema.desk import verdicts
 from rejoinder.ledger.schema.reviews import apps, reviews
 from rejoinder.ledger.schema.voice import pins, starter_approvals, voice_edits
@@ -19,10 +19,7 @@ from rejoinder.voice import Action, Edit, Starter, Subject, Voice
 _FIELDS = {Subject.CONTACT: "contacts", Subject.REPLY: "replies", Subject.STARTER: "starters"}
 
 
-class Voices:
-    def __init__(self, database: Database) -> None:
-        self._database = database
-
+class Voices(LedgerPart):
     def all(self) -> dict[str, Voice]:
         """Of the apps that are described or have anything set."""
         with self._database.read() as transaction:

@@ -7,7 +7,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from rejoinder.errors import UserError
-from rejoinder.ledger.database import Database, Row
+from rejoinder.ledger.database import LedgerPart, Row
 from rejoinder.ledger.schema.stores import connections
 from rejoinder.records import Store
 
@@ -51,10 +51,7 @@ class Connection:
         return self.seen_at - (self.polled_at or self.connected_at)
 
 
-class Connections:
-    def __init__(self, database: Database) -> None:
-        self._database = database
-
+class Connections(LedgerPart):
     def connect(self, access: Access) -> None:
         """Connecting again changes the key, and keeps the switch and the dates."""
         with self._database.write() as transaction:
@@ -67,8 +64,7 @@ class Connections:
             )
 
     def disconnect(self, app_id: str) -> None:
-        with self._database.write() as transaction:
-            transaction.execute(connections.delete().where(connections.c.app_id == app_id))
+        self._database.change(connections.delete().where(connections.c.app_id == app_id))
 
     def all(self) -> list[Connection]:
         return self._select()
@@ -113,8 +109,7 @@ class Connections:
         self._change(app_id, bookmark=None, reread_at=moment)
 
     def _change(self, app_id: str, **values: object) -> None:
-        with self._database.write() as transaction:
-            transaction.execute(connections.update().filter_by(app_id=app_id).values(values))
+        self._database.change(connections.update().filter_by(app_id=app_id).values(values))
 
     def _select(self, *conditions: sa.ColumnElement[bool]) -> list[Connection]:
         query = sa.select(connections).where(*conditions).order_by(connections.c.app_id)

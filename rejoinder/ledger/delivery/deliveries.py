@@ -8,7 +8,7 @@ from datetime import timedelta
 
 import sqlalchemy as sa
 
-from rejoinder.ledger.database import Database, Row, Transaction, Values
+from rejoinder.ledger.database import Row, Transaction, Values
 from rejoinder.ledger.delivery.store_replies import precedence
 from rejoinder.ledger.reviews import transitions
 from rejoinder.ledger.reviews.entries import REVIEW_COLUMNS, read_reasons, read_review
@@ -16,16 +16,14 @@ from rejoinder.ledger.schema.reviews import TO_DELIVER, deliveries, drafts, repl
 from rejoinder.ledger.schema.states import DeliveryKind, DeliveryState, Origin, State
 from rejoinder.ledger.sending import (
     Delivery,
-    Destinations,
     Outcome,
     Postponed,
     Refused,
     Retry,
     Sent,
 )
-from rejoinder.ledger.trust.router import Router
+from rejoinder.ledger.trust.router import RoutedPart, Router
 from rejoinder.reasons import Reason
-from rejoinder.settings.sections import LedgerSettings
 
 _SENDING = deliveries.c.progress == DeliveryState.SENDING
 _ERROR_LENGTH = 1_000
@@ -42,26 +40,15 @@ class DeliveryLease:
         return [delivery.id for delivery in self.deliveries]
 
 
-class Deliveries:
-    def __init__(
-        self,
-        database: Database,
-        settings: LedgerSettings,
-        destinations: Destinations,
-        holder: str,
-        router: Router,
-    ) -> None:
-        self._database = database
-        self._settings = settings
-        self._destinations = destinations
+class Deliveries(RoutedPart):
+    def __init__(self, router: Router, holder: str) -> None:
+        super().__init__(router)
         self._holder = holder
-        self._router = router
 
     def backlog(self) -> dict[str, int]:
         """How many deliveries each destination has yet to take."""
         query = sa.select(deliveries.c.destination, sa.func.count()).where(TO_DELIVER)
-        with self._database.read() as transaction:
-            return dict(transaction.execute(query.group_by(deliveries.c.destination)).all())
+        return dict(self._database.fetch(query.group_by(deliveries.c.destination)).all())
 
     def lease(
         self, destination: str, limit: int | None = None, *, request_seconds: float = 0
@@ -78,7 +65,7 @@ class Deliveries:
                         .where(TO_DELIVER, deliveries.c.destination == destination)
                         .where(deliveries.c.due_at <= transaction.now, ~self._exhausted)
                         .order_by(*precedence(destination), deliveries.c.due_at, deliveries.c.id)
-                        .limit(limit or self._settings.batch_size)
+                        .limit(limit or self._settings.ledger.batch_size)
                         .with_for_update(key_share=True, skip_locked=True)
                     ).all()
                 )
@@ -112,7 +99,7 @@ class Deliveries:
         """Fail the deliveries whose last allowed lease has expired."""
         with self._database.write() as transaction:
             spent = sa.and_(TO_DELIVER, self._exhausted, deliveries.c.due_at <= transaction.now)
-            query = sa.select(deliveries.c.id).where(spent).limit(self._settings.batch_size)
+            query = sa.select(deliveries.c.id).where(spent).limit(self._settings.ledger.batch_size)
             if ids := transaction.connection.scalars(query).all():
                 lost = Retry("its sender stopped; it may have arrived", may_have_arrived=True)
                 self._record(transaction, ids, spent, dict.fromkeys(ids, lost))
@@ -134,13 +121,13 @@ class Deliveries:
 
     @property
     def _exhausted(self) -> sa.ColumnElement[bool]:
-        return deliveries.c.attempts >= self._settings.delivery_attempts
+        return deliveries.c.attempts >= self._settings.ledger.delivery_attempts
 
     def _lease(
         self, transaction: Transaction, ids: list[int], destination: str, request_seconds: float
     ) -> DeliveryLease:
         token = f"{self._holder}:{secrets.token_hex(8)}"
-        length = timedelta(seconds=self._settings.lease_seconds + request_seconds)
+        length = timedelta(seconds=self._settings.ledger.lease_seconds + request_seconds)
         transaction.execute(
             deliveries.update()
             .where(transaction.among(deliveries.c.id, ids))
@@ -188,15 +175,18 @@ class Deliveries:
             storable = outcome.error.replace("\0", "").encode(errors="replace").decode()
             values["error"] = storable[:_ERROR_LENGTH]
             values["outcome_unknown"] |= isinstance(outcome, Retry) and outcome.may_have_arrived
-        if isinstance(outcome, Refused) or values["attempts"] >= self._settings.delivery_attempts:
+        if (
+            isinstance(outcome, Refused)
+            or values["attempts"] >= self._settings.ledger.delivery_attempts
+        ):
             return values | {"progress": DeliveryState.FAILED}
         seconds = self._backoff(row.attempts) if outcome.seconds is None else outcome.seconds
         due_at = transaction.now + timedelta(seconds=seconds)
         return values | {"progress": DeliveryState.PENDING, "due_at": due_at}
 
     def _backoff(self, attempts: int) -> float:
-        doubled = self._settings.first_retry_seconds * 2.0 ** min(attempts - 1, 30)
-        return min(doubled, self._settings.longest_retry_seconds) * random.uniform(0.75, 1)
+        doubled = self._settings.ledger.first_retry_seconds * 2.0 ** min(attempts - 1, 30)
+        return min(doubled, self._settings.ledger.longest_retry_seconds) * random.uniform(0.75, 1)
 
     def _settle(self, transaction: Transaction, approved: Sequence[Row]) -> None:
         """A reply is posted once every destination has it, and held if any of them failed."""

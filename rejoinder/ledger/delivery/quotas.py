@@ -8,7 +8,7 @@ from datetime import datetime, timedelta
 
 import sqlalchemy as sa
 
-from rejoinder.ledger.database import Database, Transaction
+from rejoinder.ledger.database import LedgerPart, Transaction
 from rejoinder.ledger.schema.stores import store_calls
 
 # The store counts a request a little later than we do.
@@ -22,11 +22,8 @@ class Quota:
     window: timedelta
 
 
-class Quotas:
+class Quotas(LedgerPart):
     """`reserve` is the share of a quota that the caller leaves for more urgent work."""
-
-    def __init__(self, database: Database) -> None:
-        self._database = database
 
     def spend(self, quota: Quota, reserve: float = 0) -> datetime | None:
         """Count one request, or else say when there will be room for it."""

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
-from rejoinder.ledger.database import Database, Transaction, chunks
+from rejoinder.ledger.database import LedgerPart, Transaction, chunks
 from rejoinder.ledger.reviews.entries import REVIEW_COLUMNS, read_review
 from rejoinder.ledger.schema.reviews import TO_DELIVER, TO_DRAFT, deliveries, replies, reviews
 from rejoinder.ledger.schema.states import DeliveryKind, DeliveryState, Origin
@@ -55,10 +55,7 @@ def precedence(destination: str) -> list[sa.ColumnElement[Any]]:
     return [query.correlate(deliveries).scalar_subquery() for query in (automatic, stars)]
 
 
-class StoreReplies:
-    def __init__(self, database: Database) -> None:
-        self._database = database
-
+class StoreReplies(LedgerPart):
     def apps_with_some_due(self) -> list[str]:
         with self._database.read() as transaction:
             query = sa.select(deliveries.c.destination).where(
@@ -114,18 +111,16 @@ class StoreReplies:
             .where(TO_DELIVER, deliveries.c.destination == name)
             .order_by(*precedence(name), deliveries.c.due_at, deliveries.c.id)
         )
-        with self._database.read() as transaction:
-            return {
-                row.id: OutgoingReply(read_review(row), row.message, Origin(row.origin))
-                for row in transaction.execute(query)
-            }
+        return {
+            row.id: OutgoingReply(read_review(row), row.message, Origin(row.origin))
+            for row in self._database.fetch(query)
+        }
 
     def undrafted(self, app_id: str) -> list[Review]:
         query = sa.select(*REVIEW_COLUMNS).where(
             TO_DRAFT, reviews.c.app_id == app_id, ~reviews.c.synthetic
         )
-        with self._database.read() as transaction:
-            return list(map(read_review, transaction.execute(query.order_by(reviews.c.id))))
+        return list(map(read_review, self._database.fetch(query.order_by(reviews.c.id))))
 
     def _set_due(self, app_id: str, which: sa.ColumnElement[bool], due: datetime | None) -> None:
         with self._database.write() as transaction:

@@ -9,7 +9,7 @@ from datetime import datetime, timedelta
 
 import sqlalchemy as sa
 
-from rejoinder.ledger.database import Database, Row, Transaction, chunks
+from rejoinder.ledger.database import LedgerPart, Row, Transaction, chunks
 from rejoinder.ledger.schema.access import alert_turns, alerts
 
 _LEASE = timedelta(minutes=1)
@@ -33,10 +33,7 @@ class Turn:
     failures: int
 
 
-class Alerts:
-    def __init__(self, database: Database) -> None:
-        self._database = database
-
+class Alerts(LedgerPart):
     def raise_(self, kind: str, key: str, text: str) -> None:
         """Open an alert. Raising an open one only brings its text up to date.
 
@@ -51,16 +48,14 @@ class Alerts:
         with self._database.read() as transaction:  # Mostly there is none: no need for a lock.
             if not transaction.execute(sa.select(sa.exists().where(named))).scalar():
                 return
-        with self._database.write() as transaction:
-            transaction.execute(alerts.delete().where(named))
+        self._database.change(alerts.delete().where(named))
 
     def open(self, *, about_reviews: bool = True) -> list[Alert]:
         """Oldest first."""
         query = alerts.select().order_by(alerts.c.raised_at, alerts.c.key)
         if not about_reviews:
             query = query.where(alerts.c.review_pk.is_(None))
-        with self._database.read() as transaction:
-            return list(map(_read, transaction.execute(query)))
+        return list(map(_read, self._database.fetch(query)))
 
     def take_turn(self) -> Turn | None:
         """Lease a kind that has alerts to send. If the taker dies, they are sent again."""

@@ -5,7 +5,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from rejoinder.ledger.database import Database
+from rejoinder.ledger.database import LedgerPart
 from rejoinder.ledger.reviews.entries import Entry
 from rejoinder.ledger.reviews.lookup import read_entry, select_entries
 from rejoinder.ledger.schema.desk import flags
@@ -51,10 +51,7 @@ class Filter:
         return sa.and_(*conditions)
 
 
-class Browse:
-    def __init__(self, database: Database) -> None:
-        self._database = database
-
+class Browse(LedgerPart):
     def page(self, among: Filter, limit: int = 50, offset: int = 0) -> list[Entry]:
         """Held: most urgent first. Posted: latest reply first. Any other: latest stored first."""
         ids = sa.select(reviews.c.id).where(among.condition())
@@ -64,15 +61,13 @@ class Browse:
         elif among.state is State.POSTED:
             ids, order = ids.join(replies, LATEST_REPLY), (replies.c.replied_at.desc(), *order)
         chosen = reviews.c.id.in_(ids.order_by(*order).limit(limit).offset(offset).correlate(None))
-        with self._database.read() as transaction:
-            rows = transaction.execute(select_entries().where(chosen).order_by(*order)).all()
+        rows = self._database.fetch(select_entries().where(chosen).order_by(*order)).all()
         return list(map(read_entry, rows))
 
     def count(self, among: Filter, at_most: int | None = None) -> int:
         """With `at_most`, it stops counting there."""
         ids = sa.select(reviews.c.id).where(among.condition()).limit(at_most).subquery()
-        with self._database.read() as transaction:
-            return transaction.execute(sa.select(sa.func.count()).select_from(ids)).scalar_one()
+        return self._database.fetch(sa.select(sa.func.count()).select_from(ids)).scalar_one()
 
 
 def _storable(text: str) -> str:

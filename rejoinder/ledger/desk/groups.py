@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import sqlalchemy as sa
 
 from rejoinder.errors import UserError
-from rejoinder.ledger.database import Database, Row, Transaction
+from rejoinder.ledger.database import Row, Transaction
 from rejoinder.ledger.desk.browse import QUEUE_ORDER
 from rejoinder.ledger.desk.claims import claims_of_others, end_claims
 from rejoinder.ledger.desk.queue import StaleActionError
@@ -17,8 +17,7 @@ from rejoinder.ledger.reviews.entries import Entry
 from rejoinder.ledger.reviews.lookup import has_key, read_entry, select_entries
 from rejoinder.ledger.schema.reviews import IN_QUEUE, reviews
 from rejoinder.ledger.schema.states import Origin, State
-from rejoinder.ledger.sending import Destinations
-from rejoinder.ledger.trust.router import Router
+from rejoinder.ledger.trust.router import RoutedPart
 from rejoinder.records import Review, ReviewKey
 from rejoinder.reply_check import checked_reply
 
@@ -33,12 +32,7 @@ class Group:
     example: Review
 
 
-class Groups:
-    def __init__(self, database: Database, destinations: Destinations, router: Router) -> None:
-        self._database = database
-        self._destinations = destinations
-        self._router = router
-
+class Groups(RoutedPart):
     def largest(self, limit: int = 50) -> list[Group]:
         size = sa.func.count().label("size")
         counted = (
@@ -56,8 +50,7 @@ class Groups:
             .join(counted, counted.c.first == reviews.c.id)
             .order_by(counted.c.size.desc(), counted.c.first)
         )
-        with self._database.read() as transaction:
-            rows = transaction.execute(query).all()
+        rows = self._database.fetch(query).all()
         return [Group(row.duplicate_key, row.size, read_entry(row).review) for row in rows]
 
     def of(self, key: ReviewKey) -> Group | None:
@@ -80,8 +73,7 @@ class Groups:
             .limit(limit)
         )
         query = select_entries().where(reviews.c.id.in_(ids.correlate(None))).order_by(*QUEUE_ORDER)
-        with self._database.read() as transaction:
-            return list(map(read_entry, transaction.execute(query)))
+        return list(map(read_entry, self._database.fetch(query)))
 
     def approve(
         self,

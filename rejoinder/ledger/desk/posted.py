@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import sqlalchemy as sa
 
-from rejoinder.ledger.database import Database, Row, Transaction
+from rejoinder.ledger.database import Row, Transaction
 from rejoinder.ledger.desk.queue import StaleActionError, entry_of, lock_review
 from rejoinder.ledger.learning.history import record_changes
 from rejoinder.ledger.reviews import transitions
@@ -13,9 +13,8 @@ from rejoinder.ledger.reviews.lookup import has_key
 from rejoinder.ledger.schema.desk import flags
 from rejoinder.ledger.schema.reviews import drafts, history, replies, reviews
 from rejoinder.ledger.schema.states import Origin, State
-from rejoinder.ledger.sending import Destinations
 from rejoinder.ledger.trust import verdicts
-from rejoinder.ledger.trust.router import Router
+from rejoinder.ledger.trust.router import RoutedPart
 from rejoinder.records import ReviewKey
 from rejoinder.reply_check import checked_reply
 
@@ -28,12 +27,7 @@ class SentReply:
     flagged_by: str | None
 
 
-class Posted:
-    def __init__(self, database: Database, destinations: Destinations, router: Router) -> None:
-        self._database = database
-        self._destinations = destinations
-        self._router = router
-
+class Posted(RoutedPart):
     def replies(self, key: ReviewKey) -> list[SentReply]:
         """Oldest first, each with the model that drafted for its revision."""
         draft = (drafts.c.review_pk == reviews.c.id) & (drafts.c.revision == replies.c.revision)
@@ -44,16 +38,15 @@ class Posted:
             .where(has_key(key))
             .order_by(replies.c.number)
         )
-        with self._database.read() as transaction:
-            return [
-                SentReply(
-                    row.number,
-                    Reply(row.text, Origin(row.origin), row.revision, row.actor, row.replied_at),
-                    row.model_id,
-                    row.flagged_by,
-                )
-                for row in transaction.execute(query)
-            ]
+        return [
+            SentReply(
+                row.number,
+                Reply(row.text, Origin(row.origin), row.revision, row.actor, row.replied_at),
+                row.model_id,
+                row.flagged_by,
+            )
+            for row in self._database.fetch(query)
+        ]
 
     def flag(self, key: ReviewKey, *, actor: str, number: int | None = None) -> None:
         """Mark the latest reply as bad: a draft gets that verdict, a person's words leave history.

@@ -4,7 +4,7 @@ import sqlalchemy as sa
 
 from rejoinder.errors import UserError
 from rejoinder.ledger.apps.voices import note_starter_approval
-from rejoinder.ledger.database import Database, Row, Transaction
+from rejoinder.ledger.database import Row, Transaction
 from rejoinder.ledger.desk.claims import claims_of_others, end_claims
 from rejoinder.ledger.desk.undo import allow_undo
 from rejoinder.ledger.learning.history import record_changes
@@ -13,9 +13,8 @@ from rejoinder.ledger.reviews.entries import Entry
 from rejoinder.ledger.reviews.lookup import has_key, read_entry, select_entries
 from rejoinder.ledger.schema.reviews import deliveries, replies, reviews
 from rejoinder.ledger.schema.states import DeliveryState, Origin, State
-from rejoinder.ledger.sending import Destinations
 from rejoinder.ledger.trust import verdicts
-from rejoinder.ledger.trust.router import Router
+from rejoinder.ledger.trust.router import RoutedPart
 from rejoinder.reasons import Reason
 from rejoinder.records import ReviewKey
 from rejoinder.reply_check import checked_reply
@@ -25,15 +24,10 @@ class StaleActionError(UserError):
     """The review isn't as the person saw it, so nothing was changed."""
 
 
-class Queue:
+class Queue(RoutedPart):
     """Every action is refused if someone else has the review open or, given `revision`, if the
     reviewer has edited it since. `wrong` says whether the draft is wrong; None says nothing new.
     """
-
-    def __init__(self, database: Database, destinations: Destinations, router: Router) -> None:
-        self._database = database
-        self._destinations = destinations
-        self._router = router
 
     def approve(
         self,

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 
 import sqlalchemy as sa
 
-from rejoinder.ledger.database import Database, Row, Values, chunks
+from rejoinder.ledger.database import LedgerPart, Row, Values, chunks
 from rejoinder.ledger.desk.browse import Filter
 from rejoinder.ledger.reviews import transitions
 from rejoinder.ledger.reviews.entries import Entry, read_candidates, stored_candidates
@@ -24,20 +24,15 @@ _UNANSWERED = ~sa.exists().where(
 ).correlate(reviews)
 
 
-class Redrafting:
-    def __init__(self, database: Database) -> None:
-        self._database = database
-
+class Redrafting(LedgerPart):
     def entries(self, app_id: str, reason: Reason | None = None) -> list[Entry]:
         query = select_entries().where(Filter(app_id=app_id, reason=reason).condition())
-        with self._database.read() as transaction:
-            return list(map(read_entry, transaction.execute(query.order_by(reviews.c.id))))
+        return list(map(read_entry, self._database.fetch(query.order_by(reviews.c.id))))
 
     def restate(self, app_id: str, change: Restate) -> int:
         """Change candidates in place, and say for how many reviews. All stay held."""
         of_app = sa.select(reviews.c.id).where(IN_QUEUE, reviews.c.app_id == app_id)
-        with self._database.read() as transaction:
-            ids = transaction.execute(of_app).scalars().all()
+        ids = self._database.fetch(of_app).scalars().all()
         changed = 0
         for chunk in chunks(ids):
             with self._database.write() as transaction:

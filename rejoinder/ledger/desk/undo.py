@@ -7,7 +7,7 @@ from datetime import timedelta
 
 import sqlalchemy as sa
 
-from rejoinder.ledger.database import Database, Row, Transaction
+from rejoinder.ledger.database import LedgerPart, Row, Transaction
 from rejoinder.ledger.learning.history import record_changes
 from rejoinder.ledger.reviews import transitions
 from rejoinder.ledger.reviews.entries import read_reasons
@@ -26,10 +26,7 @@ class Undoable:
     seconds_left: float
 
 
-class Undo:
-    def __init__(self, database: Database) -> None:
-        self._database = database
-
+class Undo(LedgerPart):
     def latest(self, actor: str) -> Undoable | None:
         """The actor's last action, while there is time to take it back."""
         with self._database.read() as transaction:

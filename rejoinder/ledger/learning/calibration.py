@@ -5,7 +5,7 @@ from datetime import datetime
 
 import sqlalchemy as sa
 
-from rejoinder.ledger.database import Database
+from rejoinder.ledger.database import LedgerPart
 from rejoinder.ledger.schema.desk import verdicts
 from rejoinder.ledger.schema.reviews import history
 from rejoinder.ledger.schema.trust import calibrations, chores
@@ -25,14 +25,10 @@ class Run:
     history_cursor: int = 0
 
 
-class Calibrations:
-    def __init__(self, database: Database) -> None:
-        self._database = database
-
+class Calibrations(LedgerPart):
     def calibration(self, model_id: str) -> Calibration:
         query = sa.select(calibrations).where(calibrations.c.model_id == model_id)
-        with self._database.read() as transaction:
-            row = transaction.execute(query).first()
+        row = self._database.fetch(query).first()
         return Calibration(**row._asdict()) if row else Calibration(model_id)
 
     def calibrate(self, calibration: Calibration) -> None:
@@ -40,8 +36,7 @@ class Calibrations:
             transaction.upsert(calibrations, [vars(calibration)])
 
     def last_run(self, chore: str) -> Run | None:
-        with self._database.read() as transaction:
-            row = transaction.execute(sa.select(chores).where(chores.c.name == chore)).first()
+        row = self._database.fetch(sa.select(chores).where(chores.c.name == chore)).first()
         return Run(row.at, row.history_cursor) if row else None
 
     def ran(self, chore: str, run: Run) -> None:
@@ -56,5 +51,4 @@ class Calibrations:
 
     def _count(self, table: sa.Table, condition: sa.ColumnElement[bool]) -> int:
         query = sa.select(sa.func.count()).select_from(table).where(condition)
-        with self._database.read() as transaction:
-            return transaction.execute(query).scalar_one()
+        return self._database.fetch(query).scalar_one()

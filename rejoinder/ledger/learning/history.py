@@ -5,17 +5,14 @@ from collections.abc import Mapping, Sequence
 import sqlalchemy as sa
 
 from rejoinder.ledger.apps.pins import echoing_a_pin
-from rejoinder.ledger.database import Database, Transaction, chunks
+from rejoinder.ledger.database import LedgerPart, Transaction, chunks
 from rejoinder.ledger.reviews.entries import REVIEW_COLUMNS, read_review
 from rejoinder.ledger.reviews.transitions import lock_reviews
 from rejoinder.ledger.schema.reviews import history, replies, reviews, revisions
 from rejoinder.records import Review, ReviewKey
 
 
-class History:
-    def __init__(self, database: Database) -> None:
-        self._database = database
-
+class History(LedgerPart):
     def all(self) -> tuple[list[Review], int]:
         """Every review with a person's reply, as it read when they replied, and a cursor."""
         added, _retired, cursor = self.changes_since(0)
@@ -41,8 +38,7 @@ class History:
             .order_by(history.c.cursor, history.c.review_pk)
         )
         # One statement sees one moment, so the cursor matches the rows exactly.
-        with self._database.read() as transaction:
-            rows = transaction.execute(query).all()
+        rows = self._database.fetch(query).all()
         added, retired = [], []
         for row in rows:
             if row.reply is None:
@@ -63,16 +59,14 @@ class History:
             .where(reviews.c.app_id == app_id)
             .order_by(reviews.c.written_at, reviews.c.id)
         )
-        with self._database.read() as transaction:
-            return [read_review(row, reply=row.reply) for row in transaction.execute(query)]
+        return [read_review(row, reply=row.reply) for row in self._database.fetch(query)]
 
     def count_since(self, cursor: int) -> int:
         """How many of people's replies a model that was trained at `cursor` hasn't seen."""
         query = sa.select(sa.func.count()).where(
             history.c.cursor > cursor, history.c.reply_number.is_not(None)
         )
-        with self._database.read() as transaction:
-            return transaction.execute(query).scalar_one()
+        return self._database.fetch(query).scalar_one()
 
     def retire(self, keys: Sequence[ReviewKey]) -> None:
         """Stop learning from the replies to these reviews."""
@@ -95,8 +89,7 @@ class History:
             .where(history.c.reply_number.is_not(None))
             .group_by(reviews.c.app_id)
         )
-        with self._database.read() as transaction:
-            return dict(transaction.execute(query).all())
+        return dict(self._database.fetch(query).all())
 
 
 def record_changes(transaction: Transaction, reply_numbers: Mapping[int, int | None]) -> None:

@@ -5,7 +5,7 @@ from pathlib import Path
 import sqlalchemy as sa
 
 from rejoinder.errors import UserError
-from rejoinder.ledger.database import Database, Transaction
+from rejoinder.ledger.database import LedgerPart, Transaction
 from rejoinder.ledger.schema.reviews import model_parts, models
 from rejoinder.model_folders import Manifest
 
@@ -14,10 +14,7 @@ _MODELS_KEPT = 5
 _LATEST_CHOSEN = sa.select(models.c.model_id).order_by(models.c.choice.desc())
 
 
-class SharedModels:
-    def __init__(self, database: Database) -> None:
-        self._database = database
-
+class SharedModels(LedgerPart):
     def choose(self, folder: Path, manifest: Manifest) -> None:
         """Put a model in use. Its files commit with the choice, so nobody sees half a model."""
         with self._database.write() as transaction:
@@ -32,8 +29,7 @@ class SharedModels:
                 transaction.execute(models.delete().where(models.c.model_id.in_(unwanted)))
 
     def chosen(self) -> str | None:
-        with self._database.read() as transaction:
-            return transaction.execute(_LATEST_CHOSEN.limit(1)).scalar()
+        return self._database.fetch(_LATEST_CHOSEN.limit(1)).scalar()
 
     def manifests(self) -> list[Manifest]:
         with self._database.read() as transaction:

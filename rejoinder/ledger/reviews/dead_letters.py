@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 
 import sqlalchemy as sa
 
-from rejoinder.ledger.database import Database, Row
+from rejoinder.ledger.database import LedgerPart, Row
 from rejoinder.ledger.schema.reviews import TO_ANNOUNCE, dead_letters
 
 # Few, since each may be a megabyte.
@@ -27,10 +27,7 @@ class DeadLetter:
     stored_at: datetime | None = None
 
 
-class DeadLetters:
-    def __init__(self, database: Database) -> None:
-        self._database = database
-
+class DeadLetters(LedgerPart):
     def keep(self, letters: Sequence[DeadLetter]) -> None:
         """A message is kept once, however often it is read."""
         if not letters:
@@ -42,28 +39,24 @@ class DeadLetters:
             transaction.execute(transaction.insertion(dead_letters).on_conflict_do_nothing(), rows)
 
     def get(self, id_: int) -> DeadLetter | None:
-        with self._database.read() as transaction:
-            row = transaction.execute(dead_letters.select().where(dead_letters.c.id == id_)).first()
+        row = self._database.fetch(dead_letters.select().where(dead_letters.c.id == id_)).first()
         return _read(row) if row else None
 
     def all(self) -> Iterator[DeadLetter]:
         """Oldest first. No transaction stays open between them."""
         query, after = dead_letters.select().order_by(dead_letters.c.id).limit(_AT_ONCE), 0
         while True:
-            with self._database.read() as transaction:
-                rows = transaction.execute(query.where(dead_letters.c.id > after)).all()
+            rows = self._database.fetch(query.where(dead_letters.c.id > after)).all()
             if not rows:
                 return
             yield from map(_read, rows)
             after = rows[-1].id
 
     def count(self) -> int:
-        with self._database.read() as transaction:
-            return transaction.execute(sa.select(sa.func.count(dead_letters.c.id))).scalar_one()
+        return self._database.fetch(sa.select(sa.func.count(dead_letters.c.id))).scalar_one()
 
     def remove(self, id_: int) -> None:
-        with self._database.write() as transaction:
-            transaction.execute(dead_letters.delete().where(dead_letters.c.id == id_))
+        self._database.change(dead_letters.delete().where(dead_letters.c.id == id_))
 
     def lease_unannounced(self) -> list[DeadLetter]:
         """Lease some that the dead-letter topic lacks. They come back unless they are marked."""

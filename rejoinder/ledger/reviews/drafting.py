@@ -7,7 +7,7 @@ from datetime import datetime, timedelta
 
 import sqlalchemy as sa
 
-from rejoinder.ledger.database import Database, Row, Transaction
+from rejoinder.ledger.database import Row, Transaction
 from rejoinder.ledger.reviews import transitions
 from rejoinder.ledger.reviews.entries import (
     REVIEW_COLUMNS,
@@ -19,13 +19,11 @@ from rejoinder.ledger.reviews.entries import (
 from rejoinder.ledger.schema.reviews import TO_DRAFT, drafts, reviews
 from rejoinder.ledger.schema.states import Origin, State
 from rejoinder.ledger.schema.trust import audits
-from rejoinder.ledger.sending import Destinations
 from rejoinder.ledger.topics.tags import store_tags
-from rejoinder.ledger.trust.router import Router
+from rejoinder.ledger.trust.router import RoutedPart, Router
 from rejoinder.reasons import Reason
 from rejoinder.records import Choice, Decision, Review, ReviewKey, Route
 from rejoinder.routing import route
-from rejoinder.settings.sections import LedgerSettings
 
 _SHRINK = 8
 _IN_TURN = (reviews.c.synthetic, reviews.c.queued_at, reviews.c.id)
@@ -39,21 +37,11 @@ class DraftLease:
     queued_at: list[datetime]
 
 
-class Drafting:
-    def __init__(
-        self,
-        database: Database,
-        settings: LedgerSettings,
-        destinations: Destinations,
-        holder: str,
-        router: Router,
-    ) -> None:
-        self._database = database
-        self._settings = settings
-        self._destinations = destinations
+class Drafting(RoutedPart):
+    def __init__(self, router: Router, holder: str) -> None:
+        super().__init__(router)
         self._holder = holder
-        self._router = router
-        self._length = timedelta(seconds=settings.lease_seconds)
+        self._length = timedelta(seconds=self._settings.ledger.lease_seconds)
 
     def backlog(self, *, real_only: bool = False) -> int:
         """How many reviews wait for a decision, leased or not."""
@@ -74,9 +62,9 @@ class Drafting:
             waiting = transaction.execute(
                 sa.select(*REVIEW_COLUMNS, reviews.c.id, reviews.c.attempts, reviews.c.queued_at)
                 .where(TO_DRAFT, _unleased(transaction))
-                .where(reviews.c.attempts < self._settings.draft_attempts)
+                .where(reviews.c.attempts < self._settings.ledger.draft_attempts)
                 .order_by(*_IN_TURN)
-                .limit(limit or self._settings.batch_size)
+                .limit(limit or self._settings.ledger.batch_size)
                 .with_for_update(key_share=True, skip_locked=True)
             ).all()
             if not waiting:
@@ -141,8 +129,8 @@ class Drafting:
             rows = transaction.execute(
                 sa.select(reviews)
                 .where(TO_DRAFT, _unleased(transaction))
-                .where(reviews.c.attempts >= self._settings.draft_attempts)
-                .limit(self._settings.batch_size)
+                .where(reviews.c.attempts >= self._settings.ledger.draft_attempts)
+                .limit(self._settings.ledger.batch_size)
                 .with_for_update(key_share=True, skip_locked=True)
             ).all()
             holds = [transitions.Hold(row, [Reason.DRAFT_FAILED]) for row in rows]
@@ -165,7 +153,7 @@ class Drafting:
         size = len(waiting)
         for position, row in enumerate(waiting):
             if row.attempts:
-                retries_left = self._settings.draft_attempts - row.attempts - 1
+                retries_left = self._settings.ledger.draft_attempts - row.attempts - 1
                 size = min(size, max(position, _SHRINK**retries_left))
         return waiting[:size]
 

@@ -12,7 +12,7 @@ from dataclasses import dataclass
 
 import sqlalchemy as sa
 
-from rejoinder.ledger.database import Database, Row, Transaction, chunks
+from rejoinder.ledger.database import LedgerPart, Row, Transaction, chunks
 from rejoinder.ledger.learning.history import record_changes
 from rejoinder.ledger.reviews.entries import REVIEW_COLUMNS, read_review
 from rejoinder.ledger.reviews.lookup import has_key
@@ -34,10 +34,7 @@ class Erased:
     unreadable: int  # Rejected rows and dead letters.
 
 
-class Erasure:
-    def __init__(self, database: Database) -> None:
-        self._database = database
-
+class Erasure(LedgerPart):
     def find(self, name_or_id: str, app_id: str | None = None) -> list[Review]:
         """The reviews with exactly this id or author. Two people may share a name."""
         wanted = name_or_id.replace("\0", "").strip()
@@ -47,19 +44,16 @@ class Erasure:
         )
         if app_id:
             query = query.where(reviews.c.app_id == app_id)
-        with self._database.read() as transaction:
-            rows = transaction.execute(query.order_by(reviews.c.id)) if wanted else ()
-            return list(map(read_review, rows))
+        rows = self._database.fetch(query.order_by(reviews.c.id)) if wanted else ()
+        return list(map(read_review, rows))
 
     def is_erased(self, key: ReviewKey) -> bool:
         query = sa.select(reviews.c.erased_at).where(has_key(key))
-        with self._database.read() as transaction:
-            return transaction.execute(query).scalar() is not None
+        return self._database.fetch(query).scalar() is not None
 
     def count(self) -> int:
         """It only ever grows, so it tells whether a review was erased since it was last read."""
-        with self._database.read() as transaction:
-            return transaction.execute(sa.select(sa.func.count(reviews.c.erased_at))).scalar_one()
+        return self._database.fetch(sa.select(sa.func.count(reviews.c.erased_at))).scalar_one()
 
     def erase(self, keys: Sequence[ReviewKey], *, actor: str) -> Erased:
         erased = unreadable = 0

@@ -4,7 +4,7 @@ from collections.abc import Collection, Sequence
 
 import sqlalchemy as sa
 
-from rejoinder.ledger.database import Database, Transaction, chunks
+from rejoinder.ledger.database import LedgerPart, Transaction, chunks
 from rejoinder.ledger.learning.history import record_changes
 from rejoinder.ledger.reviews.entries import Reply
 from rejoinder.ledger.reviews.revision_rules import Arrival, Content, ReviewRecord
@@ -14,10 +14,7 @@ from rejoinder.ledger.schema.states import DeliveryKind, DeliveryState, Origin, 
 from rejoinder.records import Review, ReviewKey
 
 
-class Intake:
-    def __init__(self, database: Database) -> None:
-        self._database = database
-
+class Intake(LedgerPart):
     def receive(self, copies: Sequence[Review]) -> list[Arrival]:
         """Store reviews to be answered, and say what each turned out to be."""
         return self._store(copies, to_answer=True)

@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 
 import sqlalchemy as sa
 
-from rejoinder.ledger.database import Database
+from rejoinder.ledger.database import LedgerPart
 from rejoinder.ledger.reviews.entries import read_reasons
 from rejoinder.ledger.schema.reviews import ITS_DRAFT, SYNTHETIC, drafts, reviews
 from rejoinder.ledger.schema.states import State
@@ -48,10 +48,7 @@ class LoadTest:
         return round(waits[int(share * len(waits))], 3) if waits else None
 
 
-class LoadTests:
-    def __init__(self, database: Database) -> None:
-        self._database = database
-
+class LoadTests(LedgerPart):
     def load_tests(self) -> list[LoadTest]:
         """Oldest first."""
         sent_at = sa.func.coalesce(reviews.c.created_at, reviews.c.queued_at)
@@ -63,9 +60,8 @@ class LoadTests:
             .order_by(reviews.c.queued_at)
         )
         by_run = defaultdict(list)
-        with self._database.read() as transaction:
-            for row in transaction.execute(query):
-                by_run[_run_of(row.review_id), row.app_id].append(row)
+        for row in self._database.fetch(query):
+            by_run[_run_of(row.review_id), row.app_id].append(row)
         tests = []
         for (run, app_id), rows in by_run.items():
             states = Counter(row.state for row in rows)

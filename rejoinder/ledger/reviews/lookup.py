@@ -5,7 +5,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from rejoinder.ledger.database import Database, Row, chunks
+from rejoinder.ledger.database import LedgerPart, Row, chunks
 from rejoinder.ledger.reviews.entries import (
     REVIEW_COLUMNS,
     Entry,
@@ -31,10 +31,7 @@ from rejoinder.ledger.schema.states import DeliveryState, Origin, State
 from rejoinder.records import Decision, Review, ReviewKey, SimilarReview
 
 
-class Lookup:
-    def __init__(self, database: Database) -> None:
-        self._database = database
-
+class Lookup(LedgerPart):
     def get(self, key: ReviewKey) -> Entry | None:
         return self.get_many([key]).get(key)
 
@@ -82,15 +79,13 @@ class Lookup:
     def counts(self) -> dict[State, int]:
         """How many real reviews are in each state."""
         query = sa.select(reviews.c.state, sa.func.count()).where(~reviews.c.synthetic)
-        with self._database.read() as transaction:
-            rows = transaction.execute(query.group_by(reviews.c.state)).all()
+        rows = self._database.fetch(query.group_by(reviews.c.state)).all()
         return dict.fromkeys(State, 0) | {State(state): count for state, count in rows}
 
     def events(self, key: ReviewKey) -> list[Event]:
         """Oldest first."""
         query = sa.select(events).join(reviews).where(has_key(key)).order_by(events.c.id)
-        with self._database.read() as transaction:
-            rows = transaction.execute(query).all()
+        rows = self._database.fetch(query).all()
         return [Event(State(row.state), row.revision, row.at, row.actor, row.note) for row in rows]
 
     def earlier_revisions(self, key: ReviewKey) -> dict[int, Review]:
@@ -102,8 +97,7 @@ class Lookup:
             .where(has_key(key))
             .order_by(revisions.c.revision)
         )
-        with self._database.read() as transaction:
-            return {row.revision: read_review(row) for row in transaction.execute(query)}
+        return {row.revision: read_review(row) for row in self._database.fetch(query)}
 
 
 def has_key(key: ReviewKey) -> sa.ColumnElement[bool]:

@@ -7,7 +7,7 @@ from datetime import datetime
 
 import sqlalchemy as sa
 
-from rejoinder.ledger.database import Database, chunks
+from rejoinder.ledger.database import LedgerPart, chunks
 from rejoinder.ledger.schema.reviews import rejects
 
 
@@ -21,10 +21,7 @@ class Reject:
     rejected_at: datetime | None = None
 
 
-class Rejects:
-    def __init__(self, database: Database) -> None:
-        self._database = database
-
+class Rejects(LedgerPart):
     def keep(self, given: Sequence[Reject]) -> None:
         """The same input at the same place is kept once, however often it is read."""
         for chunk in chunks(given):
@@ -48,15 +45,13 @@ class Rejects:
         query = sa.select(rejects).where(rejects.c.id > after).order_by(rejects.c.id).limit(limit)
         if source is not None:
             query = query.where(rejects.c.source == source)
-        with self._database.read() as transaction:
-            return [
-                Reject(row.source, row.position, row.reason, row.payload, row.id, row.rejected_at)
-                for row in transaction.execute(query)
-            ]
+        return [
+            Reject(row.source, row.position, row.reason, row.payload, row.id, row.rejected_at)
+            for row in self._database.fetch(query)
+        ]
 
     def count(self) -> int:
-        with self._database.read() as transaction:
-            return transaction.execute(sa.select(sa.func.count(rejects.c.id))).scalar_one()
+        return self._database.fetch(sa.select(sa.func.count(rejects.c.id))).scalar_one()
 
     def remove(self, ids: Sequence[int]) -> None:
         """Forget those that have been put right."""

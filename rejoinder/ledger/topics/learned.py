@@ -7,19 +7,18 @@ from datetime import datetime
 import sqlalchemy as sa
 
 from rejoinder.errors import UserError
-from rejoinder.ledger.database import Database, Transaction
+from rejoinder.ledger.database import Transaction
 from rejoinder.ledger.schema.reviews import reviews
 from rejoinder.ledger.schema.topics import topic_sets, topics
 from rejoinder.ledger.schema.voice import pins
 from rejoinder.ledger.topics.cache import (
-    TopicCache,
     add_topic,
     begin_change,
     read_topics,
     require_unchanged,
     stored_wording,
 )
-from rejoinder.ledger.trust.router import Router
+from rejoinder.ledger.trust.router import RoutedPart
 from rejoinder.text.tokens import tidied
 from rejoinder.topics import Tagger, Topic, Wording
 
@@ -33,15 +32,10 @@ class Freshness:
     reviews_then: int
 
 
-class Topics:
-    def __init__(self, database: Database, router: Router, cache: TopicCache) -> None:
-        self._database = database
-        self._router = router
-        self._cache = cache
-
+class Topics(RoutedPart):
     def taggers(self) -> Mapping[str, Tagger]:
         with self._database.read() as transaction:
-            return self._cache.taggers(transaction)
+            return self._router.cache.taggers(transaction)
 
     def all(self, app_id: str | None = None) -> list[Topic]:
         return [

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import sqlalchemy as sa
 
 from rejoinder.errors import UserError
-from rejoinder.ledger.database import Database, Transaction
+from rejoinder.ledger.database import Transaction
 from rejoinder.ledger.desk.alerts import raise_alert
 from rejoinder.ledger.schema.access import alerts
 from rejoinder.ledger.schema.reviews import reviews
@@ -15,7 +15,7 @@ from rejoinder.ledger.schema.states import State
 from rejoinder.ledger.schema.topics import surges, topics
 from rejoinder.ledger.topics.cache import add_topic, begin_change, read_topics
 from rejoinder.ledger.topics.tags import IS_DATED, LATEST_FIRST, real_reviews_of
-from rejoinder.ledger.trust.router import Router
+from rejoinder.ledger.trust.router import RoutedPart
 from rejoinder.topics import Surge, Topic
 from rejoinder.topics.rises import LOW_STARS
 
@@ -32,11 +32,7 @@ class Written(NamedTuple):
     author: str
 
 
-class Surges:
-    def __init__(self, database: Database, router: Router) -> None:
-        self._database = database
-        self._router = router
-
+class Surges(RoutedPart):
     def written_between(
         self, app_id: str, start: datetime, end: datetime, limit: int, *, low_only: bool
     ) -> list[Written]:
@@ -106,8 +102,7 @@ class Surges:
         query = sa.select(*(reviews.c[name] for name in names)).where(real_reviews_of(app_id), when)
         if low_only:
             query = query.where(reviews.c.rating <= LOW_STARS)
-        with self._database.read() as transaction:
-            rows = transaction.execute(query.order_by(*LATEST_FIRST).limit(limit)).all()
+        rows = self._database.fetch(query.order_by(*LATEST_FIRST).limit(limit)).all()
         return [
             Written(review_id, at, rating, f"{title}\n{text}".strip(), author)
             for review_id, at, rating, title, text, author in reversed(rows)

@@ -6,12 +6,12 @@ from typing import NamedTuple
 
 import sqlalchemy as sa
 
-from rejoinder.ledger.database import Database, Row, Transaction, chunks
+from rejoinder.ledger.database import Row, Transaction, chunks
 from rejoinder.ledger.reviews import transitions
 from rejoinder.ledger.reviews.entries import REVIEW_COLUMNS, read_review, read_tags, stored_tags
 from rejoinder.ledger.schema.reviews import reviews
 from rejoinder.ledger.schema.topics import topic_sets
-from rejoinder.ledger.topics.cache import TopicCache
+from rejoinder.ledger.trust.router import RoutedPart
 from rejoinder.records import Review
 
 IS_DATED = reviews.c.created_at.is_not(None) | reviews.c.updated_at.is_not(None)
@@ -25,24 +25,18 @@ class Tagged(NamedTuple):
     written_at: datetime | None
 
 
-class Tags:
-    def __init__(self, database: Database, cache: TopicCache) -> None:
-        self._database = database
-        self._cache = cache
-
+class Tags(RoutedPart):
     def reviews_of(self, app_id: str, limit: int) -> list[Review]:
         """The app's latest real reviews, in any state, oldest first."""
         query = sa.select(*REVIEW_COLUMNS).where(real_reviews_of(app_id)).order_by(*LATEST_FIRST)
-        with self._database.read() as transaction:
-            return list(map(read_review, transaction.execute(query.limit(limit))))[::-1]
+        return list(map(read_review, self._database.fetch(query.limit(limit))))[::-1]
 
     def of(self, app_id: str) -> list[Tagged]:
         """The app's real reviews, latest first."""
         written_at = sa.case((IS_DATED, reviews.c.written_at))
         query = sa.select(reviews.c.id, reviews.c.topics, reviews.c.rating, written_at)
-        with self._database.read() as transaction:
-            rows = transaction.execute(query.where(real_reviews_of(app_id)).order_by(*LATEST_FIRST))
-            return [Tagged(id_, read_tags(tags), rating, at) for id_, tags, rating, at in rows]
+        rows = self._database.fetch(query.where(real_reviews_of(app_id)).order_by(*LATEST_FIRST))
+        return [Tagged(id_, read_tags(tags), rating, at) for id_, tags, rating, at in rows]
 
     def reviews(self, ids: Sequence[int]) -> dict[int, Review]:
         query = sa.select(*REVIEW_COLUMNS, reviews.c.id).where(~reviews.c.synthetic)
@@ -71,7 +65,7 @@ class Tags:
             with self._database.write() as transaction:
                 chosen = transaction.among(reviews.c.id, chunk)
                 rows = transitions.lock_reviews(transaction, chosen, ~reviews.c.synthetic)
-                tagger = self._cache.taggers(transaction)[app_id]
+                tagger = self._router.cache.taggers(transaction)[app_id]
                 store_tags(transaction, [(row, tagger.tag(_text_of(row))) for row in rows])
         if not before.is_tagged and limit is None:
             with self._database.write() as transaction:

@@ -5,12 +5,12 @@ from datetime import datetime
 
 import sqlalchemy as sa
 
-from rejoinder.ledger.database import Database, chunks
+from rejoinder.ledger.database import chunks
 from rejoinder.ledger.reviews import transitions
 from rejoinder.ledger.schema.desk import claims, pause, verdicts
 from rejoinder.ledger.schema.reviews import IN_QUEUE, reviews
 from rejoinder.ledger.schema.states import State
-from rejoinder.ledger.trust.router import Router
+from rejoinder.ledger.trust.router import RoutedPart
 from rejoinder.reasons import Reason
 
 
@@ -20,14 +20,9 @@ class Pause:
     at: datetime
 
 
-class PauseSwitch:
-    def __init__(self, database: Database, router: Router) -> None:
-        self._database = database
-        self._router = router
-
+class PauseSwitch(RoutedPart):
     def current(self) -> Pause | None:
-        with self._database.read() as transaction:
-            row = transaction.execute(sa.select(pause)).one()
+        row = self._database.fetch(sa.select(pause)).one()
         return None if row.actor is None else Pause(row.actor, row.at)
 
     def set(self, actor: str) -> int:

@@ -1,12 +1,13 @@
 """Gives `route` each app's state, and takes back the unsent replies that it no longer allows."""
 
 from collections.abc import Collection
+from dataclasses import dataclass
 
 import sqlalchemy as sa
 
 from rejoinder.evidence import Status
 from rejoinder.ledger.apps.voices import read_edits
-from rejoinder.ledger.database import Database, Transaction, chunks
+from rejoinder.ledger.database import Database, LedgerPart, Transaction, chunks
 from rejoinder.ledger.reviews import transitions
 from rejoinder.ledger.reviews.entries import REVIEW_COLUMNS, read_candidates, read_review
 from rejoinder.ledger.schema.desk import pause
@@ -37,14 +38,12 @@ _ON_ITS_WAY = sa.and_(
 )
 
 
+@dataclass(frozen=True)
 class Router:
-    def __init__(
-        self, database: Database, destinations: Destinations, settings: Settings, cache: TopicCache
-    ) -> None:
-        self._database = database
-        self._destinations = destinations
-        self._settings = settings
-        self._cache = cache
+    database: Database
+    destinations: Destinations
+    settings: Settings
+    cache: TopicCache
 
     def app_states(
         self, transaction: Transaction, app_ids: Collection[str], cache: TopicCache | None = None
@@ -52,19 +51,19 @@ class Router:
         is_paused = transaction.execute(sa.select(pause.c.actor)).scalar() is not None
         theirs = sa.select(trust).where(transaction.among(trust.c.app_id, app_ids))
         terms = {row.app_id: row for row in transaction.execute(theirs)}
-        voices, taggers = read_edits(transaction), (cache or self._cache).taggers(transaction)
+        voices, taggers = read_edits(transaction), (cache or self.cache).taggers(transaction)
         states = {}
         for app_id in app_ids:
             row, tagger = terms.get(app_id), taggers.get(app_id) or Tagger(())
             states[app_id] = AppState(
-                policy=self._settings.policy(app_id),
+                policy=self.settings.policy(app_id),
                 voice=voices.get(app_id) or Voice(),
                 tagger=tagger,
                 topic_holds=tagger.holds(transaction.now),
                 is_paused=is_paused,
                 mode=Mode(row.mode) if row else Mode.AUTO,
                 status=Status(row.status) if row else Status.UNCALIBRATED,
-                usual_audit_share=self._settings.trust.audit_share,
+                usual_audit_share=self.settings.trust.audit_share,
             )
         return states
 
@@ -106,6 +105,16 @@ class Router:
             stopped = self.stopped(transaction, [row.id for row in chunk], cache)
             transitions.cancel_deliveries(transaction, list(stopped))
             holds = [transitions.Hold(row, stopped[row.id]) for row in chunk if row.id in stopped]
-            transitions.hold(transaction, self._destinations, holds, note, actor)
+            transitions.hold(transaction, self.destinations, holds, note, actor)
             count += len(holds)
         return count
+
+
+class RoutedPart(LedgerPart):
+    """A part of the ledger that approves, holds or stops replies."""
+
+    def __init__(self, router: Router) -> None:
+        super().__init__(router.database)
+        self._router = router
+        self._destinations = router.destinations
+        self._settings = router.settings

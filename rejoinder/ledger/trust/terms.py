@@ -8,14 +8,14 @@ import sqlalchemy as sa
 
 from rejoinder.errors import UserError
 from rejoinder.evidence import Evidence, Status
-from rejoinder.ledger.database import Database, Transaction
+from rejoinder.ledger.database import Transaction
 from rejoinder.ledger.reviews.transitions import wait_for_drafters
 from rejoinder.ledger.schema.reviews import reviews
 from rejoinder.ledger.schema.trust import audits, trust
 from rejoinder.ledger.trust.audits import Audit, Scored, read_audits, read_scored
-from rejoinder.ledger.trust.router import Router
+from rejoinder.ledger.trust.router import RoutedPart
 from rejoinder.routing import AppState, Mode
-from rejoinder.settings.sections import LEAST_BUDGET, MOST_BUDGET, TrustSettings
+from rejoinder.settings.sections import LEAST_BUDGET, MOST_BUDGET
 
 _LONGEST_NAME = 255
 _RECENT_DRAFTS = 5_000
@@ -48,12 +48,7 @@ class AppTrust:
         return AppState(mode=self.mode, status=self.evidence.status, usual_audit_share=audit_share)
 
 
-class Trust:
-    def __init__(self, database: Database, router: Router, settings: TrustSettings) -> None:
-        self._database = database
-        self._router = router
-        self._settings = settings
-
+class Trust(RoutedPart):
     def all(self, model_id: str | None, also: Collection[str] = ()) -> dict[str, AppTrust]:
         """The apps with terms or audits, and those in `also`, given the model in use."""
         with self._database.read() as transaction:
@@ -133,7 +128,7 @@ class Trust:
                 audits_of[group_of[audit.app_id]].append(audit)
         apps = {}
         for group, pooled in members.items():
-            budget = min(member.budget or self._settings.budget for member in pooled)
+            budget = min(member.budget or self._settings.trust.budget for member in pooled)
             recount_after = max(member.recount_after for member in pooled)
             evidence = _replay(audits_of[group], budget / 100, recount_after, model_id)
             for member in pooled:

@@ -9,7 +9,7 @@ from datetime import datetime
 
 import sqlalchemy as sa
 
-from rejoinder.ledger.database import Database, Transaction
+from rejoinder.ledger.database import LedgerPart, Transaction
 from rejoinder.ledger.reviews.entries import REVIEW_COLUMNS, read_candidates, read_review
 from rejoinder.ledger.reviews.lookup import has_key
 from rejoinder.ledger.schema.desk import verdicts
@@ -30,10 +30,7 @@ class Verdict:
     at: datetime
 
 
-class Verdicts:
-    def __init__(self, database: Database) -> None:
-        self._database = database
-
+class Verdicts(LedgerPart):
     def all(self, key: ReviewKey | None = None) -> list[Verdict]:
         """Oldest first: every review's, or one's."""
         earlier = (revisions.c.review_pk == reviews.c.id) & (
@@ -51,19 +48,18 @@ class Verdicts:
             .where(has_key(key) if key else sa.true())
             .order_by(verdicts.c.at, verdicts.c.review_pk, verdicts.c.good)
         )
-        with self._database.read() as transaction:
-            return [
-                Verdict(
-                    review=read_review(row),
-                    revision=row.its_revision,
-                    draft=Candidate(row.its_text, Source(row.its_source), id=row.its_candidate_id),
-                    model_id=row.its_model_id,
-                    good=row.its_good,
-                    actor=row.its_actor,
-                    at=row.its_at,
-                )
-                for row in transaction.execute(query)
-            ]
+        return [
+            Verdict(
+                review=read_review(row),
+                revision=row.its_revision,
+                draft=Candidate(row.its_text, Source(row.its_source), id=row.its_candidate_id),
+                model_id=row.its_model_id,
+                good=row.its_good,
+                actor=row.its_actor,
+                at=row.its_at,
+            )
+            for row in self._database.fetch(query)
+        ]
 
 
 def judge(

@@ -43,7 +43,7 @@ class Reason(StrEnum):
     WRONG_LANGUAGE = "wrong_language", "The draft is in another language than the review."
     BANNED_WORD = "banned_word", "The draft has a word that your settings never post."
     ASKS_FOR_RATING = "asks_for_rating", "The draft asks for a better rating."
-    LOW_CONFIDENCE = "low_confidence", "The filter isn't sure that the draft fits the review."
+    LOW_CONFIDENCE = "low_confidence", "The draft may not fit the review."
 
     # The risk budget. The draft would have been posted.
     AUDIT = "audit", "A random check. If it is fit to post, approve it without any change."

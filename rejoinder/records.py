@@ -25,11 +25,13 @@ class ReviewKey(NamedTuple):
     review_id: str
 
 
+def storable(text: str) -> str:
+    """Without NULs, which PostgreSQL refuses, and half emoji, which no encoder takes."""
+    return text.replace("\0", "").encode(errors="ignore").decode().strip()
+
+
 def _storable(value: object) -> object:
-    """Drop NULs, which PostgreSQL refuses, and half emoji, which no encoder takes."""
-    if isinstance(value, str):
-        return value.replace("\0", "").encode(errors="ignore").decode().strip()
-    return value
+    return storable(value) if isinstance(value, str) else value
 
 
 def _none_if_blank(value: object) -> object:

@@ -5,9 +5,8 @@ import io
 import re
 from collections.abc import Iterable, Iterator, Sequence
 
-from ingest.files.layout import Layout
+from ingest.files.layout import HEADER_SEARCH_ROWS, Layout, Table, header_merit
 from ingest.files.rows import Row
-from ingest.files.table import HEADER_SEARCH_ROWS, Table, header_merit
 
 _SEPARATORS = ",;\t|"
 _LONGEST_HEADER = 20_000

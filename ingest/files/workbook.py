@@ -8,9 +8,8 @@ from collections.abc import Iterator
 from openpyxl import load_workbook
 from openpyxl.utils.escape import unescape
 
-from ingest.files.layout import Layout
+from ingest.files.layout import HEADER_SEARCH_ROWS, Layout, Table, header_merit, is_blank
 from ingest.files.rows import FileError, Row, check_row_count
-from ingest.files.table import HEADER_SEARCH_ROWS, Table, header_merit, is_blank
 
 _MAX_COLUMNS = 500
 

@@ -4,16 +4,21 @@ import threading
 import time
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import closing
+from contextlib import closing, suppress
 
 import structlog
 from kafka import TopicPartition
 from kafka.consumer.fetcher import ConsumerRecord
 from kafka.errors import AuthorizationError, KafkaError
 
-from ingest.kafka.dead_letters import describe
+from ingest.kafka.dead_letters import announce, describe
 from ingest.kafka.messages import InvalidMessageError, decode_review
-from rejoinder.connectors.kafka import open_consumer
+from rejoinder.connectors.kafka import (
+    GroupProgress,
+    KafkaUnreachableError,
+    Publisher,
+    open_consumer,
+)
 from rejoinder.errors import UserError
 from rejoinder.ledger import Arrival, DeadLetter, Ledger, LedgerUnavailableError
 from rejoinder.settings.sections import KafkaSettings
@@ -29,6 +34,7 @@ _OUTCOMES = {
     Arrival.ANSWERED: "answered",
     Arrival.DUPLICATE: "duplicate",
 }
+_UPKEEP_SECONDS = 2
 
 
 class Consumer:
@@ -156,3 +162,27 @@ class Consumer:
             _log.warning("commit_failed", error=str(error))
         else:
             self._has_uncommitted = False
+
+
+def keep_up(
+    settings: KafkaSettings, ledger: Ledger, health: Health, stopping: threading.Event
+) -> None:
+    """Measure the lag and copy dead letters, in a thread where that holds up no partition."""
+    with closing(GroupProgress(settings)) as progress, Publisher(settings) as publisher:
+        while not stopping.is_set():
+            health.beat("upkeep")
+            health.report("kafka", _measure_lag(progress, settings))
+            with suppress(LedgerUnavailableError):  # The consumer reports it.
+                if problem := announce(ledger, publisher, settings):
+                    _log.warning("dead_letters_not_copied", error=problem)
+            stopping.wait(_UPKEEP_SECONDS)
+
+
+def _measure_lag(progress: GroupProgress, settings: KafkaSettings) -> str | None:
+    try:
+        partitions = progress.by_partition()
+    except KafkaUnreachableError as error:
+        return str(error)
+    for partition, (committed, end) in partitions.items():
+        metrics.LAG.labels(partition).set(end - committed)
+    return None if partitions else f"The topic {settings.reviews_topic} doesn't exist."

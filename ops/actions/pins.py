@@ -84,7 +84,7 @@ def preview(settings: Settings, ledger: Ledger, pin: Pin) -> list[Matched]:
 
 
 def apply(ledger: Ledger, pin: Pin) -> tuple[int, int]:
-    """Put it in force. Gives its id, and how many waiting reviews will be decided again."""
+    """Put it in force. Gives its id, and how many waiting reviews will get a new draft."""
     id_ = ledger.pins.add(pin)
     return id_, ledger.redrafting.redraft(_waiting_for(ledger, pin), f"Pin {id_} matches it.")
 

@@ -13,6 +13,11 @@ MODES = {
     Mode.PRAISE: "Posts replies to plain praise, and holds the rest.",
     Mode.AUTO: "Posts every draft that it can vouch for.",
 }
+STATUSES = {
+    Status.UNCALIBRATED: "Still being checked",
+    Status.CERTIFIED: "Proven",
+    Status.SUSPENDED: "Suspended",
+}
 
 
 def summary(app: "AppTrust") -> str:
@@ -35,10 +40,10 @@ def next_step(app: "AppTrust", audit_share: float) -> str:
     evidence = app.evidence
     if not audit_share:
         return "Audits are off (trust.audit_share is 0), so nothing is being checked."
-    drawn = f"{100 * app.state(audit_share).audit_share:g}% of would-be posts are drawn for one."
+    drawn = f"{100 * app.state(audit_share).audit_share:g} in a hundred come to you first."
     if evidence.status is Status.CERTIFIED:
         return f"Checks go on, to catch a change: {drawn}"
-    goal = "posts again" if evidence.status is Status.SUSPENDED else "is certified"
+    goal = "posts again" if evidence.status is Status.SUSPENDED else "is proven"
     needed = evidence.checks_needed
     checks = "1 more check passes" if needed == 1 else f"{needed:,} more checks pass"
     return f"It {goal} once {checks}, if none fails. {drawn}"
@@ -46,3 +51,12 @@ def next_step(app: "AppTrust", audit_share: float) -> str:
 
 def counted(count: int, noun: str, plural: str | None = None) -> str:
     return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
+
+
+def stopped(count: int) -> str:
+    """To follow the sentence about a switch."""
+    return f" Stopped {counted(count, 'reply', 'replies')} on the way out." if count else ""
+
+
+def redrafted(count: int) -> str:
+    return f" {counted(count, 'waiting review')} will get a new draft." if count else ""

@@ -86,7 +86,7 @@ class AuthMiddleware:
                 state.account, state.session = session.account, session
                 state.csrf_token = csrf_token(secret)
         except LedgerUnavailableError:
-            problem = "The ledger can't be reached. Try again shortly."
+            problem = "The database can't be reached. Try again shortly."
             raise HTTPException(HTTPStatus.SERVICE_UNAVAILABLE, problem) from None
         if state.account is None and is_api:
             problem = "Send a valid API token, as `Authorization: Bearer TOKEN`."

@@ -1,5 +1,6 @@
 """Finding the home folder, and setting it up on first use."""
 
+import getpass
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -63,3 +64,10 @@ def open_ledger(home: Path | None) -> Iterator[tuple[Settings, "Ledger"]]:
     settings = open_home(home)
     with Ledger(settings) as ledger:
         yield settings, ledger
+
+
+def actor() -> str:
+    try:
+        return getpass.getuser()
+    except (KeyError, OSError):  # A container's user may have no name.
+        return "command line"

@@ -41,3 +41,6 @@ Columns = Annotated[
 Dates = Annotated[
     DateOrder | None, typer.Option("--date-order", help="How to read a date such as 03/04/2025.")
 ]
+OfApp = Annotated[str | None, typer.Option("--app", metavar="ID", help="Only for this app.")]
+AppArgument = Annotated[str, typer.Argument(metavar="APP")]
+Device = Annotated[str | None, typer.Option(metavar="NAME", help="auto, cpu, cuda or cuda:N.")]

@@ -15,7 +15,7 @@ from ops.auth.middleware import AuthMiddleware
 from ops.desk import overview
 from ops.desk.access import accounts, erasing, own_account, sign_in
 from ops.desk.apps import pins, saved, topics, trust, voice
-from ops.desk.queue import answering, groups, lists, pause, review
+from ops.desk.queue import answering, groups, lists, review
 from ops.desk.rendering import render, status_of
 from rejoinder.errors import UserError
 from rejoinder.ledger import Ledger, LedgerUnavailableError
@@ -48,7 +48,6 @@ def create_app(settings: Settings, ledger: Ledger, health: Health | None = None)
         pins,
         topics,
         trust,
-        pause,
         overview,
         erasing,
         api,
@@ -79,7 +78,7 @@ def _explain(request: Request, error: Exception) -> Response:
             )
         case LedgerUnavailableError():
             status = HTTPStatus.SERVICE_UNAVAILABLE
-            detail = "The ledger can't be reached just now. Nothing was changed; try again."
+            detail = "The database can't be reached just now. Nothing was changed; try again."
         case UserError():
             status = status_of(error)
     response: Response

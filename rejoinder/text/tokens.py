@@ -6,6 +6,8 @@ from itertools import chain, filterfalse, pairwise
 
 import regex
 
+from rejoinder.records import storable
+
 _UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}ー"
 _WORD = rf"[[\p{{L}}\p{{M}}\p{{N}}_]--[{_UNSPACED}]]+"
 
@@ -88,8 +90,8 @@ def sentences(text: str) -> tuple[str, ...]:
     return tuple(text[start:end] for start, end in pairwise(cuts) if start < end)
 
 
-def tidied(text: str) -> str:
-    return text.replace("\0", "").replace("\r\n", "\n").encode(errors="ignore").decode().strip()
+def tidied(typed: str) -> str:
+    return storable(typed).replace("\r\n", "\n")
 
 
 def stem(word: str) -> str:

@@ -15,8 +15,7 @@ from nn.core.layers import Dropout
 from nn.core.model import CoRe
 from nn.core.runner import CoreRunner
 from nn.core.training.checkpoint import Checkpoint
-from nn.core.training.fit import CoreFit
-from nn.core.training.glove import load_glove
+from nn.core.training.fit import CoreFit, load_glove
 from nn.core.training.loop import validation_loss
 from nn.core.training.parallel_gradients import loss_on, side_by_side
 from nn.core.training.training_examples import TrainingBatch, TrainingExample, retrieved_at_the_time

@@ -2,16 +2,18 @@
 
 import random
 import time
+from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
 import structlog
 import torch
 
+from index.terms import term
 from nn.core.engine import Prompt
 from nn.core.model import CoRe
 from nn.core.training.checkpoint import Checkpoint, Progress
-from nn.core.training.glove import load_glove
 from nn.core.training.loop import train
 from nn.core.training.training_examples import (
     TrainingBatch,
@@ -22,6 +24,7 @@ from nn.core.training.training_examples import (
 from nn.core.vocabulary import AppVocabulary, Vocabulary
 from nn.history.past_replies import PastReply, Query
 from nn.history.retrieval import Retrieved
+from rejoinder.errors import UserError
 from rejoinder.settings.sections import TrainingSettings
 
 _log = structlog.get_logger()
@@ -102,3 +105,31 @@ class CoreFit:
             batches += in_batches(learned, app, self.settings.batch_size)
             validation += in_batches(held_out, app, self.settings.batch_size)
         return batches, validation
+
+
+@torch.no_grad()
+def load_glove(path: Path, model: CoRe, vocabulary: Vocabulary) -> int:
+    """Returns how many embeddings the file gave."""
+    tokens = defaultdict(list)
+    for token, id_ in vocabulary.token_ids.items():
+        tokens[token.strip().lower()].append(id_)
+    terms = dict(vocabulary.term_ids)
+    size, loaded = model.tokens.embedding_dim, 0
+    try:
+        with path.open(encoding="utf-8-sig") as lines:
+            for number, line in enumerate(lines, 1):
+                word, *values = line.rstrip().split(" ")
+                rows = [model.tokens.weight[id_] for id_ in tokens.pop(word, [])]
+                if id_ := terms.pop(term(word), 0):  # The commonest form of a term comes first.
+                    rows.append(model.terms.weight[id_])
+                if word and (rows or number == 1) and len(values) != size:
+                    raise ValueError(
+                        f"line {number} has {len(values)} numbers, "
+                        f"and training.embedding_size is {size}"
+                    )
+                for row in rows if word else ():
+                    row.copy_(torch.tensor([float(value) for value in values]))
+                    loaded += 1
+    except (OSError, ValueError) as error:
+        raise UserError(f"Can't use the GloVe file {path}: {error}") from None
+    return loaded

@@ -8,7 +8,7 @@ import typer
 
 from ops.actions.wording import counted
 from ops.cli.home import open_ledger
-from ops.cli.options import AsJson, Home
+from ops.cli.options import AppArgument, AsJson, Home
 from ops.cli.output import print_json, print_table, say
 from rejoinder.errors import UserError
 from rejoinder.records import Store
@@ -29,8 +29,6 @@ _APPLE_ID = re.compile(r"(?:ios:|id)?([0-9]{1,20})")
 _KEY_ID = re.compile(r"[A-Za-z0-9]{1,64}")
 _ISSUER_ID = re.compile(r"[A-Za-z0-9-]{1,64}")
 _KEY_FILE_NAME = re.compile(r"(?:Auth|Api)Key_([A-Za-z0-9]+)")
-
-_App = Annotated[str, typer.Argument(metavar="APP")]
 
 
 @_connect.command()
@@ -133,7 +131,7 @@ def stores(context: typer.Context, as_json: AsJson = False, home: Home = None) -
 
 
 @_stores.command()
-def on(app: _App, home: Home = None) -> None:
+def on(app: AppArgument, home: Home = None) -> None:
     """Post this app's replies to its store, starting with the next one that is decided."""
     with open_ledger(home) as (_, ledger):
         app_id = ledger.connections.require(app).app_id
@@ -142,7 +140,7 @@ def on(app: _App, home: Home = None) -> None:
 
 
 @_stores.command()
-def off(app: _App, home: Home = None) -> None:
+def off(app: AppArgument, home: Home = None) -> None:
     """Stop posting to this app's store. Replies that were on their way go to a person."""
     with open_ledger(home) as (settings, ledger):
         app_id = _stop_posting(settings, ledger, app)
@@ -150,7 +148,7 @@ def off(app: _App, home: Home = None) -> None:
 
 
 @_stores.command()
-def disconnect(app: _App, home: Home = None) -> None:
+def disconnect(app: AppArgument, home: Home = None) -> None:
     """Stop reading from and posting to this app's store. Its reviews and key file stay."""
     from rejoinder.connectors.stores.health import clear_alerts
 

@@ -6,11 +6,10 @@ from typing import Annotated
 import typer
 
 from ops.actions.wording import counted
-from ops.cli.apps.voice import OfApp, Template, redraft_now
-from ops.cli.home import open_ledger
-from ops.cli.options import AsJson, Home
+from ops.cli.apps.voice import Template, redraft_now
+from ops.cli.home import actor, open_ledger
+from ops.cli.options import AppArgument, AsJson, Home
 from ops.cli.output import one_line, print_json, say
-from ops.cli.reviews.queue import actor
 from ops.cli.reviews.results import Result, print_results
 
 commands = typer.Typer()
@@ -35,7 +34,7 @@ _Preview = Annotated[bool, typer.Option("--preview", help="Show what it matches;
 
 @_pin.command()
 def add(
-    app: OfApp,
+    app: AppArgument,
     text: Template,
     phrases: _Phrases = None,
     examples: _Examples = None,
@@ -73,7 +72,7 @@ def add(
         print_json({"id": id_, "until": pin.until.isoformat(), "decided_again": count})
     else:
         say(f"Pin {id_} is in force until {pin.until:%Y-%m-%d %H:%M} UTC.")
-        say(f"{counted(count, 'waiting review')} decided again.")
+        say(f"{counted(count, 'waiting review')} got a new draft.")
 
 
 @_pin.command("list")
@@ -109,4 +108,4 @@ def end(
         ledger.pins.end(id_)
         count = clear_ended_pins(ledger)
         redraft_now(settings, ledger, count)
-    say(f"Pin {id_} has ended. {counted(count, 'waiting review')} decided again.")
+    say(f"Pin {id_} has ended. {counted(count, 'waiting review')} got a new draft.")

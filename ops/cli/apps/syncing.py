@@ -141,8 +141,8 @@ def _post(
 
 
 def _dry_run(settings: Settings, ledger: "Ledger", connection: "Connection", as_json: bool) -> None:
-    from rejoinder.connectors.stores.dry_run import dry_run
     from rejoinder.connectors.stores.opening import open_client
+    from rejoinder.connectors.stores.posting import dry_run
 
     app_id = connection.app_id
     waiting = ledger.store_replies.waiting(app_id)

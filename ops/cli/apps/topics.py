@@ -7,12 +7,11 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from ops.actions.wording import counted
+from ops.actions.wording import counted, stopped
 from ops.cli.apps.voice import redraft_now
-from ops.cli.home import open_ledger
-from ops.cli.options import AsJson, Home
+from ops.cli.home import actor, open_ledger
+from ops.cli.options import AsJson, Home, OfApp
 from ops.cli.output import note, one_line, print_json, progress, say, stars
-from ops.cli.reviews.queue import actor
 from rejoinder.errors import UserError
 from rejoinder.reasons import Reason
 from rejoinder.settings import Settings
@@ -26,16 +25,15 @@ commands = typer.Typer()
 _topics = typer.Typer()
 commands.add_typer(_topics, name="topics")
 
-_OfApp = Annotated[str | None, typer.Option("--app", metavar="ID", help="Only this app's topics.")]
 _Which = Annotated[str, typer.Argument(metavar="TOPIC", help="Its number, name or a keyword.")]
 _Redraft = Annotated[
-    bool, typer.Option("--redraft", help="Decide again the reviews that this has held.")
+    bool, typer.Option("--redraft", help="Draft again for the reviews that this has held.")
 ]
 
 
 @_topics.callback(invoke_without_command=True)
 def topics(
-    context: typer.Context, app: _OfApp = None, as_json: AsJson = False, home: Home = None
+    context: typer.Context, app: OfApp = None, as_json: AsJson = False, home: Home = None
 ) -> None:
     """List what reviews are about, or rename or hold a topic. Learns them if that is due."""
     if context.invoked_subcommand:
@@ -64,7 +62,7 @@ def topics(
 
 @_topics.command()
 def learn(
-    app: _OfApp = None,
+    app: OfApp = None,
     if_due: Annotated[bool, typer.Option("--if-due", help="Only with enough new reviews.")] = False,
     home: Home = None,
 ) -> None:
@@ -78,7 +76,7 @@ def learn(
 def rename(
     topic: _Which,
     name: Annotated[str, typer.Argument(help="An empty one gives it back its keywords.")],
-    app: _OfApp = None,
+    app: OfApp = None,
     home: Home = None,
 ) -> None:
     """Give a topic a name of your own."""
@@ -89,19 +87,15 @@ def rename(
 
 
 @_topics.command()
-def hold(topic: _Which, app: _OfApp = None, home: Home = None) -> None:
+def hold(topic: _Which, app: OfApp = None, home: Home = None) -> None:
     """Always hold a topic's reviews for a person, and stop its unsent automatic replies."""
     with _chosen(home, app, topic) as (_, ledger, found):
-        stopped = ledger.topics.hold(found, actor())
-    say(one_line(f"Topic {found.id} ({found.name}) is held."))
-    if stopped:
-        say(f"Stopped {counted(stopped, 'reply', 'replies')} on the way out.")
+        count = ledger.topics.hold(found, actor())
+    say(one_line(f"Topic {found.id} ({found.name}) is held.{stopped(count)}"))
 
 
 @_topics.command()
-def release(
-    topic: _Which, redraft: _Redraft = False, app: _OfApp = None, home: Home = None
-) -> None:
+def release(topic: _Which, redraft: _Redraft = False, app: OfApp = None, home: Home = None) -> None:
     """Stop holding a topic."""
     with _chosen(home, app, topic) as (settings, ledger, found):
         ledger.topics.release(found)
@@ -112,7 +106,7 @@ def release(
 
 @_topics.command()
 def end_surge(
-    topic: _Which, redraft: _Redraft = False, app: _OfApp = None, home: Home = None
+    topic: _Which, redraft: _Redraft = False, app: OfApp = None, home: Home = None
 ) -> None:
     """End a surge's alert and its hold now."""
     with _chosen(home, app, topic) as (settings, ledger, found):
@@ -148,7 +142,7 @@ def _redraft(settings: Settings, ledger: "Ledger", topic: "Topic", reason: Reaso
 
     count = redraft_held(ledger, topic, reason)
     redraft_now(settings, ledger, count)
-    say(f"{counted(count, 'waiting review')} decided again.")
+    say(f"{counted(count, 'waiting review')} got a new draft.")
 
 
 def _print(report: "TopicReport") -> None:

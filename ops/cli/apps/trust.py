@@ -4,11 +4,10 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from ops.actions.wording import counted
-from ops.cli.home import open_ledger
+from ops.actions.wording import MODES, STATUSES, next_step, stopped, summary
+from ops.cli.home import actor, open_ledger
 from ops.cli.options import AsJson, Home
 from ops.cli.output import note, one_line, print_json, print_table, say
-from ops.cli.reviews.queue import actor
 from rejoinder.errors import UserError
 from rejoinder.routing import Mode
 
@@ -26,16 +25,16 @@ def mode(
     home: Home = None,
 ) -> None:
     """Show or set how much an app may post by itself."""
-    from ops.actions.wording import MODES
     from workers.stages.alert import read_trust
 
     with open_ledger(home) as (settings, ledger):
-        stopped = ledger.trust.set(app_id, actor=actor(), mode=chosen) if chosen else 0
+        count = ledger.trust.set(app_id, actor=actor(), mode=chosen) if chosen else 0
         app = read_trust(settings, ledger, [app_id])[app_id]
         _note_if_unknown(ledger, app_id)
-    say(f"{one_line(app_id)} is in {app.mode} mode, and {app.evidence.status}. {MODES[app.mode]}")
-    if stopped:
-        say(f"Stopped and held {counted(stopped, 'reply', 'replies')} on the way out.")
+    standing = (
+        f"{one_line(app_id)} is in {app.mode} mode, and {STATUSES[app.evidence.status].lower()}."
+    )
+    say(f"{standing} {MODES[app.mode]}{stopped(count)}")
 
 
 @commands.command()
@@ -55,7 +54,6 @@ def trust(
     home: Home = None,
 ) -> None:
     """Show what the audits say of each app, or set one's risk budget."""
-    from ops.actions.wording import next_step, summary
     from workers.stages.alert import check_trust, read_trust
 
     changing = budget is not None or pool is not None

@@ -9,10 +9,9 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from ops.actions.wording import counted
-from ops.cli.home import open_ledger
-from ops.cli.options import AsJson, Home
+from ops.cli.home import actor, open_ledger
+from ops.cli.options import AppArgument, AsJson, Home
 from ops.cli.output import one_line, print_json, print_table, say
-from ops.cli.reviews.queue import actor
 from rejoinder.settings import Settings
 from rejoinder.voice import Starter
 
@@ -27,7 +26,6 @@ _starters = typer.Typer(help="Edit and approve the replies for an app with no hi
 commands.add_typer(_voice, name="voice")
 commands.add_typer(_starters, name="starters")
 
-OfApp = Annotated[str, typer.Argument(metavar="APP")]
 Template = Annotated[str, typer.Argument(metavar="TEXT", help="May have {name}, {app}, {contact}.")]
 _What = Annotated[
     str, typer.Argument(metavar="CONTACT|ID", help="A contact, or a reply's id from `voice show`.")
@@ -37,7 +35,7 @@ _Limit = Annotated[int, typer.Option(min=1, metavar="N", help="How many replies 
 
 
 @_voice.command()
-def show(app: OfApp, limit: _Limit = 20, as_json: AsJson = False, home: Home = None) -> None:
+def show(app: AppArgument, limit: _Limit = 20, as_json: AsJson = False, home: Home = None) -> None:
     """List every address, link and number in the app's replies, and its commonest replies."""
     with _editor(home, app) as editor:
         voice, summary = editor.voice(), editor.summary().with_edits(editor.voice(), limit)
@@ -59,27 +57,30 @@ def show(app: OfApp, limit: _Limit = 20, as_json: AsJson = False, home: Home = N
 
 
 @_voice.command()
-def keep(app: OfApp, what: _What, home: Home = None) -> None:
+def keep(app: AppArgument, what: _What, home: Home = None) -> None:
     """Keep it as it was written, undoing any edit. A kept contact is never taken for stale."""
     _edit(home, app, what, "keep")
 
 
 @_voice.command()
 def replace(
-    app: OfApp, what: _What, new: Annotated[str, typer.Argument(metavar="NEW")], home: Home = None
+    app: AppArgument,
+    what: _What,
+    new: Annotated[str, typer.Argument(metavar="NEW")],
+    home: Home = None,
 ) -> None:
     """Replace a contact everywhere, or rewrite a reply, in waiting and later drafts."""
     _edit(home, app, what, "replace", new)
 
 
 @_voice.command()
-def retire(app: OfApp, what: _What, home: Home = None) -> None:
+def retire(app: AppArgument, what: _What, home: Home = None) -> None:
     """Never draft this reply again, or any reply that gives this contact."""
     _edit(home, app, what, "retire")
 
 
 @_starters.command("show")
-def show_starters(app: OfApp, as_json: AsJson = False, home: Home = None) -> None:
+def show_starters(app: AppArgument, as_json: AsJson = False, home: Home = None) -> None:
     """List the app's starter replies, and whether each is approved."""
     with _editor(home, app) as editor:
         voice = editor.voice()
@@ -95,14 +96,14 @@ def show_starters(app: OfApp, as_json: AsJson = False, home: Home = None) -> Non
 
 
 @_starters.command("edit")
-def edit_starter(app: OfApp, starter: _Which, text: Template, home: Home = None) -> None:
+def edit_starter(app: AppArgument, starter: _Which, text: Template, home: Home = None) -> None:
     """Change a starter's words. They need a new approval."""
     with _editor(home, app) as editor:
         _say_changed(editor.edit_starter(starter, text))
 
 
 @_starters.command("reset")
-def reset_starter(app: OfApp, starter: _Which, home: Home = None) -> None:
+def reset_starter(app: AppArgument, starter: _Which, home: Home = None) -> None:
     """Bring back the words that it came with."""
     with _editor(home, app) as editor:
         _say_changed(editor.edit_starter(starter, None))
@@ -110,7 +111,7 @@ def reset_starter(app: OfApp, starter: _Which, home: Home = None) -> None:
 
 @_starters.command("approve")
 def approve_starter(
-    app: OfApp,
+    app: AppArgument,
     starter: _Which,
     waiting: Annotated[
         bool, typer.Option("--waiting", help="Also answer the reviews that wait only for it.")
@@ -127,11 +128,11 @@ def approve_starter(
         if waiting:
             count = editor.release_starters()
             redraft_now(settings, ledger, count)
-            say(f"{counted(count, 'waiting review')} decided again.")
+            say(f"{counted(count, 'waiting review')} got a new draft.")
 
 
 @_starters.command("withdraw")
-def withdraw_starter(app: OfApp, starter: _Which, home: Home = None) -> None:
+def withdraw_starter(app: AppArgument, starter: _Which, home: Home = None) -> None:
     """Take its approval back, so that it is held again."""
     with _editor(home, app) as editor:
         editor.withdraw_starter(starter)

@@ -12,7 +12,7 @@ from rich.progress import Progress
 
 from ops.actions.wording import counted
 from ops.cli.home import open_ledger
-from ops.cli.options import AppId, AsJson, Columns, Dates, Home
+from ops.cli.options import AppId, AsJson, Columns, Dates, Device, Home
 from ops.cli.output import note, print_json, print_table, say
 from ops.cli.reviews.files import read_files
 from rejoinder.errors import UserError
@@ -25,15 +25,13 @@ if TYPE_CHECKING:
 
 commands = typer.Typer()
 
-_Device = Annotated[str | None, typer.Option(help="auto, cpu, cuda or cuda:N.")]
-
 
 @commands.command()
 def train(
     minutes: Annotated[
         float | None, typer.Option(help="The most that it may take. Default: 20.")
     ] = None,
-    device: _Device = None,
+    device: Device = None,
     glove: Annotated[
         Path | None,
         typer.Option(exists=True, dir_okay=False, help="Start the embeddings from a GloVe file."),
@@ -101,7 +99,7 @@ def _refit(settings: Settings, ledger: "Ledger") -> str:
     import workers.models.refit
 
     if verdicts := workers.models.refit.refit(settings, ledger).verdicts:
-        return f"The filter has learned from {counted(verdicts, 'verdict')} since its training."
+        return f"Learned from {counted(verdicts, 'verdict')} given since the last training."
     return "There are no verdicts to learn from since the last training."
 
 
@@ -130,7 +128,7 @@ def evaluate(
     app: AppId = None,
     column: Columns = None,
     date_order: Dates = None,
-    device: _Device = None,
+    device: Device = None,
     beam_size: Annotated[int | None, typer.Option(help="1 is greedy decoding.")] = None,
     as_json: AsJson = False,
     home: Home = None,

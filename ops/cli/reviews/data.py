@@ -7,10 +7,9 @@ from typing import Annotated
 import typer
 
 from ops.actions.wording import counted
-from ops.cli.home import find_home, open_ledger
-from ops.cli.options import Home
+from ops.cli.home import actor, find_home, open_ledger
+from ops.cli.options import Home, OfApp
 from ops.cli.output import one_line, print_table, say
-from ops.cli.reviews.queue import actor
 from rejoinder.errors import UserError
 from rejoinder.records import ReviewKey
 from rejoinder.settings import load_settings
@@ -18,13 +17,12 @@ from rejoinder.settings import load_settings
 commands = typer.Typer()
 
 _SHOWN = 50
-_OfApp = Annotated[str | None, typer.Option("--app", metavar="ID", help="Only this app's reviews.")]
 _Archive = Annotated[Path, typer.Argument(metavar="FILE", help="A zip file.")]
 
 
 @commands.command()
 def export(
-    app: _OfApp = None,
+    app: OfApp = None,
     days: Annotated[
         int | None, typer.Option(min=1, max=36_500, metavar="N", help="Only the last N days.")
     ] = None,
@@ -40,7 +38,7 @@ def export(
 @commands.command()
 def erase(
     wanted: Annotated[str, typer.Argument(metavar="AUTHOR_OR_REVIEW_ID")],
-    app: _OfApp = None,
+    app: OfApp = None,
     yes: Annotated[bool, typer.Option("--yes", help="Don't ask first.")] = False,
     home: Home = None,
 ) -> None:

@@ -1,6 +1,5 @@
 """`queue`: the reviews that wait for a person."""
 
-import getpass
 import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -9,10 +8,10 @@ import typer
 
 from ops.actions.entries import entry_fields
 from ops.actions.wording import counted
-from ops.cli.home import open_ledger
-from ops.cli.options import AsJson, Home
+from ops.cli.home import actor, open_ledger
+from ops.cli.options import AsJson, Home, OfApp
 from ops.cli.output import one_line, print_json, say, stars
-from ops.cli.reviews.entries import print_entry
+from ops.cli.reviews.results import print_entry
 from rejoinder.errors import UserError
 from rejoinder.reasons import Reason
 
@@ -25,7 +24,6 @@ commands.add_typer(_queue, name="queue")
 
 _SHOWN = 20
 _ReviewId = Annotated[str, typer.Argument(metavar="REVIEW_ID")]
-_OfApp = Annotated[str | None, typer.Option("--app", metavar="ID", help="Only this app's reviews.")]
 _Reason = Annotated[Reason | None, typer.Option(metavar="CODE", help="Only those held for this.")]
 _Topic = Annotated[
     str | None, typer.Option("--topic", metavar="TOPIC", help="Only those about this topic.")
@@ -42,7 +40,7 @@ _Revision = Annotated[
 @_queue.callback(invoke_without_command=True)
 def queue(
     context: typer.Context,
-    app: _OfApp = None,
+    app: OfApp = None,
     reason: _Reason = None,
     topic: _Topic = None,
     limit: _Limit = None,
@@ -58,7 +56,7 @@ def queue(
 
 @_queue.command("list")
 def list_held(
-    app: _OfApp = None,
+    app: OfApp = None,
     reason: _Reason = None,
     topic: _Topic = None,
     limit: _Limit = None,
@@ -92,7 +90,7 @@ def list_held(
 
 @_queue.command()
 def show(
-    review_id: _ReviewId, app: _OfApp = None, as_json: AsJson = False, home: Home = None
+    review_id: _ReviewId, app: OfApp = None, as_json: AsJson = False, home: Home = None
 ) -> None:
     """Show a review, its draft, why it was held, and what the draft drew on."""
     with open_ledger(home) as (settings, ledger):
@@ -105,7 +103,7 @@ def show(
 
 @_queue.command()
 def approve(
-    review_id: _ReviewId, app: _OfApp = None, revision: _Revision = None, home: Home = None
+    review_id: _ReviewId, app: OfApp = None, revision: _Revision = None, home: Home = None
 ) -> None:
     """Post the draft as it is."""
     _post(home, review_id, app, None, revision)
@@ -116,7 +114,7 @@ def edit(
     review_id: _ReviewId,
     text: Annotated[str | None, typer.Argument(help="The reply; - reads standard input.")] = None,
     text_option: Annotated[str | None, typer.Option("--text", help="The same as TEXT.")] = None,
-    app: _OfApp = None,
+    app: OfApp = None,
     revision: _Revision = None,
     home: Home = None,
 ) -> None:
@@ -129,7 +127,7 @@ def edit(
 
 @_queue.command()
 def dismiss(
-    review_id: _ReviewId, app: _OfApp = None, revision: _Revision = None, home: Home = None
+    review_id: _ReviewId, app: OfApp = None, revision: _Revision = None, home: Home = None
 ) -> None:
     """Leave a review unanswered."""
     with open_ledger(home) as (_, ledger):
@@ -163,10 +161,3 @@ def _find(ledger: "Ledger", review_id: str, app: str | None) -> "Entry":
     if entry := ledger.reviews.get(keys[0]) if keys else None:
         return entry
     raise UserError(f"There is no review {review_id}. `rejoinder queue` lists the held ones.")
-
-
-def actor() -> str:
-    try:
-        return getpass.getuser()
-    except (KeyError, OSError):  # A container's user may have no name.
-        return "command line"

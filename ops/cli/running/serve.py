@@ -6,11 +6,10 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from ops.actions.wording import counted
-from ops.cli.home import open_ledger
+from ops.actions.wording import counted, stopped
+from ops.cli.home import actor, open_ledger
 from ops.cli.options import Home
 from ops.cli.output import say
-from ops.cli.reviews.queue import actor
 from rejoinder.settings import Settings
 
 if TYPE_CHECKING:
@@ -25,7 +24,7 @@ _DeskOnly = Annotated[
     bool, typer.Option("--desk-only", help="Leave drafting and delivering to the workers.")
 ]
 _Redraft = Annotated[
-    bool, typer.Option("--redraft", help="Decide again what was held only for the pause.")
+    bool, typer.Option("--redraft", help="Draft again for what was held only for the pause.")
 ]
 
 
@@ -46,10 +45,8 @@ def serve(
 def pause(home: Home = None) -> None:
     """Stop all automatic posting at once. Reviews wait for a person instead."""
     with open_ledger(home) as (_, ledger):
-        stopped = ledger.pause.set(actor())
-    say("Automatic posting is paused. `rejoinder resume` starts it again.")
-    if stopped:
-        say(f"Stopped and held {counted(stopped, 'reply', 'replies')} on the way out.")
+        count = ledger.pause.set(actor())
+    say(f"Automatic posting is paused.{stopped(count)} `rejoinder resume` starts it again.")
 
 
 @commands.command()

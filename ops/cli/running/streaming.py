@@ -12,7 +12,7 @@ import typer
 
 from ops.actions.wording import counted
 from ops.cli.home import open_home, open_ledger
-from ops.cli.options import AppId, AsJson, Columns, Dates, Files, Home
+from ops.cli.options import AppId, AsJson, Columns, Dates, Device, Files, Home
 from ops.cli.output import print_json, progress, say
 from ops.cli.reviews.files import read_files
 from workers import Queue
@@ -27,9 +27,6 @@ commands = typer.Typer()
 _Queues = Annotated[
     list[Queue] | None, typer.Option("--queue", help="The work to take. Default: both.")
 ]
-_Device = Annotated[
-    str | None, typer.Option(metavar="NAME", help="Where to draft: auto, cpu, cuda or cuda:N.")
-]
 _Port = Annotated[
     int | None,
     typer.Option(min=1, max=65_535, metavar="N", help="Serve /metrics, /healthz and /readyz here."),
@@ -40,8 +37,7 @@ _Host = Annotated[str, typer.Option(metavar="ADDRESS", help="The address for --p
 @commands.command()
 def consume(port: _Port = None, host: _Host = "127.0.0.1", home: Home = None) -> None:
     """Store the reviews that arrive on Kafka, and wake the workers."""
-    from ingest.kafka.consumer import Consumer
-    from ingest.kafka.upkeep import keep_up
+    from ingest.kafka.consumer import Consumer, keep_up
     from workers.runtime.wakeups import Waker
 
     stopping = threading.Event()
@@ -61,7 +57,7 @@ def consume(port: _Port = None, host: _Host = "127.0.0.1", home: Home = None) ->
 @commands.command()
 def worker(
     queue: _Queues = None,
-    device: _Device = None,
+    device: Device = None,
     port: _Port = None,
     host: _Host = "127.0.0.1",
     home: Home = None,

@@ -68,7 +68,7 @@ def add(
     if not typed.apply:
         return _show(request, settings, ledger, typed, pins.preview(settings, ledger, pin))
     _id, count = pins.apply(ledger, pin)
-    return redirect("/pins", f"Pinned. {counted(count, 'waiting review')} will be decided again.")
+    return redirect("/pins", f"Pinned. {counted(count, 'waiting review')} will get a new draft.")
 
 
 @router.post("/pins/end")

@@ -5,7 +5,7 @@ from typing import Annotated
 from fastapi import APIRouter, Form, Request, Response
 
 from ops.actions.topic_report import report_topics
-from ops.actions.wording import counted
+from ops.actions.wording import counted, redrafted, stopped
 from ops.auth.dependencies import Agent, TheLedger, TheTopic, Viewer
 from ops.desk.apps.names import app_names
 from ops.desk.rendering import link, redirect, render
@@ -58,8 +58,7 @@ def rename(
 
 @router.post("/{topic_id}/hold")
 def hold(account: Agent, ledger: TheLedger, topic: TheTopic) -> Response:
-    stopped = ledger.topics.hold(topic, account.name)
-    rest = f" Stopped {counted(stopped, 'reply', 'replies')} on the way out." if stopped else ""
+    rest = stopped(ledger.topics.hold(topic, account.name))
     return _back(topic, f"Reviews about {topic.name} will wait for a person.{rest}")
 
 
@@ -86,5 +85,4 @@ def _most_pressing(ledger: Ledger) -> str | None:
 
 
 def _back(topic: Topic, notice: str, again: int = 0) -> Response:
-    rest = f" {counted(again, 'waiting review')} will be decided again." if again else ""
-    return redirect(link("/topics", app=topic.app_id), notice + rest)
+    return redirect(link("/topics", app=topic.app_id), notice + redrafted(again))

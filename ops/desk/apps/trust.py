@@ -5,7 +5,7 @@ from typing import Annotated
 from fastapi import APIRouter, Form, Query, Request, Response
 
 from ops.actions import wording
-from ops.actions.wording import counted
+from ops.actions.wording import stopped
 from ops.auth.dependencies import Admin, TheLedger, TheSettings, Viewer
 from ops.desk.apps.names import app_names
 from ops.desk.apps.risk_curve import risk_curve
@@ -58,10 +58,9 @@ def set_terms(
     budget: Annotated[float, Form()],
     pool: _Text = "",
 ) -> Response:
-    stopped = ledger.trust.set(app_id, actor=account.name, mode=mode, budget=budget, pool=pool)
+    count = ledger.trust.set(app_id, actor=account.name, mode=mode, budget=budget, pool=pool)
     check_trust(settings, ledger)
-    rest = f" Stopped {counted(stopped, 'reply', 'replies')} on the way out." if stopped else ""
-    return redirect(link("/trust", app_id=app_id), f"Saved.{rest}")
+    return redirect(link("/trust", app_id=app_id), f"Saved.{stopped(count)}")
 
 
 @router.post("/trust/restart")

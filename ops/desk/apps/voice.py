@@ -129,7 +129,7 @@ def starter(
 @router.post("/voice/release")
 def release(_: Agent, page: _ThePage) -> Response:
     def change(editor: VoiceEditor) -> str:
-        return f"{counted(editor.release_starters(), 'review')} will be decided again."
+        return f"{counted(editor.release_starters(), 'review')} will get a new draft."
 
     return page.act(change, {})
 

@@ -1,16 +1,64 @@
-"""The overview's six figures, each with the words and the chart that explain it."""
+"""The overview's six figures, each with its words and a stacked bar chart.
 
-from collections.abc import Callable
+Charts are laid out in shares of the plot, so that the SVG fits any width.
+"""
+
+import math
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date
 from statistics import fmean, median
+from typing import NamedTuple
 
 from ops.actions.wording import counted
-from ops.desk.overview.charts import Chart, Series
 from rejoinder.ledger import Origin
 from rejoinder.ledger.desk.figures import LONGER, WAITS, Day, Figures, in_bands
 
+_MOST_LABELS = 8
+_LABELS_ON_A_LONG_AXIS = 4
 _UNKNOWN = "–"
+
+
+class Series(NamedTuple):
+    name: str
+    tone: str  # A class in admin.css.
+
+
+class Bar(NamedTuple):
+    label: str
+    is_labelled: bool
+    description: str
+    pieces: list[tuple[str, float, float]]  # Tone, and the shares of the height where it lies.
+
+
+@dataclass(frozen=True)
+class Chart:
+    series: Sequence[Series]
+    values: Mapping[str, Sequence[float] | None]  # By label, one for each series; None if unknown.
+    unit: str = ""
+
+    @property
+    def top(self) -> int:
+        """A round number whose half is whole."""
+        if self.unit == "%":
+            return 100
+        tallest = max([2, *(sum(stack) for stack in self.values.values() if stack)])
+        power: int = 10 ** math.floor(math.log10(tallest / 2))
+        return next(step * power for step in (2, 4, 6, 8, 10, 16, 20) if step * power >= tallest)
+
+    def bars(self) -> Iterator[Bar]:
+        count, top = len(self.values), self.top
+        every = 1 if count <= _MOST_LABELS else math.ceil(count / _LABELS_ON_A_LONG_AXIS)
+        for position, (label, stack) in enumerate(self.values.items()):
+            pieces, told, floor = [], [], 0.0
+            for series, value in zip(self.series, stack or (), strict=False):
+                pieces.append((series.tone, floor, floor + value / top))
+                told.append(f"{series.name.lower()} {value:,.0f}{self.unit}")
+                floor += value / top
+            description = f"{label}: {', '.join(told) or 'none'}"
+            yield Bar(label, position % every == every // 2, description, pieces)
+
+
 _AUTOMATIC = Series("Automatic", "main")
 _BY_PEOPLE = Series("By a person", "second")
 

@@ -1,11 +1,11 @@
-"""What a person does with a review. A refused action shows it again, with what they typed."""
+"""Acting on reviews, and the pause. A refusal shows the review again, with what was typed."""
 
 from typing import Annotated
 
 from fastapi import APIRouter, Form, Response
 
-from ops.actions.wording import counted
-from ops.auth.dependencies import Agent, TheLedger, TheSettings
+from ops.actions.wording import counted, redrafted, stopped
+from ops.auth.dependencies import Admin, Agent, TheLedger, TheSettings
 from ops.desk.queue.filters import Chosen, Filters
 from ops.desk.queue.review import Key, Screen
 from ops.desk.rendering import link, redirect, review_link
@@ -148,3 +148,14 @@ def _on_to_the_next(ledger: Ledger, chosen: Chosen, actor: str) -> Response:
     some_left = ledger.browse.count(chosen.filter, at_most=1)
     notice = "What is left, you have skipped or someone else has open." if some_left else ""
     return redirect(link("/", **chosen.query), notice)
+
+
+@router.post("/pause")
+def pause(account: Agent, ledger: TheLedger) -> Response:
+    """Any agent may stop automatic posting; only an admin starts it again."""
+    return redirect("/", stopped(ledger.pause.set(account.name)).strip())
+
+
+@router.post("/resume")
+def resume(_: Admin, ledger: TheLedger, redraft: Annotated[bool, Form()] = False) -> Response:
+    return redirect("/", f"Automatic posting is on.{redrafted(ledger.pause.lift(redraft=redraft))}")

@@ -28,6 +28,7 @@ from rejoinder.ledger.delivery.store_replies import OutgoingReply, store_destina
 from rejoinder.ledger.sending import Delivery, Outcome, Postponed, Refused, Renew, Retry, Sent
 from rejoinder.records import Review, Store
 from rejoinder.settings import Settings
+from rejoinder.settings.policy import AppPolicy
 
 _FAILURES_IN_A_ROW = 3
 _LONGEST_THROTTLE_SECONDS = 3 * 3_600
@@ -35,6 +36,7 @@ _OVERTAKEN = {
     Action.ANSWERED: "The store shows another reply to this review, which was left as it is.",
     Action.EDITED: "The store shows other words or stars than this reply was written for.",
 }
+REFUSED = "refused"
 
 
 class _StoreCopy(NamedTuple):
@@ -172,3 +174,31 @@ def explained(error: StoreError, store: Store) -> str:
     if status == HTTPStatus.FORBIDDEN:
         return f"{error} If every reply ends so, the key lacks the permission to reply."
     return str(error)
+
+
+class Planned(NamedTuple):
+    outgoing: OutgoingReply
+    action: str
+    """A `Action`, or `REFUSED`."""
+    problem: str | None = None
+
+
+def dry_run(
+    client: StoreClient,
+    store: Store,
+    policy: AppPolicy,
+    replies: Sequence[tuple[OutgoingReply, Collection[str]]],
+) -> Iterator[Planned]:
+    """Each proposal comes with the replies that were approved here for its review."""
+    wanted = [outgoing.review.review_id for outgoing, _ in replies]
+    surveyed = {review.review_id: review for review in client.survey(wanted)}
+    for review_id, (outgoing, ours) in zip(wanted, replies, strict=True):
+        if problem := objection(outgoing, store, policy):
+            yield Planned(outgoing, REFUSED, problem)
+            continue
+        try:
+            shown = surveyed.get(review_id) or client.review(review_id)
+        except RefusedError as error:
+            yield Planned(outgoing, REFUSED, explained(error, store))
+        else:
+            yield Planned(outgoing, action_for(outgoing, shown, ours))

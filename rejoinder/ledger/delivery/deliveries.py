@@ -24,6 +24,7 @@ from rejoinder.ledger.sending import (
 )
 from rejoinder.ledger.trust.router import RoutedPart, Router
 from rejoinder.reasons import Reason
+from rejoinder.records import storable
 
 _SENDING = deliveries.c.progress == DeliveryState.SENDING
 _ERROR_LENGTH = 1_000
@@ -172,8 +173,7 @@ class Deliveries(RoutedPart):
         if isinstance(outcome, Postponed):
             values["attempts"] -= 1
         else:
-            storable = outcome.error.replace("\0", "").encode(errors="replace").decode()
-            values["error"] = storable[:_ERROR_LENGTH]
+            values["error"] = storable(outcome.error)[:_ERROR_LENGTH]
             values["outcome_unknown"] |= isinstance(outcome, Retry) and outcome.may_have_arrived
         if (
             isinstance(outcome, Refused)

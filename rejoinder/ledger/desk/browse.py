@@ -12,6 +12,7 @@ from rejoinder.ledger.schema.desk import flags
 from rejoinder.ledger.schema.reviews import IN_QUEUE, LATEST_REPLY, replies, reviews
 from rejoinder.ledger.schema.states import Origin, State
 from rejoinder.reasons import Reason
+from rejoinder.records import storable
 
 QUEUE_ORDER = (reviews.c.urgency, reviews.c.written_at, reviews.c.id)
 _SEARCH_WORDS = 10
@@ -35,7 +36,7 @@ class Filter:
         if self.state not in (None, State.HELD):
             conditions.append(reviews.c.state == self.state)
         if self.app_id:
-            conditions.append(reviews.c.app_id == _storable(self.app_id))
+            conditions.append(reviews.c.app_id == storable(self.app_id))
         if self.rating:
             conditions.append(reviews.c.rating == self.rating)
         if self.reason:
@@ -47,7 +48,7 @@ class Filter:
             conditions.append(_has_reply(replies.c.origin == self.origin))
         if self.flagged:
             conditions.append(reviews.c.id.in_(sa.select(flags.c.review_pk)))
-        conditions += map(_mentions, _storable(self.search or "").split()[:_SEARCH_WORDS])
+        conditions += map(_mentions, storable(self.search or "").split()[:_SEARCH_WORDS])
         return sa.and_(*conditions)
 
 
@@ -68,10 +69,6 @@ class Browse(LedgerPart):
         """With `at_most`, it stops counting there."""
         ids = sa.select(reviews.c.id).where(among.condition()).limit(at_most).subquery()
         return self._database.fetch(sa.select(sa.func.count()).select_from(ids)).scalar_one()
-
-
-def _storable(text: str) -> str:
-    return text.replace("\0", "")
 
 
 def _has_reply(condition: sa.ColumnElement[bool]) -> sa.ColumnElement[bool]:

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 
 import sqlalchemy as sa
 
-from rejoinder.ledger.database import LedgerPart, Row, Values, chunks
+from rejoinder.ledger.database import LedgerPart, Row, Transaction, Values, chunks
 from rejoinder.ledger.desk.browse import Filter
 from rejoinder.ledger.reviews import transitions
 from rejoinder.ledger.reviews.entries import Entry, read_candidates, stored_candidates
@@ -52,29 +52,37 @@ class Redrafting(LedgerPart):
         return changed
 
     def redraft(self, entries: Sequence[Entry], note: str, *, even_if_open: bool = False) -> int:
-        """Have one app's held reviews decided again, and say how many.
-
-        Unless `even_if_open`, one that a person has open, has skipped or has judged is left alone,
-        and so is an audit, which must be judged as it was drawn.
-        """
+        """As `redraft_where`, for these held reviews of one app."""
         count = 0
         for chunk in chunks(entries):
             with self._database.write() as transaction:
                 named = transaction.among(reviews.c.review_id, [e.review.review_id for e in chunk])
-                chosen = [named, reviews.c.app_id == chunk[0].review.app_id, _UNANSWERED]
-                if not even_if_open:
-                    claimed = sa.select(claims.c.review_pk).where(claims.c.until > transaction.now)
-                    chosen.append(reviews.c.id.not_in(claimed))
-                    chosen.append(~reviews.c.reasons.contains(Reason.AUDIT))
-                    chosen.append(reviews.c.id.not_in(sa.select(verdicts.c.review_pk)))
-                ids = [
-                    row.id
-                    for row in transitions.lock_reviews(transaction, sa.and_(IN_QUEUE), *chosen)
-                ]
-                transitions.cancel_deliveries(transaction, ids)
-                transitions.move(transaction, ids, State.RECEIVED, note=note, attempts=0)
-            count += len(ids)
+                named &= reviews.c.app_id == chunk[0].review.app_id
+                count += redraft_where(transaction, named, note, even_if_open=even_if_open)
         return count
+
+
+def redraft_where(
+    transaction: Transaction,
+    condition: sa.ColumnElement[bool],
+    note: str | None = None,
+    *,
+    even_if_open: bool = False,
+) -> int:
+    """Have held reviews drafted again, and say how many.
+
+    Unless `even_if_open`, one that a person has open, has skipped or has judged is left alone,
+    and so is an audit, which must be judged as it was drawn.
+    """
+    if not even_if_open:
+        claimed = sa.select(claims.c.review_pk).where(claims.c.until > transaction.now)
+        condition &= reviews.c.id.not_in(claimed) & ~reviews.c.reasons.contains(Reason.AUDIT)
+        condition &= reviews.c.id.not_in(sa.select(verdicts.c.review_pk))
+    rows = transitions.lock_reviews(transaction, IN_QUEUE, _UNANSWERED, condition)
+    for ids in chunks([row.id for row in rows]):
+        transitions.cancel_deliveries(transaction, ids)
+        transitions.move(transaction, ids, State.RECEIVED, note=note, attempts=0)
+    return len(rows)
 
 
 def _restated(draft: Row, author: str, change: Restate) -> Values | None:

@@ -19,7 +19,7 @@ from rejoinder.ledger.reviews.lookup import has_key
 from rejoinder.ledger.reviews.transitions import lock_reviews, move
 from rejoinder.ledger.schema.reviews import dead_letters, history, metadata, rejects, reviews
 from rejoinder.ledger.schema.states import State
-from rejoinder.records import Review, ReviewKey
+from rejoinder.records import Review, ReviewKey, storable
 
 # A shorter id or text could turn up in someone else's row by chance.
 _TELLING_ID = 6
@@ -37,7 +37,7 @@ class Erased:
 class Erasure(LedgerPart):
     def find(self, name_or_id: str, app_id: str | None = None) -> list[Review]:
         """The reviews with exactly this id or author. Two people may share a name."""
-        wanted = name_or_id.replace("\0", "").strip()
+        wanted = storable(name_or_id)
         by_author = sa.func.lower(reviews.c.author) == sa.func.lower(wanted)
         query = sa.select(*REVIEW_COLUMNS).where(
             (reviews.c.review_id == wanted) | by_author, reviews.c.erased_at.is_(None)

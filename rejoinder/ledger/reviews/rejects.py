@@ -9,6 +9,7 @@ import sqlalchemy as sa
 
 from rejoinder.ledger.database import LedgerPart, chunks
 from rejoinder.ledger.schema.reviews import rejects
+from rejoinder.records import storable
 
 
 @dataclass(frozen=True)
@@ -29,9 +30,9 @@ class Rejects(LedgerPart):
                 rows = [
                     {
                         "fingerprint": _fingerprint(reject),
-                        "source": _storable(reject.source),
-                        "position": _storable(reject.position),
-                        "reason": _storable(reject.reason),
+                        "source": storable(reject.source),
+                        "position": storable(reject.position),
+                        "reason": storable(reject.reason),
                         "payload": reject.payload,
                         "rejected_at": transaction.now,
                     }
@@ -64,7 +65,3 @@ def _fingerprint(reject: Reject) -> str:
     return hashlib.sha256(
         ascii((reject.source, reject.position)).encode() + reject.payload
     ).hexdigest()
-
-
-def _storable(text: str) -> str:
-    return text.replace("\0", "").encode(errors="replace").decode()

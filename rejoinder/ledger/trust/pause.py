@@ -5,11 +5,9 @@ from datetime import datetime
 
 import sqlalchemy as sa
 
-from rejoinder.ledger.database import chunks
-from rejoinder.ledger.reviews import transitions
-from rejoinder.ledger.schema.desk import claims, pause, verdicts
-from rejoinder.ledger.schema.reviews import IN_QUEUE, reviews
-from rejoinder.ledger.schema.states import State
+from rejoinder.ledger.desk.redrafting import redraft_where
+from rejoinder.ledger.schema.desk import pause
+from rejoinder.ledger.schema.reviews import reviews
 from rejoinder.ledger.trust.router import RoutedPart
 from rejoinder.reasons import Reason
 
@@ -36,20 +34,7 @@ class PauseSwitch(RoutedPart):
             return self._router.withdraw(transaction, "Stopped by the pause.", actor)
 
     def lift(self, *, redraft: bool = False) -> int:
-        """Resume. With `redraft`, what only the pause held is decided again; says how many."""
+        """Resume. With `redraft`, what only the pause held gets a new draft; says how many."""
         with self._database.write() as transaction:
             transaction.execute(pause.update().values(actor=None, at=None))
-            if not redraft:
-                return 0
-            looked_at = sa.select(claims.c.review_pk).where(claims.c.until > transaction.now)
-            rows = transitions.lock_reviews(
-                transaction,
-                sa.and_(IN_QUEUE, reviews.c.reasons == Reason.PAUSED),
-                reviews.c.last_reply == 0,  # One that was withdrawn may be partly sent.
-                reviews.c.id.not_in(looked_at),
-                reviews.c.id.not_in(sa.select(verdicts.c.review_pk)),
-            )
-            for ids in chunks([row.id for row in rows]):
-                transitions.cancel_deliveries(transaction, ids)
-                transitions.move(transaction, ids, State.RECEIVED, attempts=0)
-        return len(rows)
+            return redraft_where(transaction, reviews.c.reasons == Reason.PAUSED) if redraft else 0

@@ -6,8 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ops.desk.overview.charts import Chart, Series
-from ops.desk.overview.panels import panels
+from ops.desk.overview.panels import Chart, Series, panels
 from rejoinder.ledger.desk.export import as_text
 from rejoinder.ledger.desk.figures import read_figures
 from rejoinder.ledger.schema.reviews import events, reviews

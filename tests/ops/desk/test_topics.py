@@ -54,6 +54,6 @@ def test_a_surge_is_shown_until_someone_ends_it(settings, ledger, client, login)
     assert "A surge holds its replies" in page
     assert "End the surge" not in page
     ended = agent.post(f"/topics/{login.id}/end-surge", data={"redraft": True})
-    assert "16 waiting reviews will be decided again" in ended.text
+    assert "16 waiting reviews will get a new draft" in ended.text
     assert "Topic surge." not in viewer.get("/").text
     assert agent.post(f"/api/topics/{login.id}/end-surge").status_code == 400

@@ -43,6 +43,7 @@ class VoiceEditor:
         self._store(Subject.CONTACT, key, action, new)
         if action is Action.KEEP:
             return 0
+        self._ledger.router.recheck(self._app.app_id, "Its contact has changed.", self._actor)
         earlier = before.contacts.get(key)
         # Waiting drafts give what it was last replaced by, if this corrects that edit.
         keys = {key, contact_key(earlier.text)} if earlier and earlier.text else {key}

@@ -92,7 +92,7 @@ def test_groups_of_any_size_keep_each_decision_with_its_review(drafter, monkeypa
     asked = [*ARRIVING, review(app_id="com.example.other"), *ARRIVING[::-1]]
     whole = drafter.draft(asked, lambda _: AppPolicy())
     monkeypatch.setattr(nn.drafting.groups, "_REVIEWS_AT_A_TIME", 3)
-    monkeypatch.setattr(drafter.model.runner.engine, "appetite", 7)
+    monkeypatch.setattr(drafter.model.runner.engine, "preferred_batch", 7)
     in_pieces = drafter.draft(asked, lambda _: AppPolicy())
     assert len({decision.draft for decision in whole}) > 20
     assert [(d.draft, d.reasons) for d in in_pieces] == [(d.draft, d.reasons) for d in whole]
@@ -114,7 +114,7 @@ def test_a_pairs_signals_dont_depend_on_the_other_pairs(drafter):
 def test_drafting_on_a_cpu_imports_no_torch(folder):
     script = f"""
 import sys, pathlib
-from nn.drafter import AppPolicy, Drafter, DraftingSettings, Review
+from nn.drafting.drafter import AppPolicy, Drafter, DraftingSettings, Review
 drafter = Drafter.load(pathlib.Path(sys.argv[1]), DraftingSettings(device="cpu"))
 asked = Review(app_id="{APP}", review_id="new", text="Love it")
 ((case, _),) = drafter.study([asked], lambda _: AppPolicy())
@@ -176,7 +176,7 @@ def test_when_core_writes_something_wrong_a_retrieved_reply_is_used(drafter, tem
     ((context, _),) = drafter.draft_with_contexts([review()], lambda _: AppPolicy())
     context = replace(context, decoded=Decoded(template, 0, finished=True))
     assert reason in draft_reasons(template, fill(template, ""), context, AppPolicy())
-    (decision,) = drafter.decide([context], [context.templates()], AppPolicy())
+    (decision,) = drafter.choose([context], [context.templates()], AppPolicy())
     assert (decision.draft.source, decision.reasons) == (Source.RETRIEVED, ())
 
 

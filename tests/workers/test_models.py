@@ -127,7 +127,7 @@ def test_serve_refits_from_verdicts_and_a_running_drafter_follows(settings, ledg
     assert not refit_is_due(settings, ledger)
     mark_praise_wrong(ledger, drafter)
     with BackgroundTraining(settings, ledger) as learner:
-        learner.tend()
+        learner.start_if_due()
         eventually(lambda: not refit_is_due(settings, ledger), 180)
     drafter.refresh()
     assert drafter.draft(PRAISE[:1])[0].reasons == (Reason.LOW_CONFIDENCE,)

@@ -48,17 +48,12 @@ def run_worker(
 
         celery.task(work, name=queue.task, shared=False)
 
-    def stop(**_: object) -> None:
-        """Runs in a signal handler, so it mustn't log: that takes a lock."""
-        pipeline.stopping.set()
-        health.mark_stopping()
-
     for queue in queues:
         add_task(queue)
     # It offers to cancel tasks when the broker goes, and ours need no broker to finish.
     warnings.filterwarnings("ignore", category=CPendingDeprecationWarning)
     signals.setup_logging.connect(lambda **_: None, weak=False)  # Keeps our own set-up.
-    signals.worker_shutting_down.connect(stop, weak=False)
+    signals.worker_shutting_down.connect(lambda **_: loop.stop(), weak=False)
     health.mark_started()
     _log.info("worker_started", stages=list(queues), holder=ledger.holder)
     with loop.running(settings.workers.sweep_seconds):

@@ -57,6 +57,12 @@ class StageLoop:
                 thread.start()
             yield
 
+    def stop(self) -> None:
+        """Let each batch in hand finish. A signal handler calls this, so it mustn't log."""
+        self._stopping.set()
+        if self._health:
+            self._health.mark_stopping()
+
     def wake(self, queue: Queue) -> bool:
         """A turn for each of the queue's stages, in this thread. True if time ran out first."""
         started = time.monotonic()
@@ -70,7 +76,7 @@ class StageLoop:
         try:
             yield
         finally:
-            self._stopping.set()
+            self.stop()
             for thread in filter(threading.Thread.is_alive, threads):
                 thread.join()
             for stage in self._stages:

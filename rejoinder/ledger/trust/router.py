@@ -92,6 +92,12 @@ class Router:
                 reasons[row.id] = tuple(faults_in(row.reply, limit, app.voice))
         return {id_: why for id_, why in reasons.items() if why}
 
+    def recheck(self, app_id: str, note: str, actor: str) -> int:
+        """`withdraw`, for a change to the app that has been stored already."""
+        with self.database.write() as transaction:
+            transitions.wait_for_drafters(transaction)
+            return self.withdraw(transaction, note, actor, reviews.c.app_id == app_id)
+
     def withdraw(
         self,
         transaction: Transaction,

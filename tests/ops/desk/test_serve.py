@@ -70,6 +70,6 @@ def test_a_port_in_use_is_one_clear_line(settings, capsys):
 def test_pause_and_resume_on_the_command_line(settings, ledger, decide, capsys):
     decide(review(), post())
     assert main(["pause", "--home", str(settings.home)]) == 0
-    assert "Stopped and held 1 reply" in capsys.readouterr().out
+    assert "Stopped 1 reply" in capsys.readouterr().out
     assert main(["resume", "--home", str(settings.home)]) == 0
     assert (ledger.pause.current(), ledger.browse.count(Filter())) == (None, 1)

@@ -21,7 +21,7 @@ def test_failed_audits_suspend_an_app_and_an_admin_lifts_it(
         decide(review(f"r{number}", f"Crashes on page {number}"), post("Glad you love it!"))
     page = visit()
     page.get_by_role("link", name="Trust").click()
-    expect(page.locator("#standing")).to_contain_text("certified once 90 more checks pass")
+    expect(page.locator("#standing")).to_contain_text("proven once 90 more checks pass")
     expect(page.get_by_role("group", name="Risk against coverage")).to_be_visible()
     page.get_by_role("link", name="Check the audits").click()
     page.get_by_text("Crashes on page 0").click()
@@ -44,7 +44,7 @@ def test_failed_audits_suspend_an_app_and_an_admin_lifts_it(
     page.goto(link_for(ledger, address, "root", "admin"))
     page.goto("/trust")
     page.get_by_role("button", name="Lift the suspension").click()
-    expect(page.locator("#standing .tag")).to_have_text("Uncalibrated")
+    expect(page.locator("#standing .tag")).to_have_text("Still being checked")
     assert ledger.alerts.open() == []
 
 

@@ -72,12 +72,14 @@ def test_the_last_check_needs_no_switch_to_have_run(ledger, decide, deliver):
     assert ledger.reviews.get(key).reasons == (Reason.PAUSED,)
 
 
-def test_a_contact_retired_on_the_way_out_stops_its_replies(ledger, decide, deliver, editor):
+def test_a_contact_retired_on_the_way_out_stops_its_replies(ledger, decide, editor):
     automatic, approved = decide(review("a"), post(WITH_OLD)), decide(review("b"), hold())
     ledger.queue.approve(approved, WITH_OLD, actor="ada")
     other = decide(review("c"), post())
+    lease = ledger.deliveries.lease("outbox")
     editor.edit_contact(OLD, Action.RETIRE)
-    assert [sent.review.key for sent in deliver()] == [other]
+    allowed = ledger.deliveries.renew(lease)
+    assert [sent.review.key for sent in lease.deliveries if sent.id in allowed] == [other]
     for key in (automatic, approved):
         assert ledger.reviews.get(key).reasons == (Reason.UNKNOWN_CONTACT,)
 

@@ -8,12 +8,13 @@ from hypothesis import strategies as st
 
 from rejoinder.connectors.stores.check import Action, action_for
 from rejoinder.errors import UserError
-from rejoinder.ledger import Origin, State
+from rejoinder.ledger import Ledger, Origin, State
 from rejoinder.ledger.delivery.store_replies import OutgoingReply, store_destination
 from rejoinder.reasons import Reason
 from tests.support.builders import hold, outbox_lines, post, review
 from tests.support.services import eventually
 from tests.support.stores.rig import DAY, on_both_databases
+from workers.runtime.one_process import run_stages
 
 
 @on_both_databases
@@ -163,7 +164,7 @@ def test_the_desk_and_the_poster_have_one_length_rule(play, filler):
     play.decide(post(reply(351)))
     play.post()
     assert [one.posts for one in listed] == [[reply(349)], [reply(350)], [], []]
-    assert "351 characters" in play.note("r4")
+    assert play.entry("r4").reasons == (Reason.TOO_LONG,)
     assert len(play.requests("POST")) == 2
 
 
@@ -182,7 +183,8 @@ def test_two_workers_with_the_same_task_make_one_post(play):
     first = threading.Thread(target=play.post)
     first.start()
     eventually(lambda: in_flight)
-    play.post()
+    with Ledger(play.settings) as another:
+        run_stages(play.settings, another)
     release.set()
     first.join()
     assert listed.posts == ["Thank you!"]

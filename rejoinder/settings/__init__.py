@@ -38,8 +38,10 @@ class Settings(BaseSettings):
         env_prefix="REJOINDER_", env_nested_delimiter="__", frozen=True
     )
 
-    home: Path
-    log_level: Literal["debug", "info", "warning", "error"] = "info"
+    home: Path = Field(description="Set by `--home` or the variable, never in the file.")
+    log_level: Literal["debug", "info", "warning", "error"] = Field(
+        "info", description="The least to log."
+    )
     ledger: LedgerSettings = LedgerSettings()
     drafting: DraftingSettings = DraftingSettings()
     training: TrainingSettings = TrainingSettings()

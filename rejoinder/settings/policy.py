@@ -15,16 +15,18 @@ _Phrase = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
 class AppPolicy(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid")
 
-    signature: str = ""
-    contacts: tuple[str, ...] = ()
-    store: Store | None = None
-    min_confidence: float | None = Field(default=None, ge=0, le=1)
-    allow_rating_requests: bool = False
-    hold_below_stars: int = Field(default=1, ge=1, le=5)
-    always_hold_words: tuple[_Phrase, ...] = ()
-    never_post_words: tuple[_Phrase, ...] = ()
-    languages: tuple[str, ...] = ()
-    guards_off: frozenset[Reason] = frozenset()
+    signature: str = Field(
+        "", description="Ends every draft, after a space unless it starts with a line break."
+    )
+    contacts: tuple[str, ...] = Field((), description="The app's links, addresses and numbers.")
+    store: Store | None = Field(None, description="For reviews that name none. Unset: by the id.")
+    min_confidence: float | None = Field(None, ge=0, le=1, description="The filter's threshold.")
+    allow_rating_requests: bool = Field(False, description="Whether drafts may ask for stars.")
+    hold_below_stars: int = Field(1, ge=1, le=5, description="Holds reviews with fewer stars.")
+    always_hold_words: tuple[_Phrase, ...] = Field((), description="Words that hold a review.")
+    never_post_words: tuple[_Phrase, ...] = Field((), description="Words that hold a draft.")
+    languages: tuple[str, ...] = Field((), description="More codes to accept, such as `de`.")
+    guards_off: frozenset[Reason] = Field(frozenset(), description="Guards to skip, by reason.")
 
     @field_validator("guards_off")
     @classmethod

@@ -29,31 +29,36 @@ class Section(BaseModel):
 
 
 class LedgerSettings(Section):
-    url: SecretStr | None = Field(default=None, description="Unset: SQLite in the home folder.")
-    lease_seconds: PositiveFloat = 10
-    batch_size: int = Field(default=512, ge=1, le=5_000)
-    draft_attempts: PositiveInt = 5
-    delivery_attempts: PositiveInt = 20
-    first_retry_seconds: PositiveFloat = 1
-    longest_retry_seconds: PositiveFloat = 600
+    url: SecretStr | None = Field(
+        None,
+        description="`postgresql://USER:PASSWORD@HOST/NAME`, `sqlite:///FILE`, or unset.",
+    )
+    lease_seconds: PositiveFloat = Field(10, description="How long a silent worker keeps a batch.")
+    batch_size: int = Field(512, ge=1, le=5_000, description="The most rows in one lease.")
+    draft_attempts: PositiveInt = Field(5, description="Leases on a review before it is held.")
+    delivery_attempts: PositiveInt = Field(20, description="Tries before a reply is held.")
+    first_retry_seconds: PositiveFloat = Field(1, description="The wait to retry, which doubles.")
+    longest_retry_seconds: PositiveFloat = Field(600, description="The limit of that wait.")
 
 
 class DraftingSettings(Section):
-    device: str = "auto"
-    beam_size: int = Field(default=1, ge=1, le=16)
+    device: str = Field("auto", description="`auto`, `cpu`, `cuda` or `cuda:N`.")
+    beam_size: int = Field(1, ge=1, le=16, description="1 is greedy. A beam is many times slower.")
 
 
 class TrainingSettings(Section):
-    minutes: float = Field(default=20, gt=0, allow_inf_nan=False)
-    embedding_size: PositiveInt = 100
-    hidden_size: int = Field(default=200, ge=2, multiple_of=2)
-    vocabulary_size: PositiveInt = 10_000
-    retrieved_replies: PositiveInt = 4
-    dropout: float = Field(default=0.1, ge=0, lt=1)
-    batch_size: PositiveInt = 32
-    learning_rate: PositiveFloat = 0.003
-    glove_file: Path | None = None
-    seed: int = Field(default=0, ge=0, lt=2**32)
+    minutes: float = Field(20, gt=0, allow_inf_nan=False, description="For all of `train`.")
+    embedding_size: PositiveInt = Field(100, description="The width of a token's vector.")
+    hidden_size: int = Field(
+        200, ge=2, multiple_of=2, description="CoRe's state. An encoder has half each way."
+    )
+    vocabulary_size: PositiveInt = Field(10_000, description="The most tokens that CoRe knows.")
+    retrieved_replies: PositiveInt = Field(4, description="Past replies given to CoRe.")
+    dropout: float = Field(0.1, ge=0, lt=1, description="CoRe's dropout rate.")
+    batch_size: PositiveInt = Field(32, description="Past replies in one update.")
+    learning_rate: PositiveFloat = Field(0.003, description="Falls to zero as time runs out.")
+    glove_file: Path | None = Field(None, description="GloVe vectors, `embedding_size` wide.")
+    seed: int = Field(0, ge=0, lt=2**32, description="For training's random draws.")
 
 
 def _host_and_port_list(servers: str) -> str:
@@ -73,25 +78,31 @@ _Topic = Annotated[str, Field(pattern=r"^[A-Za-z0-9._-]{1,249}$")]
 
 
 class KafkaSettings(Section):
-    servers: Annotated[str, AfterValidator(_host_and_port_list)] | None = None
-    group: str = Field(default="rejoinder", min_length=1)
-    reviews_topic: _Topic = "rejoinder.reviews"
-    replies_topic: _Topic = "rejoinder.replies"
-    escalations_topic: _Topic = "rejoinder.escalations"
-    dead_letters_topic: _Topic = "rejoinder.dead-letters"
-    max_backlog: PositiveInt = 10_000
-    max_message_bytes: PositiveInt = 512 * 1024
-    session_seconds: PositiveFloat = 10
-    timeout_seconds: float = Field(default=10, ge=1, le=120)
+    servers: Annotated[str, AfterValidator(_host_and_port_list)] | None = Field(
+        None, description="`HOST:PORT`, or several with commas between them."
+    )
+    group: str = Field("rejoinder", min_length=1, description="The consumer group.")
+    reviews_topic: _Topic = Field("rejoinder.reviews", description="Where reviews come in.")
+    replies_topic: _Topic = Field("rejoinder.replies", description="Where replies go.")
+    escalations_topic: _Topic = Field("rejoinder.escalations", description="For held reviews.")
+    dead_letters_topic: _Topic = Field("rejoinder.dead-letters", description="For bad messages.")
+    max_backlog: PositiveInt = Field(10_000, description="Undrafted reviews that pause reading.")
+    max_message_bytes: PositiveInt = Field(
+        512 * 1024, description="A larger message is a dead letter."
+    )
+    session_seconds: PositiveFloat = Field(10, description="Until a silent consumer is dropped.")
+    timeout_seconds: float = Field(10, ge=1, le=120, description="To connect, commit or send.")
 
-    tls: bool = False
-    ca_file: Path | None = None
-    cert_file: Path | None = None
-    key_file: Path | None = None
-    key_password: SecretStr | None = None
-    sasl_mechanism: Literal["PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512"] | None = None
-    username: str | None = None
-    password: SecretStr | None = None
+    tls: bool = Field(False, description="Whether to connect with TLS.")
+    ca_file: Path | None = Field(None, description="Unset: the system's authorities are trusted.")
+    cert_file: Path | None = Field(None, description="A client certificate. Needs `tls`.")
+    key_file: Path | None = Field(None, description="The client certificate's key.")
+    key_password: SecretStr | None = Field(None, description="The password of that key.")
+    sasl_mechanism: Literal["PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512"] | None = Field(
+        None, description="Set it together with `username` and `password`."
+    )
+    username: str | None = Field(None, description="For SASL.")
+    password: SecretStr | None = Field(None, description="For SASL.")
 
     @model_validator(mode="after")
     def _is_consistent(self) -> Self:
@@ -112,15 +123,18 @@ class KafkaSettings(Section):
 
 
 class WorkerSettings(Section):
-    broker_url: Annotated[SecretStr, AfterValidator(_broker_url)] | None = None
-    sweep_seconds: PositiveFloat = 2
-    outbox: bool = Field(default=True, description="Off only where replies go somewhere else.")
+    broker_url: Annotated[SecretStr, AfterValidator(_broker_url)] | None = Field(
+        None,
+        description="`redis[s]://` for Valkey or Redis; `amqp[s]://` for RabbitMQ.",
+    )
+    sweep_seconds: PositiveFloat = Field(2, description="The longest wait for unannounced work.")
+    outbox: bool = Field(True, description="False counts only if Kafka or the webhook is set.")
 
 
 class WebhookSettings(Section):
-    url: Secret[HttpUrl] | None = None
-    secret: SecretStr | None = None
-    timeout_seconds: PositiveFloat = 10
+    url: Secret[HttpUrl] | None = Field(None, description="Gets each reply and escalation.")
+    secret: SecretStr | None = Field(None, description="24 or more bytes, in base64.")
+    timeout_seconds: PositiveFloat = Field(10, description="For a request.")
 
     @property
     def signing_key(self) -> bytes:
@@ -142,16 +156,26 @@ class WebhookSettings(Section):
 
 
 class StoreSettings(Section):
-    play_url: HttpUrl = HttpUrl("https://androidpublisher.googleapis.com")
-    appstore_url: HttpUrl = HttpUrl("https://api.appstoreconnect.apple.com")
-    timeout_seconds: float = Field(default=10, gt=0, le=120)
-    poll_seconds: float = Field(default=300, gt=0, le=86_400)
-    reread_hours: float = Field(default=6, gt=0, le=8_760)
-    stalled_hours: float = Field(default=2, gt=0, le=8_760)
-    check_seconds: PositiveFloat = Field(default=30, description="How long a check is good for.")
-    play_reads_per_hour: PositiveInt = 200
-    play_replies_per_day: PositiveInt = 2_000
-    appstore_requests_per_hour: int = Field(default=3_500, ge=2)
+    play_url: HttpUrl = Field(
+        HttpUrl("https://androidpublisher.googleapis.com"), description="Google's base URL."
+    )
+    appstore_url: HttpUrl = Field(
+        HttpUrl("https://api.appstoreconnect.apple.com"), description="Apple's base URL."
+    )
+    timeout_seconds: float = Field(
+        10, gt=0, le=120, description="For each of connecting, sending and waiting."
+    )
+    poll_seconds: float = Field(300, gt=0, le=86_400, description="Between polls of one app.")
+    reread_hours: float = Field(6, gt=0, le=8_760, description="Between reads of every page.")
+    stalled_hours: float = Field(
+        2, gt=0, le=8_760, description="Alerts after this long with no good poll."
+    )
+    check_seconds: PositiveFloat = Field(
+        30, description="How recently a review must have been read when its reply is posted."
+    )
+    play_reads_per_hour: PositiveInt = Field(200, description="The quota for each app.")
+    play_replies_per_day: PositiveInt = Field(2_000, description="The quota for each app.")
+    appstore_requests_per_hour: int = Field(3_500, ge=2, description="The quota for each key.")
 
     @property
     def request_seconds(self) -> float:
@@ -160,17 +184,23 @@ class StoreSettings(Section):
 
 
 class DeskSettings(Section):
-    host: str = Field(default="127.0.0.1", min_length=1)
-    port: int = Field(default=8000, ge=0, le=65_535)
-    claim_seconds: float = Field(default=180, gt=0, le=86_400)
-    undo_seconds: float = Field(default=8, ge=0, le=600)
+    host: str = Field("127.0.0.1", min_length=1, description="Where the desk listens.")
+    port: int = Field(8000, ge=0, le=65_535, description="0 takes a free one.")
+    claim_seconds: float = Field(
+        180, gt=0, le=86_400, description="How long a claim lasts after its last renewal."
+    )
+    undo_seconds: float = Field(
+        8, ge=0, le=600, description="How long an approved reply waits. 0 turns undo off."
+    )
 
 
 class AccessSettings(Section):
-    public_url: HttpUrl | None = Field(default=None, description="The desk, as browsers reach it.")
-    session_days: float = Field(default=14, gt=0, le=365)
-    sign_in_attempts: PositiveInt = 5
-    max_body_bytes: int = Field(default=1024 * 1024, ge=16 * 1024)
+    public_url: HttpUrl | None = Field(None, description="The desk, as browsers reach it.")
+    session_days: float = Field(14, gt=0, le=365, description="How long a sign-in lasts.")
+    sign_in_attempts: PositiveInt = Field(5, description="Wrong passwords in 15 minutes.")
+    max_body_bytes: int = Field(
+        1024 * 1024, ge=16 * 1024, description="A larger request is refused with 413."
+    )
 
     @property
     def base_url(self) -> str | None:
@@ -178,21 +208,32 @@ class AccessSettings(Section):
 
 
 class AlertSettings(Section):
-    webhook_url: Secret[HttpUrl] | None = None
-    group_minutes: float = Field(default=5, ge=0, le=24 * 60)
-    backlog_hours: PositiveFloat = Field(default=24, le=24 * 365)
-    topic_surges: bool = True
-    undrafted_minutes: PositiveFloat = Field(default=15, le=24 * 60 * 365)
+    webhook_url: Secret[HttpUrl] | None = Field(None, description="Takes Slack's message format.")
+    group_minutes: float = Field(5, ge=0, le=24 * 60, description="Between messages of a kind.")
+    backlog_hours: PositiveFloat = Field(
+        24, le=24 * 365, description="Alerts if a review is held for longer."
+    )
+    topic_surges: bool = Field(True, description="Whether a surge alerts and holds replies.")
+    undrafted_minutes: PositiveFloat = Field(
+        15, le=24 * 60 * 365, description="Alerts if a review waits longer for a draft."
+    )
 
 
 class TrustSettings(Section):
-    budget: float = Field(default=5, ge=LEAST_BUDGET, le=MOST_BUDGET, description="In a hundred.")
-    audit_share: float = Field(default=0.1, ge=0, le=1, description="0 turns audits off.")
+    budget: float = Field(
+        5,
+        ge=LEAST_BUDGET,
+        le=MOST_BUDGET,
+        description="Bad replies in 100, unless an app has its own.",
+    )
+    audit_share: float = Field(
+        0.1, ge=0, le=1, description="Of would-be posts, for a person to check. 0 turns audits off."
+    )
 
 
 class ScheduleSettings(Section):
-    train_under_serve: bool = False
-    train_days: float = Field(default=7, ge=0, le=3_650)
-    new_replies: PositiveInt = 50
-    refit_minutes: float = Field(default=60, ge=0, le=525_600)
-    new_verdicts: PositiveInt = 20
+    train_under_serve: bool = Field(False, description="Whether `serve` trains when that is due.")
+    train_days: float = Field(7, ge=0, le=3_650, description="Least time between trainings.")
+    new_replies: PositiveInt = Field(50, description="Changes to history that training needs.")
+    refit_minutes: float = Field(60, ge=0, le=525_600, description="Least time between refits.")
+    new_verdicts: PositiveInt = Field(20, description="Verdicts that a refit needs.")

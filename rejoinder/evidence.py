@@ -1,4 +1,4 @@
-"""What a run of audits shows about a rate of bad replies. docs/trust.md explains the method.
+"""What a run of audits shows about a rate of bad replies. docs/explanation/trust.md has the method.
 
 Rates and budgets here are shares, not counts in a hundred.
 """

@@ -18,7 +18,7 @@ from rejoinder.settings.policy import AppPolicy
 from rejoinder.settings.sections import TrainingSettings
 
 _SETTINGS = TrainingSettings(minutes=2.8)
-# The 20-minute CPU model's, as in docs/gpu.md. Its held-out pairs are the same ones.
+# The 20-minute CPU model's, as in docs/reference/figures/gpu.md, on the same held-out replies.
 _LOSS, _BLEU, _BLEU_BY_APP = 1.122, 44.05, 40.8
 
 

@@ -1,6 +1,6 @@
 """One real app's history in time order, from an empty home and with no training.
 
-    python -m benchmarks.quality.replay [--app ID] [--plot docs/replay.svg]
+    python -m benchmarks.quality.replay [--app ID] [--plot docs/reference/figures/replay.svg]
 
 Reviews arrive five at a time. The team's real replies stand in for the person, who therefore
 never approves a starter. "Posted" is before any mode or audit.

@@ -1,4 +1,4 @@
-# The whole stack on one machine. docs/deploy.md says how to use it.
+# The whole stack on one machine. docs/how-to/deploy.md says how to use it.
 name: rejoinder
 
 x-rejoinder: &rejoinder

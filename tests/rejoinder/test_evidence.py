@@ -1,4 +1,4 @@
-"""Seeded simulations. `pytest -s` prints the figures that docs/trust.md gives."""
+"""Seeded simulations. `pytest -s` prints the figures in docs/reference/figures/alarms.md."""
 
 import random
 from statistics import median

@@ -1,4 +1,4 @@
-# scaling.yaml sets the replicas. For a GPU, see docs/deploy.md.
+# scaling.yaml sets the replicas. For a GPU, see docs/how-to/deploy.md.
 apiVersion: apps/v1
 kind: Deployment
 metadata:

@@ -1,4 +1,4 @@
-# Needs KEDA, and a secret named rejoinder. docs/deploy.md says how to use it.
+# Needs KEDA, and a secret named rejoinder. docs/how-to/deploy.md says how to use it.
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 resources: [consume.yaml, draft.yaml, deliver.yaml, desk.yaml, learn.yaml, scaling.yaml]

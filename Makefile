@@ -2,7 +2,8 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/installed
 # A file's tests stay in one process, where they share a trained model. No idle thread spins.
-PYTEST := OPENBLAS_NUM_THREADS=1 OMP_WAIT_POLICY=passive $(BIN)/pytest --numprocesses 2 --dist loadfile
+PYTEST := OPENBLAS_NUM_THREADS=1 OMP_WAIT_POLICY=passive PYTHONDONTWRITEBYTECODE= \
+	$(BIN)/pytest --numprocesses 2 --dist loadfile
 
 .PHONY: install demo check quick-tests test lint pins
 .PHONY: bench bench-generator bench-stream chaos chaos-stores experiments
@@ -16,6 +17,7 @@ $(BIN)/uv:
 $(INSTALLED): pyproject.toml constraints.txt | $(BIN)/uv
 	$(BIN)/uv pip install --system-certs --compile-bytecode --python $(BIN)/python \
 		-c constraints.txt -e '.[dev]'
+	$(BIN)/python -m compileall -q ops workers ingest nn index rejoinder
 	$(BIN)/python -m nn.precompile
 	touch $@
 

@@ -7,6 +7,7 @@ import math
 from bisect import bisect_left
 from dataclasses import dataclass
 from enum import StrEnum
+from functools import lru_cache
 
 _ERROR = 0.05
 # Bets on the true rate, as a share of the budget, each with its stake.
@@ -73,7 +74,7 @@ class Evidence:
             range(_BOUND_STEPS),
             True,
             lo=1,
-            key=lambda step: self._rules_out(step / _BOUND_STEPS, self.passed, against),
+            key=lambda step: _rules_out(self._attempt, step / _BOUND_STEPS, self.passed, against),
         )
         return min(step / _BOUND_STEPS, self.budget if self.status is Status.CERTIFIED else 1)
 
@@ -87,7 +88,7 @@ class Evidence:
             range(_MOST_AUDITS),
             True,
             lo=1,
-            key=lambda more: self._rules_out(self.budget, self.passed + more, against),
+            key=lambda more: _rules_out(self._attempt, self.budget, self.passed + more, against),
         )
 
     def _answer(self, *, passed: bool) -> None:
@@ -101,21 +102,23 @@ class Evidence:
             self._start_count(self._attempt + 1)
         elif passed and self.status is not Status.CERTIFIED:
             against = self.failed + self.waiting + self.lost
-            if self._rules_out(self.budget, self.passed, against):
+            if _rules_out(self._attempt, self.budget, self.passed, against):
                 self.status = Status.CERTIFIED
 
     def _start_count(self, attempt: int) -> None:
         self._attempt = attempt
         self.passed = self.failed = self.waiting = self.lost = self._unanswered_at_last_answer = 0
 
-    def _rules_out(self, rate: float, passed: int, failed: int) -> bool:
-        """Whether the e-value rejects this rate, and with it every higher one."""
-        winnings = [
-            math.log(stake)
-            + failed * math.log(share)
-            + passed * math.log((1 - share * rate) / (1 - rate))
-            for share, stake in _BETS
-        ]
-        most = max(winnings)
-        log_e = most + math.log(sum(math.exp(won - most) for won in winnings))
-        return log_e >= math.log(self._attempt * (self._attempt + 1) / _ERROR)
+
+@lru_cache(maxsize=100_000)  # Every audit is weighed again every few seconds.
+def _rules_out(attempt: int, rate: float, passed: int, failed: int) -> bool:
+    """Whether the e-value rejects this rate, and with it every higher one."""
+    winnings = [
+        math.log(stake)
+        + failed * math.log(share)
+        + passed * math.log((1 - share * rate) / (1 - rate))
+        for share, stake in _BETS
+    ]
+    most = max(winnings)
+    log_e = most + math.log(sum(math.exp(won - most) for won in winnings))
+    return log_e >= math.log(attempt * (attempt + 1) / _ERROR)

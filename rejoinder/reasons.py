@@ -62,6 +62,8 @@ class Reason(StrEnum):
 # What `sensitive` comes with, gravest first.
 SENSITIVE_KINDS = (Reason.SAFETY, Reason.LEGAL, Reason.SECURITY, Reason.PRIVACY, Reason.MONEY)
 
+# Each of these is given only to a draft that nothing is wrong with.
+WOULD_BE_POSTED = (Reason.PAUSED, Reason.NOT_PRAISE, Reason.AUDIT, Reason.SHADOW, Reason.SUSPENDED)
 # The guards that `guards_off` may name for an app.
 ADJUSTABLE = frozenset(
     {

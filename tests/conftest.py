@@ -1,3 +1,4 @@
+import gc
 import os
 import sqlite3
 from contextlib import closing
@@ -6,6 +7,7 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+from ops.cli.main import collect_garbage_seldom
 from rejoinder.ledger.database import Database
 from rejoinder.ledger.schema import migrations
 
@@ -20,7 +22,23 @@ settings.register_profile("seeded", derandomize=True, deadline=None, database=No
 settings.load_profile("seeded")
 
 
-_SERVERS = {"postgres_server", "valkey_server", "kafka_server", "rabbitmq_url", "browser"}
+_SERVERS = {"postgres_server", "valkey_server", "kafka_server", "rabbitmq_url"}
+_SERVERS |= {"browser", "address", "play_store", "apple_store"}
+
+
+def pytest_configure():
+    collect_garbage_seldom()
+
+
+def pytest_sessionfinish():
+    gc.freeze()  # Or pytest walks all of torch several times on its way out.
+
+
+def pytest_ignore_collect(collection_path, config):
+    """A quick run doesn't even import a file whose tests are all slow."""
+    if config.option.markexpr == "not slow" and collection_path.suffix == ".py":
+        return "\npytestmark = pytest.mark.slow\n" in collection_path.read_text("utf-8") or None
+    return None
 
 
 def pytest_collection_modifyitems(items):

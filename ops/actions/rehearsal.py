@@ -6,25 +6,13 @@ from dataclasses import dataclass
 from enum import StrEnum
 
 from ops.actions.preview import Preview
-from rejoinder.reasons import Reason
+from rejoinder.reasons import WOULD_BE_POSTED, Reason
 from rejoinder.records import Decision, Review, Route
 from rejoinder.topics import Tagger, Topic
 
 # These hold a review however good a reply there is, so they show no gap in the history.
-_RULES = frozenset(
-    {
-        Reason.SENSITIVE,
-        Reason.MIXED_SIGNALS,
-        Reason.LOW_STARS,
-        Reason.HOLD_WORD,
-        Reason.HELD_TOPIC,
-        Reason.TOPIC_SURGE,
-        Reason.PAUSED,
-        Reason.SHADOW,
-        Reason.NOT_PRAISE,
-        Reason.SUSPENDED,
-    }
-)
+_RULES = {Reason.SENSITIVE, Reason.MIXED_SIGNALS, Reason.LOW_STARS, Reason.HOLD_WORD}
+_RULES |= {Reason.HELD_TOPIC, Reason.TOPIC_SURGE, *WOULD_BE_POSTED}
 
 
 class Outcome(StrEnum):

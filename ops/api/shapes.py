@@ -9,12 +9,7 @@ from ops.actions.entries import entry_fields
 from ops.actions.topic_report import TopicReport
 from rejoinder.ledger import Arrival, Entry, Origin, State
 from rejoinder.reasons import Reason
-from rejoinder.records import (
-    Candidate,
-    Review,
-    ReviewDetails,
-    Source,
-)
+from rejoinder.records import Candidate, Review, ReviewDetails, Source
 
 _MOST_AT_ONCE = 1_000
 

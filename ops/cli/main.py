@@ -4,6 +4,7 @@ import gc
 import io
 import sys
 from collections.abc import Sequence
+from functools import cache
 from importlib.metadata import version
 from typing import Annotated
 
@@ -22,24 +23,10 @@ _MISTAKE = 2
 _INTERRUPTED = 130
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
-_EVERYDAY = (
-    demo,
-    importing,
-    training,
-    switching,
-    answering,
-    queue,
-    voice,
-    pins,
-    topics,
-    trust,
-    rehearse,
-    load_tests,
-    serve,
-    status,
-    doctor,
-)
-for module in (*_EVERYDAY, connecting, syncing, accounts, data, streaming, dead_letters):
+_FIRST_STEPS = demo, importing, training, switching, answering, queue
+_EVERYDAY = voice, pins, topics, trust, rehearse, load_tests, serve, status, doctor
+_OPERATING = connecting, syncing, accounts, data, streaming, dead_letters
+for module in (*_FIRST_STEPS, *_EVERYDAY, *_OPERATING):
     app.add_typer(module.commands)
 
 
@@ -57,10 +44,13 @@ def rejoinder(
         print(context.get_help())
 
 
+_command = cache(lambda: typer.main.get_command(app))
+
+
 def main(arguments: Sequence[str] | None = None) -> int:
     configure_logging()
     try:
-        exit_status = app(arguments, prog_name="rejoinder", standalone_mode=False)
+        exit_status = _command()(arguments, prog_name="rejoinder", standalone_mode=False)
     except UserError as error:
         note(f"Error: {error}")
     except typer.TyperException as error:

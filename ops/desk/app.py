@@ -22,6 +22,10 @@ from rejoinder.ledger import Ledger, LedgerUnavailableError
 from rejoinder.settings import Settings
 from rejoinder.telemetry.monitor import Health
 
+_QUEUE_PAGES = lists, review, answering, groups
+_APP_PAGES = saved, voice, pins, topics, trust
+_ACCESS_PAGES = sign_in, own_account, accounts, erasing
+
 
 def create_app(settings: Settings, ledger: Ledger, health: Health | None = None) -> FastAPI:
     app = FastAPI(
@@ -35,23 +39,7 @@ def create_app(settings: Settings, ledger: Ledger, health: Health | None = None)
     for kind in (UserError, HTTPException, RequestValidationError):
         app.add_exception_handler(kind, _explain)
     app.add_middleware(AuthMiddleware, settings=settings.access, ledger=ledger)
-    for part in (
-        sign_in,
-        own_account,
-        accounts,
-        lists,
-        review,
-        answering,
-        groups,
-        saved,
-        voice,
-        pins,
-        topics,
-        trust,
-        overview,
-        erasing,
-        api,
-    ):
+    for part in (*_QUEUE_PAGES, *_APP_PAGES, *_ACCESS_PAGES, overview, api):
         app.include_router(part.router)
     app.mount("/static", StaticFiles(directory=Path(__file__).with_name("static")))
 

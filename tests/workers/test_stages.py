@@ -101,6 +101,7 @@ def test_a_destination_that_raises_keeps_what_it_had_sent(settings, ledger):
     assert (again.review.review_id, again.outcome_unknown) == ("b", True)
 
 
+@pytest.mark.slow
 def test_the_desk_and_a_delivery_worker_import_no_model_library():
     script = "import sys, ops.cli.main, ops.desk.server, workers.runtime.celery_worker\n"
     script += "print(*{'torch', 'faiss', 'sklearn', 'numba'} & sys.modules.keys())"

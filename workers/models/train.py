@@ -113,11 +113,7 @@ def _learn(
 
 
 def _compare(
-    settings: Settings,
-    ledger: Ledger,
-    drafts: HeldOutDrafts,
-    current: Manifest,
-    deadline: float,
+    settings: Settings, ledger: Ledger, drafts: HeldOutDrafts, current: Manifest, deadline: float
 ) -> Comparison | None:
     """Training again is the cure for a broken model, so one that can't draft loses."""
     try:

@@ -26,16 +26,8 @@ class Chosen(BaseModel):
 
     @property
     def filter(self) -> Filter:
-        return Filter(
-            self.app,
-            self.stars,
-            self.reason,
-            self.state,
-            self.q,
-            self.origin,
-            self.flagged,
-            self.topic,
-        )
+        alike = self.model_dump(exclude={"app", "stars", "q"})
+        return Filter(app_id=self.app, rating=self.stars, search=self.q, **alike)
 
 
 async def _chosen(request: Request) -> Chosen:

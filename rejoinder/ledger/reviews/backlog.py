@@ -7,14 +7,11 @@ from prometheus_client.core import GaugeMetricFamily
 from prometheus_client.registry import Collector
 
 from rejoinder.ledger import Ledger, LedgerUnavailableError, State
-from rejoinder.ledger.schema.reviews import IN_QUEUE, TO_DELIVER, TO_DRAFT, deliveries, reviews
+from rejoinder.ledger.schema.reviews import IN_QUEUE, TO_DRAFT, reviews
+from rejoinder.ledger.trust.router import ON_ITS_WAY
 
 _SYNTHETIC = "synthetic"  # Those that wait for a draft. They are in no other state's figures.
 _UNFINISHED = (State.RECEIVED, State.DRAFTING, State.HELD, State.APPROVED, _SYNTHETIC)
-_APPROVED = sa.and_(
-    reviews.c.id.in_(sa.select(deliveries.c.review_pk).where(TO_DELIVER)),
-    reviews.c.state == State.APPROVED,
-)
 
 
 class BacklogCollector(Collector):
@@ -51,7 +48,7 @@ class BacklogCollector(Collector):
         with self._ledger.database.read() as transaction:
             return {
                 state: (count, (transaction.now - oldest).total_seconds())
-                for condition in (TO_DRAFT, IN_QUEUE, _APPROVED)
+                for condition in (TO_DRAFT, IN_QUEUE, ON_ITS_WAY)
                 for state, count, oldest in transaction.execute(
                     summary.where(condition).group_by(kind)
                 )

@@ -11,17 +11,10 @@ from rejoinder.ledger.schema.desk import verdicts
 from rejoinder.ledger.schema.reviews import drafts, replies, reviews
 from rejoinder.ledger.schema.states import Origin, State
 from rejoinder.ledger.schema.trust import audits
-from rejoinder.reasons import Reason
+from rejoinder.reasons import WOULD_BE_POSTED, Reason
 
 # A draft that was held for nothing else would be posted, on some threshold and in some mode.
-_NO_FAULT = {
-    Reason.LOW_CONFIDENCE,
-    Reason.AUDIT,
-    Reason.SHADOW,
-    Reason.NOT_PRAISE,
-    Reason.SUSPENDED,
-    Reason.PAUSED,
-}
+_NO_FAULT = {Reason.LOW_CONFIDENCE, *WOULD_BE_POSTED}
 
 
 class Audit(NamedTuple):
@@ -64,8 +57,7 @@ def read_audits(transaction: Transaction) -> list[Audit]:
 def read_scored(transaction: Transaction, app_id: str, limit: int) -> list[Scored]:
     """The app's latest drafts, judged as audits are, whether or not they were drawn."""
     failed = sa.case(
-        (verdicts.c.good.is_not(None), ~verdicts.c.good),
-        (_was_turned_down(), sa.true()),
+        (verdicts.c.good.is_not(None), ~verdicts.c.good), (_was_turned_down(), sa.true())
     )
     rows = transaction.execute(
         sa.select(drafts.c.confidence, drafts.c.reasons, failed)

@@ -32,7 +32,7 @@ from rejoinder.settings import Settings
 from rejoinder.topics import Tagger
 from rejoinder.voice import Voice
 
-_ON_ITS_WAY = sa.and_(
+ON_ITS_WAY = sa.and_(
     reviews.c.id.in_(sa.select(deliveries.c.review_pk).where(TO_DELIVER)),
     reviews.c.state == State.APPROVED,
 )
@@ -99,15 +99,11 @@ class Router:
             return self.withdraw(transaction, note, actor, reviews.c.app_id == app_id)
 
     def withdraw(
-        self,
-        transaction: Transaction,
-        note: str,
-        actor: str | None,
-        *among: sa.ColumnElement[bool],
+        self, transaction: Transaction, note: str, actor: str | None, *among: sa.ColumnElement[bool]
     ) -> int:
         """Hold the replies that are `stopped` and not fully sent, and say how many those were."""
         count, cache = 0, TopicCache()  # The shared one mustn't keep what may be rolled back.
-        for chunk in chunks(transitions.lock_reviews(transaction, _ON_ITS_WAY, *among)):
+        for chunk in chunks(transitions.lock_reviews(transaction, ON_ITS_WAY, *among)):
             stopped = self.stopped(transaction, [row.id for row in chunk], cache)
             transitions.cancel_deliveries(transaction, list(stopped))
             holds = [transitions.Hold(row, stopped[row.id]) for row in chunk if row.id in stopped]

@@ -1,12 +1,12 @@
 """A first day on the command line, with the real drafter and no model."""
 
-from workers.models.live_drafter import load_drafter
+from nn.drafting.drafter import Drafter
 
 CRASH = {"text": "The app crashes when I open it", "rating": 1}
 
 
 def test_from_no_history_to_a_changed_voice(rejoinder, reviews_file, monkeypatch):
-    monkeypatch.setattr("workers.models.live_drafter.load_drafter", load_drafter)
+    monkeypatch.setattr("workers.models.live_drafter.load_drafter", Drafter.load)
 
     def run(command, review_id, **fields):
         rows = reviews_file({"review_id": review_id, **CRASH, **fields})

@@ -20,6 +20,19 @@ class Store(StrEnum):
     APPSTORE = "appstore"
 
 
+class Origin(StrEnum):
+    IMPORTED = "imported"  # Written by a person, outside Rejoinder.
+    WRITTEN = "written"
+    EDITED = "edited"
+    APPROVED = "approved"  # A draft that a person left unchanged.
+    AUTOMATIC = "automatic"
+
+    @property
+    def is_history(self) -> bool:
+        """A model never learns from its own words, even approved ones."""
+        return self not in (Origin.APPROVED, Origin.AUTOMATIC)
+
+
 class ReviewKey(NamedTuple):
     app_id: str
     review_id: str
@@ -87,6 +100,7 @@ class Review(ReviewDetails):
 
     reply: Annotated[_Text | None, BeforeValidator(_none_if_blank)] = None
     replied_at: _Moment | None = None
+    reply_origin: Origin | None = None  # As `export` gives it, so our own words stay unlearned.
     synthetic: Annotated[bool, AfterValidator(_or_by_its_id)] = Field(False, validate_default=True)
 
     @property

@@ -35,7 +35,7 @@ from rejoinder.ledger.reviews.lookup import Lookup
 from rejoinder.ledger.reviews.rejects import Reject, Rejects
 from rejoinder.ledger.reviews.revision_rules import Arrival
 from rejoinder.ledger.schema.migrations import migrate
-from rejoinder.ledger.schema.states import DeliveryKind, Origin, State
+from rejoinder.ledger.schema.states import DeliveryKind, State
 from rejoinder.ledger.sending import Destinations
 from rejoinder.ledger.topics.cache import TopicCache
 from rejoinder.ledger.topics.learned import Topics
@@ -45,6 +45,7 @@ from rejoinder.ledger.trust.pause import PauseSwitch
 from rejoinder.ledger.trust.router import Router
 from rejoinder.ledger.trust.terms import Trust
 from rejoinder.ledger.trust.verdicts import Verdicts
+from rejoinder.records import Origin
 from rejoinder.settings import Settings
 
 __all__ = [

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Protocol
 
-from rejoinder.ledger.schema.states import DeliveryKind, Origin
+from rejoinder.ledger.schema.states import DeliveryKind
 from rejoinder.reasons import Reason
-from rejoinder.records import Review
+from rejoinder.records import Origin, Review
 
 
 @dataclass(frozen=True)

@@ -21,6 +21,7 @@ from rejoinder.settings.sections import (
     DraftingSettings,
     KafkaSettings,
     LedgerSettings,
+    RetentionSettings,
     ScheduleSettings,
     StoreSettings,
     TrainingSettings,
@@ -54,6 +55,7 @@ class Settings(BaseSettings):
     alerts: AlertSettings = AlertSettings()
     trust: TrustSettings = TrustSettings()
     schedule: ScheduleSettings = ScheduleSettings()
+    retention: RetentionSettings = RetentionSettings()
     apps: dict[str, AppPolicy] = Field(default_factory=dict)
 
     def policy(self, app_id: str) -> AppPolicy:

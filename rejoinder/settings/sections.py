@@ -20,6 +20,7 @@ from pydantic import (
 
 LEAST_BUDGET, MOST_BUDGET = 0.5, 25
 _MIN_KEY_BYTES = 24
+_Days = Annotated[float, Field(ge=0, le=36_500)]
 
 
 class Section(BaseModel):
@@ -229,6 +230,15 @@ class TrustSettings(Section):
     audit_share: float = Field(
         0.1, ge=0, le=1, description="Of would-be posts, for a person to check. 0 turns audits off."
     )
+
+
+class RetentionSettings(Section):
+    """0 days is for ever."""
+
+    event_days: _Days = Field(365, description="How long a finished review's events stay.")
+    delivery_days: _Days = Field(90, description="How long finished deliveries stay.")
+    review_days: _Days = Field(0, description="Finished reviews are erased at this age.")
+    models: PositiveInt = Field(5, description="How many of the newest models stay.")
 
 
 class ScheduleSettings(Section):

@@ -6,8 +6,7 @@ from collections.abc import Collection
 from enum import StrEnum
 
 from rejoinder.ledger.delivery.store_replies import OutgoingReply
-from rejoinder.ledger.schema.states import Origin
-from rejoinder.records import Review, Store
+from rejoinder.records import Origin, Review, Store
 from rejoinder.reply_check import faults_in
 from rejoinder.settings.policy import AppPolicy
 

@@ -13,11 +13,11 @@ from rejoinder.ledger.delivery.store_replies import precedence
 from rejoinder.ledger.reviews import transitions
 from rejoinder.ledger.reviews.entries import REVIEW_COLUMNS, read_reasons, read_review
 from rejoinder.ledger.schema.reviews import TO_DELIVER, deliveries, drafts, replies, reviews
-from rejoinder.ledger.schema.states import DeliveryKind, DeliveryState, Origin, State
+from rejoinder.ledger.schema.states import DeliveryKind, DeliveryState, State
 from rejoinder.ledger.sending import Delivery, Outcome, Postponed, Refused, Retry, Sent
 from rejoinder.ledger.trust.router import RoutedPart, Router
 from rejoinder.reasons import Reason
-from rejoinder.records import storable
+from rejoinder.records import Origin, storable
 
 _SENDING = deliveries.c.progress == DeliveryState.SENDING
 _ERROR_LENGTH = 1_000

@@ -9,10 +9,10 @@ import sqlalchemy as sa
 from rejoinder.ledger.database import LedgerPart, Transaction, chunks
 from rejoinder.ledger.reviews.entries import REVIEW_COLUMNS, read_review
 from rejoinder.ledger.schema.reviews import TO_DELIVER, TO_DRAFT, deliveries, replies, reviews
-from rejoinder.ledger.schema.states import DeliveryKind, DeliveryState, Origin
+from rejoinder.ledger.schema.states import DeliveryKind, DeliveryState
 from rejoinder.ledger.schema.stores import connections
 from rejoinder.ledger.sending import Destinations
-from rejoinder.records import Review
+from rejoinder.records import Origin, Review
 
 _PREFIX = "store:"
 _UNRATED = 3

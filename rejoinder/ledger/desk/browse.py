@@ -10,9 +10,9 @@ from rejoinder.ledger.reviews.entries import Entry
 from rejoinder.ledger.reviews.lookup import read_entry, select_entries
 from rejoinder.ledger.schema.desk import flags
 from rejoinder.ledger.schema.reviews import IN_QUEUE, LATEST_REPLY, replies, reviews
-from rejoinder.ledger.schema.states import Origin, State
+from rejoinder.ledger.schema.states import State
 from rejoinder.reasons import Reason
-from rejoinder.records import storable
+from rejoinder.records import Origin, storable
 
 QUEUE_ORDER = (reviews.c.urgency, reviews.c.written_at, reviews.c.id)
 _SEARCH_WORDS = 10

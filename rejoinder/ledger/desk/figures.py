@@ -22,7 +22,8 @@ from rejoinder.ledger.schema.reviews import (
     reviews,
     revisions,
 )
-from rejoinder.ledger.schema.states import DeliveryState, Origin, State
+from rejoinder.ledger.schema.states import DeliveryState, State
+from rejoinder.records import Origin
 
 _UNDER_WAY = (State.RECEIVED, State.DRAFTING, State.APPROVED)
 _HOUR = 3_600

@@ -16,9 +16,9 @@ from rejoinder.ledger.reviews import transitions
 from rejoinder.ledger.reviews.entries import Entry
 from rejoinder.ledger.reviews.lookup import has_key, read_entry, select_entries
 from rejoinder.ledger.schema.reviews import IN_QUEUE, reviews
-from rejoinder.ledger.schema.states import Origin, State
+from rejoinder.ledger.schema.states import State
 from rejoinder.ledger.trust.router import RoutedPart
-from rejoinder.records import Review, ReviewKey
+from rejoinder.records import Origin, Review, ReviewKey
 from rejoinder.reply_check import checked_reply
 
 Seen = Mapping[str, int]

@@ -12,10 +12,10 @@ from rejoinder.ledger.reviews.entries import Reply
 from rejoinder.ledger.reviews.lookup import has_key
 from rejoinder.ledger.schema.desk import flags
 from rejoinder.ledger.schema.reviews import drafts, history, replies, reviews
-from rejoinder.ledger.schema.states import Origin, State
+from rejoinder.ledger.schema.states import State
 from rejoinder.ledger.trust import verdicts
 from rejoinder.ledger.trust.router import RoutedPart
-from rejoinder.records import ReviewKey
+from rejoinder.records import Origin, ReviewKey
 from rejoinder.reply_check import checked_reply
 
 

@@ -12,11 +12,11 @@ from rejoinder.ledger.reviews import transitions
 from rejoinder.ledger.reviews.entries import Entry
 from rejoinder.ledger.reviews.lookup import has_key, read_entry, select_entries
 from rejoinder.ledger.schema.reviews import deliveries, replies, reviews
-from rejoinder.ledger.schema.states import DeliveryState, Origin, State
+from rejoinder.ledger.schema.states import DeliveryState, State
 from rejoinder.ledger.trust import verdicts
 from rejoinder.ledger.trust.router import RoutedPart
 from rejoinder.reasons import Reason
-from rejoinder.records import ReviewKey
+from rejoinder.records import Origin, ReviewKey
 from rejoinder.reply_check import checked_reply
 
 

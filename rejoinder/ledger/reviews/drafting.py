@@ -17,12 +17,12 @@ from rejoinder.ledger.reviews.entries import (
     stored_reasons,
 )
 from rejoinder.ledger.schema.reviews import TO_DRAFT, drafts, reviews
-from rejoinder.ledger.schema.states import Origin, State
+from rejoinder.ledger.schema.states import State
 from rejoinder.ledger.schema.trust import audits
 from rejoinder.ledger.topics.tags import store_tags
 from rejoinder.ledger.trust.router import RoutedPart, Router
 from rejoinder.reasons import Reason
-from rejoinder.records import Choice, Decision, Review, ReviewKey, Route
+from rejoinder.records import Choice, Decision, Origin, Review, ReviewKey, Route
 from rejoinder.routing import route
 
 _SHRINK = 8

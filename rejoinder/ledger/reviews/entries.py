@@ -6,9 +6,18 @@ from datetime import datetime
 
 from rejoinder.ledger.database import Row, Values
 from rejoinder.ledger.schema.reviews import reviews
-from rejoinder.ledger.schema.states import Origin, State
+from rejoinder.ledger.schema.states import State
 from rejoinder.reasons import Reason
-from rejoinder.records import Basis, BasisKind, Candidate, Decision, Review, ReviewDetails, Source
+from rejoinder.records import (
+    Basis,
+    BasisKind,
+    Candidate,
+    Decision,
+    Origin,
+    Review,
+    ReviewDetails,
+    Source,
+)
 from rejoinder.routing import Stored
 
 REVIEW_FIELDS = (*ReviewDetails.model_fields, "synthetic")

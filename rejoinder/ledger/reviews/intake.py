@@ -10,8 +10,8 @@ from rejoinder.ledger.reviews.entries import Reply
 from rejoinder.ledger.reviews.revision_rules import Arrival, Content, ReviewRecord
 from rejoinder.ledger.reviews.transitions import append_events, cancel_deliveries, lock_reviews
 from rejoinder.ledger.schema.reviews import deliveries, replies, reviews, revisions
-from rejoinder.ledger.schema.states import DeliveryKind, DeliveryState, Origin, State
-from rejoinder.records import Review, ReviewKey
+from rejoinder.ledger.schema.states import DeliveryKind, DeliveryState, State
+from rejoinder.records import Origin, Review, ReviewKey
 
 
 class Intake(LedgerPart):

@@ -27,8 +27,8 @@ from rejoinder.ledger.schema.reviews import (
     reviews,
     revisions,
 )
-from rejoinder.ledger.schema.states import DeliveryState, Origin, State
-from rejoinder.records import Decision, Review, ReviewKey, SimilarReview
+from rejoinder.ledger.schema.states import DeliveryState, State
+from rejoinder.records import Decision, Origin, Review, ReviewKey, SimilarReview
 
 
 class Lookup(LedgerPart):

@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 
 from rejoinder.ledger.database import Values
 from rejoinder.ledger.reviews.entries import REVIEW_FIELDS, Reply
-from rejoinder.ledger.schema.states import Origin, State
-from rejoinder.records import Review
+from rejoinder.ledger.schema.states import State
+from rejoinder.records import Origin, Review
 
 _UNDER_WAY = (State.RECEIVED, State.DRAFTING, State.HELD, State.APPROVED)
 _REPLIED = (State.POSTED, State.ANSWERED)

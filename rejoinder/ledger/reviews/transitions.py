@@ -12,9 +12,10 @@ from rejoinder.ledger.reviews.duplicate_key import duplicate_key
 from rejoinder.ledger.reviews.entries import stored_reasons
 from rejoinder.ledger.schema.desk import pause
 from rejoinder.ledger.schema.reviews import TO_DELIVER, deliveries, events, replies, reviews
-from rejoinder.ledger.schema.states import DeliveryKind, DeliveryState, Origin, State
+from rejoinder.ledger.schema.states import DeliveryKind, DeliveryState, State
 from rejoinder.ledger.sending import Destinations
 from rejoinder.reasons import Reason
+from rejoinder.records import Origin
 
 NO_LEASE = {"lease_token": None, "lease_until": None}
 _UNRATED = 3

@@ -11,7 +11,8 @@ import sqlalchemy as sa
 from sqlmodel import Field, SQLModel
 
 from rejoinder.ledger.schema.columns import ID, review_pointer, serial
-from rejoinder.ledger.schema.states import DeliveryKind, DeliveryState, Origin, State
+from rejoinder.ledger.schema.states import DeliveryKind, DeliveryState, State
+from rejoinder.records import Origin
 
 # A query uses a partial index only if it repeats the index's condition literally.
 TO_DRAFT = sa.text("state IN ('received', 'drafting')")

@@ -14,19 +14,6 @@ class State(StrEnum):
     ANSWERED = "answered"  # By someone else.
 
 
-class Origin(StrEnum):
-    IMPORTED = "imported"  # Written by a person, outside Rejoinder.
-    WRITTEN = "written"
-    EDITED = "edited"
-    APPROVED = "approved"  # A draft that a person left unchanged.
-    AUTOMATIC = "automatic"
-
-    @property
-    def is_history(self) -> bool:
-        """A model never learns from its own words, even approved ones."""
-        return self not in (Origin.APPROVED, Origin.AUTOMATIC)
-
-
 class DeliveryKind(StrEnum):
     REPLY = "reply"
     ESCALATION = "escalation"

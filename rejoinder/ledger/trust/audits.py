@@ -9,9 +9,10 @@ from rejoinder.ledger.database import Transaction
 from rejoinder.ledger.reviews.entries import read_reasons
 from rejoinder.ledger.schema.desk import verdicts
 from rejoinder.ledger.schema.reviews import drafts, replies, reviews
-from rejoinder.ledger.schema.states import Origin, State
+from rejoinder.ledger.schema.states import State
 from rejoinder.ledger.schema.trust import audits
 from rejoinder.reasons import WOULD_BE_POSTED, Reason
+from rejoinder.records import Origin
 
 # A draft that was held for nothing else would be posted, on some threshold and in some mode.
 _NO_FAULT = {Reason.LOW_CONFIDENCE, *WOULD_BE_POSTED}

@@ -20,12 +20,12 @@ from rejoinder.ledger.schema.reviews import (
     replies,
     reviews,
 )
-from rejoinder.ledger.schema.states import Origin, State
+from rejoinder.ledger.schema.states import State
 from rejoinder.ledger.schema.trust import trust
 from rejoinder.ledger.sending import Destinations
 from rejoinder.ledger.topics.cache import TopicCache
 from rejoinder.reasons import Reason
-from rejoinder.records import Choice
+from rejoinder.records import Choice, Origin
 from rejoinder.reply_check import faults_in
 from rejoinder.routing import AppState, Mode, route
 from rejoinder.settings import Settings

@@ -38,6 +38,14 @@ class ReviewKey(NamedTuple):
     review_id: str
 
 
+def other_spelling(app_id: str) -> str | None:
+    """An App Store app goes by its number, with or without `ios:`."""
+    number = app_id.removeprefix("ios:")
+    if not number.isdecimal():
+        return None
+    return number if number != app_id else f"ios:{number}"
+
+
 def storable(text: str) -> str:
     """Without NULs, which PostgreSQL refuses, and half emoji, which no encoder takes."""
     return text.replace("\0", "").encode(errors="ignore").decode().strip()
@@ -111,6 +119,11 @@ class Review(ReviewDetails):
     def full_text(self) -> str:
         """All that the reviewer wrote; empty for a bare rating."""
         return f"{self.title}\n{self.text}".strip()
+
+    @property
+    def written_at(self) -> datetime | None:
+        """When these words were written. Many tools give an edit's time as the only date."""
+        return max(filter(None, (self.created_at, self.updated_at)), default=None)
 
 
 class App(BaseModel):

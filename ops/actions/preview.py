@@ -36,6 +36,7 @@ class Preview:
         as_stored: bool = False,
     ) -> list[Decision]:
         """`as_stored` is for reviews that wait in the ledger, which may be drawn for an audit."""
+        reviews = self._ledger.apps.with_known_ids(reviews)
         apps = app_states(self._settings, self._ledger, {review.app_id for review in reviews})
         entries = self._ledger.reviews.get_many([r.key for r in reviews]) if as_stored else {}
         # The drafter works on one app at a time, so it is fastest when a batch has few.

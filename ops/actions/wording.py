@@ -60,3 +60,10 @@ def stopped(count: int) -> str:
 
 def redrafted(count: int) -> str:
     return f" {counted(count, 'waiting review')} will get a new draft." if count else ""
+
+
+def still_public(count: int) -> str:
+    return (
+        f"Words from an erased reply had already been posted to {counted(count, 'other review')}. "
+        "Search the posted replies for them, and correct any that tell too much."
+    )

@@ -23,7 +23,7 @@ Offset = Annotated[int, Query(ge=0, le=10**9)]
 
 
 def _stored_key(ledger: TheLedger, app_id: str, review_id: str) -> ReviewKey:
-    key = ReviewKey(app_id, review_id)
+    key = ReviewKey(ledger.apps.known_id(app_id), review_id)
     if "\0" in review_id or key not in ledger.reviews.keys_named(review_id):
         raise HTTPException(HTTPStatus.NOT_FOUND, f"There is no review {review_id} of {app_id}.")
     return key
@@ -49,6 +49,7 @@ def submit_reviews(_: Agent, ledger: TheLedger, given: Annotated[Submission, Bod
 
     If any is invalid, none is stored.
     """
+    given = ledger.apps.with_known_ids(given)
     arrivals = ledger.intake.receive(given)
     return Receipts(
         reviews=[

@@ -117,7 +117,7 @@ class Ledger:
         self.accounts = Accounts(database)
         self.credentials = Credentials(database)
         self.alerts = Alerts(database)
-        self.erasure = Erasure(database)
+        self.erasure = Erasure(router)
         self.load_tests = LoadTests(database)
 
     def close(self) -> None:

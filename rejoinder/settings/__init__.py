@@ -13,6 +13,7 @@ from pydantic_settings import (
 )
 
 from rejoinder.errors import UserError, describe_invalid
+from rejoinder.records import other_spelling
 from rejoinder.settings.policy import AppPolicy
 from rejoinder.settings.sections import (
     AccessSettings,
@@ -59,7 +60,7 @@ class Settings(BaseSettings):
     apps: dict[str, AppPolicy] = Field(default_factory=dict)
 
     def policy(self, app_id: str) -> AppPolicy:
-        return self.apps.get(app_id) or AppPolicy()
+        return self.apps.get(app_id) or self.apps.get(other_spelling(app_id) or "") or AppPolicy()
 
     def destinations(self, kind: str, _app_id: str) -> list[str]:
         """Where a reply or an escalation goes. Every process on a ledger must agree on this."""

@@ -5,7 +5,7 @@ from typing import Annotated
 from pydantic import BaseModel, ConfigDict, Field, StringConstraints, field_validator
 
 from rejoinder.reasons import ADJUSTABLE, Reason
-from rejoinder.records import Review, Store
+from rejoinder.records import Review, Store, other_spelling
 
 _STORE_LIMITS = {Store.PLAY: 350, Store.APPSTORE: 5_970}
 
@@ -37,6 +37,6 @@ class AppPolicy(BaseModel):
 
     def reply_limit(self, review: Review) -> int:
         """The greatest `reply_length` that this review's store takes."""
-        apple_id = review.app_id.removeprefix("ios:").isdigit()
+        apple_id = other_spelling(review.app_id)
         store = review.store or self.store or (Store.APPSTORE if apple_id else Store.PLAY)
         return _STORE_LIMITS[store]

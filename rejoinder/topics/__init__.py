@@ -13,6 +13,7 @@ from functools import cached_property
 
 from rejoinder.errors import UserError
 from rejoinder.reasons import Reason
+from rejoinder.text.folding import folded
 from rejoinder.topics.terms import term_of, terms_by_sentence, terms_in
 
 FEWEST_REVIEWS = 40  # To learn from.
@@ -133,11 +134,10 @@ class Tagger:
 
 def resolve(topics: Sequence[Topic], typed: str) -> Topic:
     """The topic that a person means by its id, its name or one of its keywords."""
-    wanted = " ".join(typed.casefold().split())
-    term = term_of(wanted)
+    wanted, term = folded(typed), term_of(typed)
     for matches in (
         [topic for topic in topics if wanted == str(topic.id)],
-        [topic for topic in topics if wanted == topic.name.casefold()],
+        [topic for topic in topics if wanted == folded(topic.name)],
         [topic for topic in topics if term and term == term_of(topic.keywords[0])],
         [topic for topic in topics if term and term in map(term_of, topic.keywords)],
     ):

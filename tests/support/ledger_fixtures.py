@@ -5,6 +5,7 @@ from contextlib import ExitStack
 import pytest
 
 from rejoinder.ledger import Ledger
+from rejoinder.ledger.schema.reviews import metadata
 from rejoinder.ledger.sending import Sent
 from rejoinder.settings import Settings
 
@@ -54,3 +55,8 @@ def deliver(ledger):
         return lease.deliveries
 
     return deliverer
+
+
+def everything_stored(ledger):
+    """Every row of every table, as one text."""
+    return repr([ledger.database.fetch(table.select()).all() for table in metadata.sorted_tables])

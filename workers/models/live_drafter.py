@@ -75,6 +75,8 @@ class LiveDrafter:
         drafter = self._drafter or self.refresh()
         # For every batch, so that none which starts after an edit or a pin's end can miss it.
         self._set_voices(drafter)
+        if self._ledger.history.has_retired_since(self._cursor):  # Or an erasure.
+            self._cursor = self._catch_up(drafter, self._cursor)
         try:
             return drafter.draft(reviews, self.policy)
         except UserError:

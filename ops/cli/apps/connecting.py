@@ -93,7 +93,7 @@ def _check_and_keep(
         path = key_file.expanduser().parent.resolve() / key_file.name
         if path.is_relative_to(settings.home):
             path = path.relative_to(settings.home)
-        for app_id in app_ids:
+        for app_id in map(ledger.apps.known_id, app_ids):
             access = Access(app_id, store, str(path), key_id, issuer_id)
             with open_client(access, settings, ledger.quotas) as client:
                 try:

@@ -78,6 +78,7 @@ def answer_reviews(settings: Settings, ledger: "Ledger", reviews: list[Review]) 
     from workers.models.live_drafter import LiveDrafter
     from workers.runtime.one_process import run_stages
 
+    reviews = ledger.apps.with_known_ids(reviews)
     # A stable sort: copies of one review keep their order, and each batch has few apps.
     by_app = sorted(reviews, key=lambda review: review.app_id)
     ledger.intake.receive(by_app)

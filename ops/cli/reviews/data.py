@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from ops.actions.wording import counted
+from ops.actions.wording import counted, still_public
 from ops.cli.home import actor, find_home, open_ledger
 from ops.cli.options import Home, OfApp
 from ops.cli.output import one_line, print_table, say
@@ -65,6 +65,8 @@ def erase(
         erased = erasing.erase(settings, ledger, keys, actor=actor())
     also = counted(erased.unreadable, "unreadable row or message", "unreadable rows or messages")
     say(f"Erased {counted(erased.reviews, 'review')}{f' and {also}' if erased.unreadable else ''}.")
+    if erased.still_public:
+        say(still_public(erased.still_public))
 
 
 @commands.command()

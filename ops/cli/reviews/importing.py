@@ -8,11 +8,11 @@ import typer
 
 from ingest.files import read_apps
 from ops.actions.wording import counted
-from ops.cli.home import open_home, open_ledger
-from ops.cli.options import AppId, AsJson, Columns, Dates, Files, Home
+from ops.cli.home import actor, open_home, open_ledger
+from ops.cli.options import AppArgument, AppId, AsJson, Columns, Dates, Files, Home
 from ops.cli.output import one_line, print_json, print_table, say
 from ops.cli.reviews.files import keep_rejected, read_files
-from rejoinder.records import App
+from rejoinder.records import App, other_spelling
 
 commands = typer.Typer()
 _apps = typer.Typer()
@@ -107,6 +107,9 @@ def list_apps(context: typer.Context, as_json: AsJson = False, home: Home = None
                 for a in apps
             ),
         )
+        for app_id in ids:
+            if app_id.isdecimal() and other_spelling(app_id) in ids:
+                say(f"{app_id} is stored twice. `rejoinder apps merge {app_id}` makes it one app.")
     else:
         say("No apps yet. Start with `rejoinder import FILE`.")
 
@@ -124,3 +127,14 @@ def import_apps(
         print_json({"apps": count})
     else:
         say(f"Stored {counted(count, 'app')}.")
+
+
+@_apps.command()
+def merge(app: AppArgument, home: Home = None) -> None:
+    """Make one app of an App Store app that is stored both as NUMBER and as ios:NUMBER."""
+    from rejoinder.ledger.apps.merging import merge_spellings
+
+    with open_ledger(home) as (_, ledger):
+        merged = merge_spellings(ledger.router, app, actor())
+    say(f"Moved {counted(merged.reviews, 'review')} from {merged.old_id} to {merged.app_id}.")
+    say("Next: `rejoinder train`.", "dim")

@@ -29,7 +29,7 @@ def result_of(entry: "Entry") -> Result:
     from rejoinder.ledger import State
 
     decision = entry.decision or Decision()
-    if entry.state is State.ANSWERED:
+    if entry.state in (State.ANSWERED, State.IMPORTED):  # Or left to the same under another id.
         return Result(entry.review, Route.ANSWERED, Decision())
     if entry.reply and entry.state in (State.APPROVED, State.POSTED):
         sent = Candidate(

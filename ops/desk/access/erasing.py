@@ -6,7 +6,7 @@ from fastapi import APIRouter, Form, Request, Response
 from pydantic import Json
 
 from ops.actions.erase import erase
-from ops.actions.wording import counted
+from ops.actions.wording import counted, still_public
 from ops.auth.dependencies import Admin, TheLedger, TheSettings
 from ops.desk.rendering import redirect, render
 from rejoinder.records import ReviewKey
@@ -39,4 +39,5 @@ def erase_chosen(
     if not chosen:
         return redirect(_PAGE, "No review was ticked, so nothing was erased.")
     erased = erase(settings, ledger, chosen, actor=admin.name)
-    return redirect(_PAGE, f"Erased {counted(erased.reviews, 'review')}.")
+    warning = f" {still_public(erased.still_public)}" if erased.still_public else ""
+    return redirect(_PAGE, f"Erased {counted(erased.reviews, 'review')}.{warning}")

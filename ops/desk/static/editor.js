@@ -32,12 +32,17 @@ export function startEditing() {
   editor.setSelectionRange(start, start + (slot?.[0].length ?? 0));
 }
 
+function folded(text) {
+  const plain = text.normalize("NFKD").replace(/[\u0300-\u036f'\u2018\u2019]/g, "");
+  return plain.toLowerCase().replace(/\s+/g, " ").trim();
+}
+
 function setUpSavedReplies(dialog) {
   const search = dialog.querySelector("input");
   const saved = options.filter((option) => dialog.contains(option));
   search.addEventListener("input", () => {
-    const wanted = search.value.toLowerCase();
-    for (const option of saved) option.hidden = !option.textContent.toLowerCase().includes(wanted);
+    const wanted = folded(search.value);
+    for (const option of saved) option.hidden = !folded(option.textContent).includes(wanted);
   });
   search.addEventListener("keydown", (event) => {
     if (event.key !== "Enter") return;

@@ -9,7 +9,7 @@ import sqlalchemy as sa
 from rejoinder.errors import UserError
 from rejoinder.ledger.database import LedgerPart, Row
 from rejoinder.ledger.schema.stores import connections
-from rejoinder.records import Store
+from rejoinder.records import Store, other_spelling
 
 
 @dataclass(frozen=True)
@@ -73,8 +73,8 @@ class Connections(LedgerPart):
         return next(iter(self._select(connections.c.app_id == app_id)), None)
 
     def require(self, name: str) -> Connection:
-        """By its app's id. An App Store app may be named by its number alone."""
-        if connection := self.get(name) or self.get(f"ios:{name}"):
+        """By its app's id. An App Store app may be named with or without `ios:`."""
+        if connection := self.get(name) or self.get(other_spelling(name) or name):
             return connection
         raise UserError(f"{name} isn't connected to a store. `rejoinder stores` lists what is.")
 

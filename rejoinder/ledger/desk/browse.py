@@ -13,6 +13,7 @@ from rejoinder.ledger.schema.reviews import IN_QUEUE, LATEST_REPLY, replies, rev
 from rejoinder.ledger.schema.states import State
 from rejoinder.reasons import Reason
 from rejoinder.records import Origin, storable
+from rejoinder.text.folding import folded
 
 QUEUE_ORDER = (reviews.c.urgency, reviews.c.written_at, reviews.c.id)
 _SEARCH_WORDS = 10
@@ -77,11 +78,7 @@ def _has_reply(condition: sa.ColumnElement[bool]) -> sa.ColumnElement[bool]:
 
 
 def _mentions(word: str) -> sa.ColumnElement[bool]:
-    # SQLite folds the case of ASCII letters only, so others are tried as people write them.
-    forms = {word} if word.isascii() else {word, word.lower(), word.capitalize(), word.upper()}
-
-    def within(text: sa.ColumnElement[str]) -> sa.ColumnElement[bool]:
-        return sa.or_(*(text.icontains(form, autoescape=True) for form in sorted(forms)))
-
-    written = reviews.c.title + " " + reviews.c.text + " " + reviews.c.author
-    return within(written) | (reviews.c.review_id == word) | _has_reply(within(replies.c.text))
+    in_review, in_reply = (
+        table.c.search_text.contains(folded(word), autoescape=True) for table in (reviews, replies)
+    )
+    return in_review | (reviews.c.review_id == word) | _has_reply(in_reply)

@@ -68,6 +68,10 @@ class History(LedgerPart):
         )
         return self._database.fetch(query).scalar_one()
 
+    def has_retired_since(self, cursor: int) -> bool:
+        query = sa.exists().where(history.c.cursor > cursor, history.c.reply_number.is_(None))
+        return self._database.fetch(sa.select(query)).scalar_one()
+
     def retire(self, keys: Sequence[ReviewKey]) -> None:
         """Stop learning from the replies to these reviews."""
         in_history = sa.exists().where(

@@ -19,6 +19,7 @@ from rejoinder.records import (
     Source,
 )
 from rejoinder.routing import Stored
+from rejoinder.text.folding import folded, words_key
 
 REVIEW_FIELDS = (*ReviewDetails.model_fields, "synthetic")
 REVIEW_COLUMNS = tuple(reviews.c[name] for name in REVIEW_FIELDS)
@@ -79,6 +80,15 @@ class Event:
 def read_review(row: Row, **changes: object) -> Review:
     """The review in a row that starts with `REVIEW_COLUMNS`."""
     return Review.model_validate(dict(zip(REVIEW_FIELDS, row, strict=False)) | changes)
+
+
+def review_words_key(review: Review) -> str:
+    return words_key(f"{review.title} {review.text}")
+
+
+def search_columns(review: Review) -> dict[str, str]:
+    written = f"{review.title} {review.text} {review.author}"
+    return {"search_text": folded(written), "words_key": review_words_key(review)}
 
 
 def read_stored(row: Row) -> Stored:

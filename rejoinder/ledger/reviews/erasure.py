@@ -7,19 +7,30 @@ later copy, so an old export or a replayed topic doesn't bring it back.
 
 import json
 import re
+from collections import defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 import sqlalchemy as sa
 
-from rejoinder.ledger.database import LedgerPart, Row, Transaction, chunks
-from rejoinder.ledger.learning.history import record_changes
+from rejoinder.ledger.database import Row, Transaction, chunks
+from rejoinder.ledger.learning.history import History, record_changes
 from rejoinder.ledger.reviews.entries import REVIEW_COLUMNS, read_review
+from rejoinder.ledger.reviews.erased_words import remove_erased_words
 from rejoinder.ledger.reviews.lookup import has_key
-from rejoinder.ledger.reviews.transitions import lock_reviews, move
-from rejoinder.ledger.schema.reviews import dead_letters, history, metadata, rejects, reviews
+from rejoinder.ledger.reviews.transitions import lock_reviews, move, wait_for_drafters
+from rejoinder.ledger.schema.reviews import (
+    TO_DRAFT,
+    dead_letters,
+    history,
+    metadata,
+    rejects,
+    reviews,
+)
 from rejoinder.ledger.schema.states import State
+from rejoinder.ledger.trust.router import RoutedPart
 from rejoinder.records import Review, ReviewKey, storable
+from rejoinder.text.folding import folded
 
 # A shorter id or text could turn up in someone else's row by chance.
 _TELLING_ID = 6
@@ -32,20 +43,23 @@ _DETAILS = [c for c in REVIEW_COLUMNS if c.name not in (*ReviewKey._fields, "syn
 class Erased:
     reviews: int
     unreadable: int  # Rejected rows and dead letters.
+    still_public: int = 0  # Replies to other reviews that were posted with its reply's words.
 
 
-class Erasure(LedgerPart):
+class Erasure(RoutedPart):
     def find(self, name_or_id: str, app_id: str | None = None) -> list[Review]:
-        """The reviews with exactly this id or author. Two people may share a name."""
+        """By id, or by author however the name is typed. Two people may share a name."""
         wanted = storable(name_or_id)
-        by_author = sa.func.lower(reviews.c.author) == sa.func.lower(wanted)
+        name = folded(wanted)
+        by_author = reviews.c.search_text.endswith(name, autoescape=True) & (reviews.c.author != "")
         query = sa.select(*REVIEW_COLUMNS).where(
             (reviews.c.review_id == wanted) | by_author, reviews.c.erased_at.is_(None)
         )
         if app_id:
             query = query.where(reviews.c.app_id == app_id)
         rows = self._database.fetch(query.order_by(reviews.c.id)) if wanted else ()
-        return list(map(read_review, rows))
+        found = map(read_review, rows)
+        return [one for one in found if one.review_id == wanted or folded(one.author) == name]
 
     def is_erased(self, key: ReviewKey) -> bool:
         query = sa.select(reviews.c.erased_at).where(has_key(key))
@@ -56,16 +70,36 @@ class Erasure(LedgerPart):
         return self._database.fetch(sa.select(sa.func.count(reviews.c.erased_at))).scalar_one()
 
     def erase(self, keys: Sequence[ReviewKey], *, actor: str) -> Erased:
+        """The reviews themselves go last, so that an interrupted erasure can be repeated."""
+        History(self._database).retire(keys)
+        still_public = self._clear_other_drafts(keys, actor)
         erased = unreadable = 0
         for chunk in map(set, chunks(keys)):
             with self._database.write() as transaction:
-                named = transaction.among(reviews.c.review_id, {key.review_id for key in chunk})
-                locked = lock_reviews(transaction, named, reviews.c.erased_at.is_(None))
-                rows = [row for row in locked if (row.app_id, row.review_id) in chunk]
+                rows = _unerased(transaction, chunk, lock=True)
                 unreadable += _delete_unreadable(transaction, chunk, rows)
                 _empty(transaction, [row.id for row in rows], actor)
             erased += len(rows)
-        return Erased(erased, unreadable)
+        return Erased(erased, unreadable, still_public)
+
+    def _clear_other_drafts(self, keys: Sequence[ReviewKey], actor: str) -> int:
+        replied: dict[str, list[Row]] = defaultdict(list)
+        with self._database.write() as transaction:
+            wait_for_drafters(transaction)
+            for chunk in map(set, chunks(keys)):
+                for row in _unerased(transaction, chunk, lock=False):
+                    if row.last_reply:
+                        replied[row.app_id].append(row)
+            # A draft that is under way may still draw on their replies.
+            theirs = transaction.among(reviews.c.app_id, replied)
+            leased = lock_reviews(transaction, TO_DRAFT, theirs, reviews.c.state == State.DRAFTING)
+            ids = [row.id for row in leased]
+            move(transaction, ids, State.RECEIVED, attempts=reviews.c.attempts - 1)
+        still_public = 0
+        for rows in replied.values():
+            with self._database.write() as transaction:
+                still_public += remove_erased_words(transaction, self._destinations, rows, actor)
+        return still_public
 
     def scrub(self) -> bool:
         """Rewrite SQLite's file and empty its log, where deleted words would linger.
@@ -80,6 +114,14 @@ class Erasure(LedgerPart):
             transaction.connection.detach()  # Its shorter wait mustn't go back to the pool.
             run(f"PRAGMA busy_timeout = {_WAL_WAIT_MS}")
             return not run("PRAGMA wal_checkpoint(TRUNCATE)").one()[0]
+
+
+def _unerased(transaction: Transaction, keys: Collection[ReviewKey], *, lock: bool) -> list[Row]:
+    named = transaction.among(reviews.c.review_id, {key.review_id for key in keys})
+    named &= reviews.c.erased_at.is_(None)
+    query = sa.select(reviews).where(named)
+    rows = lock_reviews(transaction, named) if lock else transaction.execute(query)
+    return [row for row in rows if (row.app_id, row.review_id) in keys]
 
 
 def _empty(transaction: Transaction, ids: Sequence[int], actor: str) -> None:
@@ -100,6 +142,8 @@ def _empty(transaction: Transaction, ids: Sequence[int], actor: str) -> None:
         erased_at=transaction.now,
         synthetic=True,
         last_reply=1,
+        search_text="",
+        words_key="",
         written_at=transaction.now,
         queued_at=transaction.now,
         **{column.name: None if column.nullable else "" for column in _DETAILS},

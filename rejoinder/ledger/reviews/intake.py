@@ -1,14 +1,21 @@
 """Reviews coming in. Taking in the same reviews again changes nothing."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 
 import sqlalchemy as sa
 
+from rejoinder.ledger.apps.apple_ids import with_known_app_ids
 from rejoinder.ledger.database import LedgerPart, Transaction, chunks
 from rejoinder.ledger.learning.history import record_changes
 from rejoinder.ledger.reviews.entries import Reply
+from rejoinder.ledger.reviews.other_ids import same_reviews, with_reply_origins
 from rejoinder.ledger.reviews.revision_rules import Arrival, Content, ReviewRecord
-from rejoinder.ledger.reviews.transitions import append_events, cancel_deliveries, lock_reviews
+from rejoinder.ledger.reviews.transitions import (
+    append_events,
+    cancel_deliveries,
+    lock_reviews,
+    move,
+)
 from rejoinder.ledger.schema.reviews import deliveries, replies, reviews, revisions
 from rejoinder.ledger.schema.states import DeliveryKind, DeliveryState, State
 from rejoinder.records import Origin, Review, ReviewKey
@@ -28,13 +35,45 @@ class Intake(LedgerPart):
         arrivals = []
         for chunk in chunks(copies):
             with self._database.write() as transaction:
-                arrivals += _store_chunk(transaction, chunk, to_answer)
+                arrivals += store_copies(transaction, chunk, to_answer=to_answer)
         return arrivals
+
+
+def store_copies(
+    transaction: Transaction, copies: Sequence[Review], *, to_answer: bool
+) -> list[Arrival]:
+    """A copy that repeats a review under another id is kept, but neither answered nor learned."""
+    copies = with_reply_origins(transaction, with_known_app_ids(transaction, copies))
+    same = same_reviews(transaction, copies, to_answer=to_answer)
+    own = [copy for copy in copies if copy.key not in same]
+    repeats = [copy for copy in copies if copy.key in same]
+    # The reply may be news to the review that it repeats.
+    news = [c.model_copy(update={"review_id": same[c.key]}) for c in repeats if c.reply]
+    arrivals = iter(_store_chunk(transaction, own + news, to_answer))
+    _store_repeats(transaction, repeats, same)
+    return [Arrival.DUPLICATE if copy.key in same else next(arrivals) for copy in copies]
+
+
+def _store_repeats(
+    transaction: Transaction, copies: Sequence[Review], same: Mapping[ReviewKey, str]
+) -> None:
+    if not copies:
+        return
+    _store_chunk(transaction, [c.model_copy(update={"reply": None}) for c in copies], False)
+    named = transaction.among(reviews.c.review_id, {copy.review_id for copy in copies})
+    unmarked = reviews.c.replied_revision.is_(None) & (reviews.c.state == State.IMPORTED)
+    for row in lock_reviews(transaction, named, unmarked):
+        if first := same.get(ReviewKey(row.app_id, row.review_id)):
+            # The other may be answered, so an edit that comes under this id goes to a person.
+            note = f"The same review as {first}."
+            move(transaction, [row.id], State.IMPORTED, note=note, replied_revision=row.revision)
 
 
 def _store_chunk(
     transaction: Transaction, copies: Sequence[Review], to_answer: bool
 ) -> list[Arrival]:
+    if not copies:
+        return []
     now = transaction.now
     keys = [copy.key for copy in copies]
     firsts: dict[ReviewKey, ReviewRecord] = {}

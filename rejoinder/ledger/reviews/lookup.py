@@ -111,7 +111,7 @@ def select_entries() -> sa.Select[*tuple[Any, ...]]:
         *reviews.c["revision", "state", "reasons", "queued_at", "topics"],
         *reviews.c["replied_revision", "was_synthetic"],
         *(column.label(f"draft_{column.name}") for column in drafts.c),
-        *(column.label(f"reply_{column.name}") for column in replies.c),
+        *(column.label(f"reply_{column.name}") for column in replies.c[*Reply.__annotations__]),
     ).select_from(reviews.outerjoin(drafts, ITS_DRAFT).outerjoin(replies, LATEST_REPLY))
 
 
@@ -123,7 +123,7 @@ def read_entry(row: Row) -> Entry:
         reasons=read_reasons(row.reasons),
         queued_at=row.queued_at,
         decision=_read_decision(row) if row.draft_revision else None,
-        reply=_read_reply(row) if row.reply_number else None,
+        reply=_read_reply(row) if row.reply_text else None,
         topics=read_tags(row.topics),
         stored=read_stored(row),
     )

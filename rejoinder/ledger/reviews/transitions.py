@@ -16,6 +16,7 @@ from rejoinder.ledger.schema.states import DeliveryKind, DeliveryState, State
 from rejoinder.ledger.sending import Destinations
 from rejoinder.reasons import Reason
 from rejoinder.records import Origin
+from rejoinder.text.folding import folded
 
 NO_LEASE = {"lease_token": None, "lease_until": None}
 _UNRATED = 3
@@ -136,6 +137,7 @@ def approve(
                 "number": review.last_reply + 1,
                 "revision": review.revision,
                 "text": approval.text,
+                "search_text": folded(approval.text),
                 "origin": approval.origin,
                 "actor": actor,
                 "replied_at": transaction.now,

@@ -57,6 +57,7 @@ class ReviewRow(SQLModel, table=True):
         ),
         _partial_index("review_alike", "duplicate_key", *_COVERED, where=IN_QUEUE),
         sa.Index("review_of_app", "app_id", "written_at", "id", "rating"),
+        sa.Index("review_same_words", "words_key", "written_at"),
     )
 
     id: int = serial()
@@ -72,6 +73,8 @@ class ReviewRow(SQLModel, table=True):
     updated_at: datetime | None
     synthetic: bool
     was_synthetic: bool | None = Field(description="True if it took a synthetic review's place.")
+    search_text: str = Field(description="Its title, text and author, folded.")
+    words_key: str = Field(description="Finds it when it comes again under another id.")
 
     state: str
     reasons: str = Field(description="Why it is held: codes with spaces between.")
@@ -132,6 +135,7 @@ class ReplyRow(SQLModel, table=True):
     number: int = Field(primary_key=True)
     revision: int
     text: str
+    search_text: str
     origin: str
     actor: str | None
     replied_at: datetime | None = Field(index=True)

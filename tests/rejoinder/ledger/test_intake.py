@@ -1,3 +1,4 @@
+import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
@@ -87,11 +88,69 @@ def test_a_colleagues_reply_closes_a_review_wherever_it_stands(ledger, decide, d
     )
 
 
-def test_a_reply_on_an_older_copy_is_still_not_overwritten(ledger):
-    ledger.intake.receive([review(text="new", updated_at=day(2))])
+def test_a_reply_on_an_older_copy_is_still_not_overwritten(ledger, decide, deliver):
+    decide(review(text="new", updated_at=day(2)), post())
     ledger.intake.import_history([review(text="old", updated_at=day(1), reply="Hello")])
+    ledger.drafting.decide(ledger.drafting.lease(), [post()])
     entry = ledger.reviews.get(KEY)
-    assert (entry.review.text, entry.state) == ("new", State.ANSWERED)
+    assert (entry.review.text, entry.reply.text) == ("new", "Hello")
+    assert (entry.reasons, deliver()) == ((Reason.EDITED_AFTER_REPLY,), [])
+
+
+@pytest.mark.parametrize("newer", ["created_at", "updated_at"])
+@pytest.mark.parametrize("older", ["created_at", "updated_at"])
+def test_the_later_copy_stands_whichever_field_has_its_date(ledger, newer, older):
+    ledger.intake.receive([review(text="Broken now", rating=1, **{newer: day(20)})])
+    assert ledger.intake.receive([review(rating=5, **{older: day(2)})]) == [DUPLICATE]
+    assert ledger.reviews.get(KEY).review.rating == 1
+
+
+@pytest.mark.parametrize("dated", [True, False])
+def test_an_edit_after_a_colleagues_reply_goes_to_a_person(ledger, decide, dated):
+    reply = {"reply": "Thanks!", "replied_at": day(2)}
+    ledger.intake.import_history([review(created_at=day(1), **reply)])
+    decide(review(text="It ate my notes", created_at=day(9 if dated else 1), **reply), post())
+    assert ledger.reviews.get(KEY).reasons == (Reason.EDITED_AFTER_REPLY,)
+
+
+def test_so_does_an_edit_that_brings_the_news_of_that_reply(ledger, decide):
+    decide(review(created_at=day(1)), hold())
+    decide(review(text="Worse", updated_at=day(9), reply="Thanks!", replied_at=day(2)), post())
+    assert ledger.reviews.get(KEY).reasons == (Reason.EDITED_AFTER_REPLY,)
+    assert ledger.history.all()[0] == []
+
+
+@pytest.mark.parametrize(
+    "later",
+    [
+        {"text": "Lovely  app!"},
+        {"text": "Worse", "updated_at": day(5), "replied_at": day(6)},
+        {"text": "Worse", "updated_at": day(5), "replied_at": day(6), "reply": "Sorry"},
+    ],
+)
+def test_an_edit_that_needs_no_answer_stays_answered(ledger, later):
+    first = {"created_at": day(1), "reply": "Thanks!", "replied_at": day(2)}
+    ledger.intake.receive([review(**first), review(**first | later)])
+    assert ledger.reviews.get(KEY).state is State.ANSWERED
+
+
+def test_a_review_dated_after_its_reply_is_kept_but_not_learned(ledger):
+    noon = day(5).replace(hour=12)
+    copies = [
+        review("edited", reply="Thanks", created_at=day(1), updated_at=noon, replied_at=day(2)),
+        review("scraped", reply="Thanks", created_at=noon, replied_at=noon.replace(hour=9)),
+        review("same day", reply="Thanks", created_at=noon, replied_at=day(5)),
+    ]
+    assert ledger.intake.receive(copies) == [PAIR] * 3
+    assert ledger.reviews.counts()[State.ANSWERED] == 3
+    assert ledger.history.all()[0] == copies[2:]
+
+
+@pytest.mark.parametrize("origin", Origin)
+def test_a_reply_keeps_the_origin_that_an_export_gives(ledger, origin):
+    ledger.intake.import_history([review(reply="Thanks", reply_origin=origin)])
+    assert ledger.reviews.get(KEY).reply.origin is origin
+    assert bool(ledger.history.all()[0]) == origin.is_history
 
 
 def test_our_own_reply_never_becomes_history_but_a_correction_does(ledger, decide, deliver):

@@ -65,6 +65,19 @@ def test_apples_team_and_individual_keys_connect(rejoinder, apple_store, tmp_pat
     assert APPLE_APP in rejoinder("stores", "on", "381840917").out
 
 
+def test_an_app_that_was_imported_by_its_number_is_the_one_that_connects(
+    rejoinder, apple_store, reviews_file, tmp_path
+):
+    rejoinder("import", reviews_file({"app_id": "381840917", "text": "Good", "reply": "Thanks"}))
+    key = apple_store.write_key(tmp_path)
+    apple_store.permitted.add(APPLE_APP)
+    named = ("--issuer-id", ISSUER_ID)
+    connected = rejoinder("connect", "appstore", key, "--app", "381840917", *named)
+    assert "Connected 381840917." in connected.out
+    assert rejoinder("stores", "on", "ios:381840917").status == 0
+    assert len(rejoinder("apps", "--json").out.splitlines()) == 1
+
+
 def test_connect_names_each_mistake(rejoinder, play_store, apple_store, tmp_path):
     google, apple = play_store.write_key(tmp_path), apple_store.write_key(tmp_path)
     cut = tmp_path / "cut.json"

@@ -1,0 +1,153 @@
+"""Taking what only an erased review's replies said out of the drafts for other reviews."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+
+import sqlalchemy as sa
+
+from rejoinder.ledger.database import Row, Transaction, chunks
+from rejoinder.ledger.learning.history import record_changes
+from rejoinder.ledger.reviews import transitions
+from rejoinder.ledger.reviews.entries import read_candidates, stored_candidates
+from rejoinder.ledger.schema.desk import verdicts
+from rejoinder.ledger.schema.reviews import (
+    LATEST_REPLY,
+    deliveries,
+    drafts,
+    history,
+    replies,
+    reviews,
+)
+from rejoinder.ledger.schema.states import DeliveryKind, DeliveryState, State
+from rejoinder.ledger.sending import Destinations
+from rejoinder.reasons import Reason
+from rejoinder.records import BasisKind, Candidate, Origin
+from rejoinder.text.folding import folded_words
+
+_PHRASE = 3
+
+
+@dataclass(frozen=True)
+class _ErasedWords:
+    """What the erased replies said, and no other past reply of the app does."""
+
+    review_ids: frozenset[str]
+    words: frozenset[str]
+    phrases: frozenset[tuple[str, ...]]
+
+    def are_in(self, text: str) -> bool:
+        return not self.phrases.isdisjoint(_phrases(folded_words(text)))
+
+    def are_in_candidate(self, candidate: Candidate) -> bool:
+        """The model may copy a single word, but only from a reply that it was given."""
+        if any(basis.kind is not BasisKind.PAST_REPLY for basis in candidate.rests_on):
+            return False  # The team's own pin or starter.
+        was_given = any(basis.id in self.review_ids for basis in candidate.rests_on)
+        has_a_word = was_given and not self.words.isdisjoint(folded_words(candidate.text))
+        return has_a_word or self.are_in(candidate.text)
+
+
+def remove_erased_words(
+    transaction: Transaction, destinations: Destinations, erased: Sequence[Row], actor: str
+) -> int:
+    """For reviews of one app that have left history and still have their replies.
+
+    Says how many replies to other reviews have already made such words public.
+    """
+    theirs = _read_words(transaction, erased)
+    others = sa.select(reviews.c.id).filter_by(app_id=erased[0].app_id)
+    others = others.where(reviews.c.id.not_in([row.id for row in erased]))
+    stored = sa.select(*drafts.c["review_pk", "candidates"]).where(drafts.c.review_pk.in_(others))
+    affected = {
+        row.review_pk
+        for row in (transaction.execute(stored).yield_per(1_000) if theirs.phrases else ())
+        if any(map(theirs.are_in_candidate, read_candidates(row.candidates)))
+    }
+    public, unlearned = 0, []
+    for ids in chunks(sorted(affected)):
+        rows = transitions.lock_reviews(transaction, transaction.among(reviews.c.id, ids))
+        dropped = _drop_candidates(transaction, ids, theirs)
+        ours = sa.select(reviews.c.id, replies.c.text).join(replies, LATEST_REPLY)
+        ours = ours.where(transaction.among(reviews.c.id, ids), replies.c.origin != Origin.IMPORTED)
+        said = {
+            i for i, text in transaction.execute(ours) if text in dropped or theirs.are_in(text)
+        }
+        unsent = [row for row in rows if row.id in said and _may_yet_be_sent(row)]
+        _stop_replies(transaction, destinations, unsent, actor)
+        public += len(said) - len(unsent)
+        unlearned += said
+    record_changes(transaction, dict.fromkeys(unlearned))
+    return public
+
+
+def _may_yet_be_sent(review: Row) -> bool:
+    came_back = review.state == State.HELD and review.replied_revision is None
+    return bool(review.state == State.APPROVED or came_back)
+
+
+def _read_words(transaction: Transaction, erased: Sequence[Row]) -> _ErasedWords:
+    ids = [row.id for row in erased]
+    by_people = replies.c.origin.in_([origin for origin in Origin if origin.is_history])
+    written = sa.select(replies.c.text).where(
+        transaction.among(replies.c.review_pk, ids), by_people
+    )
+    said = [folded_words(text) for text in transaction.connection.scalars(written)]
+    words = {word for one in said for word in one}
+    phrases = {phrase for one in said for phrase in _phrases(one)}
+    others = (
+        sa.select(replies.c.text)
+        .select_from(history.join(reviews).join(replies))
+        .where(reviews.c.app_id == erased[0].app_id, replies.c.number == history.c.reply_number)
+        .where(replies.c.origin != Origin.EDITED)  # Its draft may have come from theirs.
+    )
+    for text in transaction.connection.scalars(others.distinct()) if said else ():
+        other = folded_words(text)
+        words.difference_update(other)
+        phrases.difference_update(_phrases(other))
+    review_ids = frozenset(row.review_id for row in erased)
+    return _ErasedWords(review_ids, frozenset(words), frozenset(phrases))
+
+
+def _phrases(words: Sequence[str]) -> list[tuple[str, ...]]:
+    return [tuple(words[at : at + _PHRASE]) for at in range(max(1, len(words) - _PHRASE + 1))]
+
+
+def _drop_candidates(
+    transaction: Transaction, ids: Collection[int], theirs: _ErasedWords
+) -> set[str]:
+    """Gives the dropped texts. Verdicts and escalations lose their copies of them."""
+    dropped, cleaned = set[str](), []
+    for row in transaction.execute(
+        drafts.select().where(transaction.among(drafts.c.review_pk, ids))
+    ):
+        candidates = read_candidates(row.candidates)
+        kept = [one for one in candidates if not theirs.are_in_candidate(one)]
+        dropped.update(one.text for one in candidates if one not in kept)
+        cleaned.append(row._asdict() | stored_candidates(kept))
+    transaction.upsert(drafts, cleaned)
+    never_public = (deliveries.c.kind == DeliveryKind.ESCALATION) | (
+        deliveries.c.progress == DeliveryState.CANCELLED
+    )
+    for table, condition in ((verdicts, sa.true()), (deliveries, never_public)):
+        copies = transaction.among(table.c.review_pk, ids) & transaction.among(
+            table.c.text, dropped
+        )
+        transaction.execute(table.update().where(copies, condition).values(text=""))
+    return dropped
+
+
+def _stop_replies(
+    transaction: Transaction, destinations: Destinations, rows: Sequence[Row], actor: str
+) -> None:
+    """These reviews' latest replies lose their text, and a person writes another."""
+    ids = [row.id for row in rows]
+    transitions.cancel_deliveries(transaction, ids)
+    unsent = deliveries.update().where(deliveries.c.progress != DeliveryState.SENT)
+    transaction.execute(
+        unsent.where(transaction.among(deliveries.c.review_pk, ids)).values(text="")
+    )
+    latest = replies.update().where(sa.exists().where(LATEST_REPLY).correlate(replies))
+    latest = latest.where(transaction.among(replies.c.review_pk, ids))
+    transaction.execute(latest.values(text="", search_text=""))
+    holds = [transitions.Hold(row, [Reason.ERASED_WORDS]) for row in rows]
+    transitions.hold(transaction, destinations, holds, actor=actor)

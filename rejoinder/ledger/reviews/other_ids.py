@@ -1,0 +1,113 @@
+"""Knowing a review, and our reply to it, under another id.
+
+Google Play has given one review both a `gp:` id and a UUID, and a file without ids gets derived
+ones. Two ids of one form are always two reviews.
+"""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from datetime import datetime, time, timedelta
+
+import sqlalchemy as sa
+
+from rejoinder.ledger.database import Transaction
+from rejoinder.ledger.reviews.entries import REVIEW_COLUMNS, read_review, review_words_key
+from rejoinder.ledger.reviews.revision_rules import predates
+from rejoinder.ledger.schema.reviews import replies, reviews
+from rejoinder.ledger.schema.states import State
+from rejoinder.records import Origin, Review, ReviewKey
+from rejoinder.text.folding import folded, words_key
+
+# The form that a store takes replies to comes first.
+_ID_FORMS = (
+    re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}", re.IGNORECASE),
+    re.compile(r"gp:.+"),
+    re.compile(r"[0-9a-f]{20}(-\d+)?"),
+    re.compile(r"\d+"),
+)
+_ZONES_APART = timedelta(days=1)  # Some tools write local time, or only the day.
+
+
+def same_reviews(
+    transaction: Transaction, copies: Sequence[Review], *, to_answer: bool
+) -> dict[ReviewKey, str]:
+    """For each copy that repeats a review under another id, that review's id."""
+    dated = [(c, c.written_at) for c in copies if c.written_at and not c.synthetic]
+    if not dated:
+        return {}
+    keys = [review_words_key(copy) for copy, _ in dated]
+    moments = [moment for _, moment in dated]
+    stored = sa.select(*REVIEW_COLUMNS, reviews.c.words_key).where(
+        transaction.among(reviews.c.words_key, set(keys)),
+        reviews.c.written_at.between(min(moments) - _ZONES_APART, max(moments) + _ZONES_APART),
+        transaction.among(reviews.c.app_id, {copy.app_id for copy in copies}),
+        reviews.c.state != State.IMPORTED,
+        ~reviews.c.synthetic,
+    )
+    known: dict[tuple[str, str], dict[int, list[Review]]] = defaultdict(lambda: defaultdict(list))
+    settled, same = set(), {}
+    for row in transaction.execute(stored.order_by(reviews.c.id)):
+        known[row.app_id, row.words_key][_form(row.review_id)].append(read_review(row))
+        settled.add((row.app_id, row.review_id))
+    forms = [_form(copy.review_id) for copy, _ in dated]
+    for form, key, (copy, _) in sorted(zip(forms, keys, dated, strict=True), key=lambda t: t[0]):
+        if copy.key in settled:
+            continue
+        alike = known[copy.app_id, key]
+        others = (other for its, listed in alike.items() if its != form for other in listed)
+        if first := next((other for other in others if _is_same(copy, other)), None):
+            same[copy.key] = first.review_id
+        elif to_answer or copy.reply:
+            alike[form].append(copy)
+    return same
+
+
+def with_reply_origins(transaction: Transaction, copies: Sequence[Review]) -> Sequence[Review]:
+    """Marks each reply that the model wrote to the same words, so that it is never learned."""
+    keys = {i: review_words_key(copy) for i, copy in enumerate(copies) if copy.reply}
+    if not keys:
+        return copies
+    ours = {
+        (row.app_id, row.words_key, words_key(row.text)): row
+        for row in transaction.execute(_own_replies(transaction, keys.values()))
+    }
+    marked = list(copies)
+    for i, key in keys.items() if ours else ():
+        copy = copies[i]
+        own = ours.get((copy.app_id, key, words_key(copy.reply or "")))
+        # The model reuses people's words, so an earlier reply with them is still a person's.
+        if own and not predates(copy.replied_at, own.replied_at - _ZONES_APART):
+            marked[i] = copy.model_copy(update={"reply_origin": Origin(own.origin)})
+    return marked
+
+
+def _own_replies(transaction: Transaction, keys: Iterable[str]) -> sa.Executable:
+    return (
+        sa.select(*reviews.c["app_id", "words_key"], *replies.c["text", "origin", "replied_at"])
+        .join(replies)
+        .where(transaction.among(reviews.c.words_key, set(keys)), ~reviews.c.synthetic)
+        .where(replies.c.origin.in_([origin for origin in Origin if not origin.is_history]))
+        .where(replies.c.replied_at.is_not(None))
+        .order_by(replies.c.replied_at.desc())
+    )
+
+
+def _form(review_id: str) -> int:
+    matching = (i for i, form in enumerate(_ID_FORMS) if form.fullmatch(review_id))
+    return next(matching, len(_ID_FORMS))
+
+
+def _is_same(one: Review, other: Review) -> bool:
+    """For two with the same words. Without a name, only the very second tells."""
+    if not (one.written_at and other.written_at) or one.rating != other.rating:
+        return False
+    if one.author and other.author:
+        is_near = abs(one.written_at - other.written_at) <= _ZONES_APART
+        return is_near and folded(one.author) == folded(other.author)
+    second = _to_the_second(one.written_at)
+    return second == _to_the_second(other.written_at) and second.time() != time.min
+
+
+def _to_the_second(moment: datetime) -> datetime:
+    return moment.replace(microsecond=0)

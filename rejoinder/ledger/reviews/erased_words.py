@@ -63,7 +63,7 @@ def remove_erased_words(
         for row in (transaction.execute(stored).yield_per(1_000) if theirs.phrases else ())
         if any(map(theirs.are_in_candidate, read_candidates(row.candidates)))
     }
-    public, unlearned = 0, []
+    public, unlearned = 0, list[int]()
     for ids in chunks(sorted(affected)):
         rows = transitions.lock_reviews(transaction, transaction.among(reviews.c.id, ids))
         dropped = _drop_candidates(transaction, ids, theirs)

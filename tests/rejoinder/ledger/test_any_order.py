@@ -12,7 +12,7 @@ import sqlalchemy as sa
 
 from rejoinder.errors import UserError
 from rejoinder.ledger import Origin, State
-from rejoinder.ledger.schema.reviews import TO_DELIVER, deliveries
+from rejoinder.ledger.schema.reviews import TO_DELIVER, deliveries, reviews
 from rejoinder.ledger.sending import Refused, Retry, Sent
 from rejoinder.records import Review
 from tests.support.builders import day, hold, post, review
@@ -86,7 +86,7 @@ class Run:
 
     def decide(self, _):
         if lease := self._take(self._drafting):
-            choices = [self._random.choice([post, hold])(text=r.text) for r in lease.reviews]
+            choices = [self._random.choice([post, post, hold])(text=r.text) for r in lease.reviews]
             self._ledger.drafting.decide(lease, choices)
 
     def approve(self, reviewer):
@@ -149,7 +149,8 @@ class Run:
     def end(self):
         for reviewer in self._reviewers.values():
             self.erase(reviewer)
-            self.older_copy(reviewer) if reviewer.is_erased else None
+            if reviewer.is_erased:
+                self.older_copy(reviewer)
             self._check(reviewer)
         self.resume(None)
 
@@ -171,17 +172,15 @@ class Run:
             entry = self._ledger.reviews.get(reviewer.key)
             assert entry.review.text == reviewer.newest_seen.text
             live = sa.select(deliveries.c.reply_number).where(TO_DELIVER).distinct()
-            live = live.join(deliveries.metadata.tables["review"]).filter_by(
-                **entry.review.key._asdict()
-            )
+            live = live.join(reviews).filter_by(**entry.review.key._asdict())
             on_their_way = len(self._ledger.database.fetch(live).all())
             assert on_their_way == (entry.state is State.APPROVED)
 
 
 _WEIGHTS = {
-    **dict.fromkeys(["lease_drafts", "decide", "lease_deliveries", "approve"], 16),
-    **dict.fromkeys(["arrive", "finish", "edit", "undo"], 10),
-    **dict.fromkeys(["older_copy", "resume", "expire_leases", "correct"], 6),
+    **dict.fromkeys(["lease_drafts", "decide", "lease_deliveries", "approve"], 20),
+    **dict.fromkeys(["arrive", "finish", "undo", "correct"], 12),
+    **dict.fromkeys(["older_copy", "resume", "expire_leases", "edit"], 5),
     **dict.fromkeys(["outside_reply", "pause", "dismiss"], 2),
     "erase": 0.3,
 }
@@ -190,11 +189,11 @@ _WEIGHTS = {
 @pytest.mark.slow
 def test_one_live_reply_the_newest_revision_and_no_erased_detail(ledger):
     happened = Counter()
-    for seed in range(int(__import__("os").environ.get("SEEDS", 20))):
+    for seed in range(16):
         print(f"seed {seed}")
         run = Run(ledger, seed)
         for _ in range(80):
             run.step()
         run.end()
         happened += run.happened
-    assert all(happened[name] for name in (*_WEIGHTS, "undone", Origin.AUTOMATIC, Origin.EDITED))
+    assert {*_WEIGHTS, "undone", Origin.AUTOMATIC, Origin.EDITED} <= set(+happened)

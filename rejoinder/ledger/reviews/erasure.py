@@ -18,6 +18,7 @@ from rejoinder.ledger.learning.history import History, record_changes
 from rejoinder.ledger.reviews.entries import REVIEW_COLUMNS, read_review
 from rejoinder.ledger.reviews.erased_words import remove_erased_words
 from rejoinder.ledger.reviews.lookup import has_key
+from rejoinder.ledger.reviews.other_ids import TELLING_TEXT
 from rejoinder.ledger.reviews.transitions import lock_reviews, move, wait_for_drafters
 from rejoinder.ledger.schema.reviews import (
     TO_DRAFT,
@@ -32,9 +33,8 @@ from rejoinder.ledger.trust.router import RoutedPart
 from rejoinder.records import Review, ReviewKey, storable
 from rejoinder.text.folding import folded
 
-# A shorter id or text could turn up in someone else's row by chance.
+# A shorter id could turn up in someone else's row by chance.
 _TELLING_ID = 6
-_TELLING_TEXT = 30
 _WAL_WAIT_MS = 5_000
 _DETAILS = [c for c in REVIEW_COLUMNS if c.name not in (*ReviewKey._fields, "synthetic")]
 
@@ -157,7 +157,7 @@ def _delete_unreadable(
 ) -> int:
     """These aren't parsed, so they are told by a review's id or its words."""
     marks = [_id_pattern(key.review_id) for key in keys]
-    for text in (row.text for row in rows if len(row.text) >= _TELLING_TEXT):
+    for text in (row.text for row in rows if len(row.text) >= TELLING_TEXT):
         spellings = (text, json.dumps(text)[1:-1], json.dumps(text, ensure_ascii=False)[1:-1])
         marks += map(re.escape, set(spellings))
     theirs = re.compile("|".join(marks).encode())

@@ -19,11 +19,13 @@ from rejoinder.ledger.schema.states import State
 from rejoinder.records import Origin, Review, ReviewKey
 from rejoinder.text.folding import folded, words_key
 
+TELLING_TEXT = 30  # Two people may write the same shorter text by chance.
+_DERIVED = re.compile(r"[0-9a-f]{20}(-\d+)?")
 # The form that a store takes replies to comes first.
 _ID_FORMS = (
     re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}", re.IGNORECASE),
     re.compile(r"gp:.+"),
-    re.compile(r"[0-9a-f]{20}(-\d+)?"),
+    _DERIVED,
     re.compile(r"\d+"),
 )
 _ZONES_APART = timedelta(days=1)  # Some tools write local time, or only the day.
@@ -38,9 +40,11 @@ def same_reviews(
         return {}
     keys = [review_words_key(copy) for copy, _ in dated]
     moments = [moment for _, moment in dated]
+    near = reviews.c.written_at.between(min(moments) - _ZONES_APART, max(moments) + _ZONES_APART)
+    undated = reviews.c.created_at.is_(None) & reviews.c.updated_at.is_(None)
     stored = sa.select(*REVIEW_COLUMNS, reviews.c.words_key).where(
         transaction.among(reviews.c.words_key, set(keys)),
-        reviews.c.written_at.between(min(moments) - _ZONES_APART, max(moments) + _ZONES_APART),
+        near | (undated & (sa.func.length(reviews.c.text) >= TELLING_TEXT)),
         transaction.among(reviews.c.app_id, {copy.app_id for copy in copies}),
         reviews.c.state != State.IMPORTED,
         ~reviews.c.synthetic,
@@ -48,7 +52,10 @@ def same_reviews(
     known: dict[tuple[str, str], dict[int, list[Review]]] = defaultdict(lambda: defaultdict(list))
     settled, same = set(), {}
     for row in transaction.execute(stored.order_by(reviews.c.id)):
-        known[row.app_id, row.words_key][_form(row.review_id)].append(read_review(row))
+        review, form = read_review(row), _form(row.review_id)
+        if not review.written_at and _DERIVED.fullmatch(row.review_id):
+            form = -1  # The same row gets another derived id once its date is read.
+        known[row.app_id, row.words_key][form].append(review)
         settled.add((row.app_id, row.review_id))
     forms = [_form(copy.review_id) for copy, _ in dated]
     for form, key, (copy, _) in sorted(zip(forms, keys, dated, strict=True), key=lambda t: t[0]):
@@ -100,11 +107,15 @@ def _form(review_id: str) -> int:
 
 def _is_same(one: Review, other: Review) -> bool:
     """For two with the same words. Without a name, only the very second tells."""
-    if not (one.written_at and other.written_at) or one.rating != other.rating:
+    are_named = one.author and other.author
+    if are_named and folded(one.author) != folded(other.author):
         return False
-    if one.author and other.author:
-        is_near = abs(one.written_at - other.written_at) <= _ZONES_APART
-        return is_near and folded(one.author) == folded(other.author)
+    if one.rating and other.rating and one.rating != other.rating:
+        return False
+    if not (one.written_at and other.written_at):
+        return len(one.text) >= TELLING_TEXT
+    if are_named:
+        return abs(one.written_at - other.written_at) <= _ZONES_APART
     second = _to_the_second(one.written_at)
     return second == _to_the_second(other.written_at) and second.time() != time.min
 

@@ -37,7 +37,8 @@ def test_no_trace_is_left_and_no_copy_brings_it_back(site, ledger):
     assert TRACES.search(everything(site))
 
     admin = site.program("root", "admin")
-    assert admin.delete("/api/reviews/app/gp:hers-1").json() == {"reviews": 1, "unreadable": 2}
+    erased = admin.delete("/api/reviews/app/gp:hers-1").json()
+    assert erased == {"reviews": 1, "unreadable": 2, "still_public": 0}
     assert ledger.intake.receive([HERS, edited]) == [Arrival.DUPLICATE] * 2
     answered = HERS.model_copy(update={"reply": "Wilhelmina!"})
     assert ledger.intake.import_history([answered]) == [Arrival.DUPLICATE]

@@ -46,6 +46,17 @@ def test_what_tells_that_a_later_arrival_is_the_same(ledger, decide, differs, is
     assert (arrival is Arrival.DUPLICATE, ledger.drafting.lease() is None) == (is_the_same,) * 2
 
 
+@pytest.mark.parametrize(
+    ("text", "waiting"), [("Sync has lost all of my notes twice", 0), ("Ok", 1)]
+)
+def test_a_file_that_is_read_again_with_its_dates_is_not_answered_again(
+    ledger, decide, text, waiting
+):
+    decide(review("a" * 20, text), post())
+    ledger.intake.receive([written("b" * 20, text=text)])
+    assert ledger.drafting.backlog() == waiting
+
+
 def test_two_ids_of_one_form_are_two_reviews(ledger):
     ledger.intake.receive([written("gp:1"), written("gp:2")])
     assert ledger.drafting.backlog() == 2

@@ -12,10 +12,10 @@ from rejoinder.errors import UserError, describe_invalid
 from rejoinder.records import App
 
 
-def read_apps(path: Path) -> list[App]:
+def read_apps(path: Path, *, encoding: str | None = None) -> list[App]:
     """Read names and descriptions. The list is short, so a bad row raises `UserError`."""
     apps = []
-    for row in Rows(path, Layout.of_apps()):
+    for row in Rows(path, Layout.of_apps(), encoding):
         try:
             apps.append(_build(row))
         except ValueError as error:

@@ -10,8 +10,13 @@ from urllib.parse import unquote
 
 from ingest.files.rows import quoted
 from rejoinder.records import MAX_TEXT_LENGTH, Store
+from rejoinder.text.spreadsheet import as_written
+
+ANONYMOUS = {"", "a google user", "anonymous"}
 
 _MISSING = {"", "-", "n/a", "na", "nan", "nat", "none", "null", "<na>", "\\n"}
+# People write "None" and "-" too, but only programs write these.
+_NO_TEXT = {"nan", "NaN", "<NA>", "NULL", "\\N"}
 _SPREADSHEET_ERRORS = {"#DIV/0!", "#ERROR!", "#N/A", "#NAME?", "#NUM!", "#REF!", "#VALUE!"}
 _STARS = re.compile(r"([1-5])(?:[.,]0+)?(?: ?(?:/|out of|of) ?5)? ?(?:stars?|[★⭐])?")
 _DRAWN_STARS = re.compile(r"([★⭐]{1,5})☆{0,4}")
@@ -19,8 +24,12 @@ _ID_IN_LINK = re.compile(r"[?&#]reviewid=([^&#\s]+)", re.IGNORECASE)
 _ROUNDED_NUMBER = re.compile(r"\d(?:[.,]\d+)?[eE]\+\d+")
 _RESPONSE_OBJECT = re.compile(r"""\s*\{\s*['"](?:id|body|modified)['"]\s*:""")
 _STORES = {
-    **dict.fromkeys(("play", "googleplay", "playstore", "google", "android"), Store.PLAY),
-    **dict.fromkeys(("appstore", "appleappstore", "apple", "ios"), Store.APPSTORE),
+    name: store
+    for store, names in {
+        Store.PLAY: "play gp gplay google googleplay playstore googleplaystore android",
+        Store.APPSTORE: "appstore as apple applestore appleappstore ios iosappstore itunes",
+    }.items()
+    for name in names.split()
 }
 
 
@@ -29,10 +38,16 @@ def is_missing(value: object) -> bool:
     return value is None or str(value).strip().lower() in _MISSING
 
 
+def stands_for_no_text(value: object) -> bool:
+    return isinstance(value, str) and value.strip() in _NO_TEXT
+
+
 def read_text(field: str, value: object) -> str:
     if isinstance(value, str):
         if value in _SPREADSHEET_ERRORS:
             raise ValueError(f"{field}: a spreadsheet replaced the text with {value}")
+        if stands_for_no_text(value):
+            return ""
         if "\r" in value:
             value = value.replace("\r\n", "\n").replace("\r", "\n")
         return unicodedata.normalize("NFC", value.strip())
@@ -42,6 +57,11 @@ def read_text(field: str, value: object) -> str:
         raise ValueError(f"{field}: should be text, not a list or an object")
     # A spreadsheet turns a review such as "10" or "true" into a number or a truth value.
     return str(value).removesuffix(".0")
+
+
+def read_exported(field: str, value: object) -> str:
+    """A cell that `export` wrote, exactly as the ledger had it."""
+    return as_written(value) if isinstance(value, str) else read_text(field, value)
 
 
 def read_id(field: str, value: object) -> str:

@@ -11,7 +11,7 @@ from dateutil import parser, tz
 from ingest.files.cells import is_missing
 from ingest.files.rows import Row, quoted
 
-_DATE_FIELDS = ("created_at", "updated_at", "replied_at")
+DATE_FIELDS = ("created_at", "updated_at", "replied_at")
 _YEAR_FIRST = re.compile(r"\d{4}[/. -]+(\d\d?)")
 _YEAR_LAST = re.compile(r"\s*(\d\d?)([/.-]) ?(\d\d?)\2 ?(\d{4}|\d\d)(?!\d)")
 _NUMBER = re.compile(r"\d+([.,]\d+)?([eE]\+?\d+)?")
@@ -94,7 +94,7 @@ class DateReader:
 
     @cached_property
     def _proven(self) -> dict[str, set[DateOrder]]:
-        proven: dict[str, set[DateOrder]] = {field: set() for field in _DATE_FIELDS}
+        proven: dict[str, set[DateOrder]] = {field: set() for field in DATE_FIELDS}
         for row in self._rows:
             for field, orders in proven.items():
                 if order := _proven_order(str(row.cells.get(field))):

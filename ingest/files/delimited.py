@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 
 from ingest.files.layout import HEADER_SEARCH_ROWS, Layout, Table, header_merit
-from ingest.files.rows import Row
+from ingest.files.rows import Record
 
 _SEPARATORS = ",;\t|"
 _LONGEST_HEADER = 20_000
@@ -14,7 +14,7 @@ _BAD_QUOTE = "has a quote that isn't closed where its cell ends, or a cell far t
 _BROKEN_OFF = "is part of a row that is cut short, or broken by a line break outside quotes"
 
 
-def read_delimited(text: str, layout: Layout) -> Iterator[Row]:
+def read_delimited(text: str, layout: Layout) -> Iterator[Record]:
     lines = io.StringIO(text, newline="").readlines()
     candidates = (
         (number, separator, _split(line[:_LONGEST_HEADER], separator))
@@ -22,7 +22,7 @@ def read_delimited(text: str, layout: Layout) -> Iterator[Row]:
         for separator in _SEPARATORS
     )
     number, separator, headers = max(candidates, key=lambda found: header_merit(found[2], layout))
-    return _Body(lines, separator, Table(headers, layout)).rows(start=number)
+    return _Body(lines, separator, Table(headers, layout)).records(start=number)
 
 
 def _split(line: str, separator: str) -> list[str]:
@@ -51,27 +51,27 @@ class _Body:
         self._table = table
         self._padding = re.compile(rf'" +(?={re.escape(separator)}|\r?$)')
 
-    def rows(self, start: int) -> Iterator[Row]:
+    def records(self, start: int) -> Iterator[Record]:
         damaged: list[str] | None = None  # The bad line that later fragments may belong to.
         while start < len(self._lines):
-            values, end = self._record(start)
+            values, end = self._cells(start)
             raw = "".join(self._lines[start:end]).rstrip("\r\n")
             if values is None:
                 damaged = _split(raw, self._separator)
-                yield Row(start + 1, raw, {}, _BAD_QUOTE)
+                yield Record(start + 1, raw, problem=_BAD_QUOTE)
             elif not self._table.holds_data(values):
                 pass
             elif len(values) < self._table.width and (
                 (damaged and not _alike(damaged, values)) or self._breaks_off(values, end)
             ):
                 damaged = damaged or values
-                yield Row(start + 1, raw, {}, _BROKEN_OFF)
+                yield Record(start + 1, raw, problem=_BROKEN_OFF)
             else:
                 damaged = None
-                yield self._table.row(start + 1, raw, values)
+                yield self._table.record(start + 1, raw, values)
             start = end
 
-    def _record(self, start: int) -> tuple[list[str] | None, int]:
+    def _cells(self, start: int) -> tuple[list[str] | None, int]:
         """The cells that begin on a line, and the line after them.
 
         A bad quote costs one line: reading resumes on the next, so it swallows no later row.

@@ -1,5 +1,6 @@
 """From a path to rows: the size limit, unpacking, and the choice of format."""
 
+import codecs
 import gzip
 import io
 import re
@@ -10,10 +11,12 @@ from pathlib import Path
 
 import webencodings
 
+from ingest.files.columns import ColumnReader
 from ingest.files.delimited import read_delimited
 from ingest.files.json_rows import read_json
 from ingest.files.layout import Layout
-from ingest.files.rows import FileError, Row, check_row_count
+from ingest.files.rows import FileError, Record, Row, check_row_count, quoted
+from ingest.files.stores import read_xml_feed
 from rejoinder.errors import UserError
 
 MAX_BYTES = 200_000_000
@@ -22,18 +25,23 @@ _GZIP = b"\x1f\x8b"
 _ZIP = b"PK\x03\x04"
 _OLD_EXCEL = b"\xd0\xcf\x11\xe0"
 _OPENS_AS_JSON = re.compile(r'\s*(\{\s*["}]|\[\s*[{\]])')
+_OPENS_AS_XML = re.compile(r"\s*<(?:\?xml|feed)\s")
 
 
 class Rows:
     """A file's rows, parsed as they are asked for. A fault of the whole file raises `UserError`."""
 
-    def __init__(self, path: Path, layout: Layout) -> None:
+    def __init__(self, path: Path, layout: Layout, encoding: str | None = None) -> None:
         self._path = path
         self._layout = layout
+        self._encoding = _find_encoding(encoding or "utf-8")
+        self.columns = ColumnReader(layout)
 
     def __iter__(self) -> Iterator[Row]:
         try:
-            yield from _parse(self._data, self._path, self._layout)
+            yield from self.columns.rows(
+                _parse(self._data, self._path, self._layout, self._encoding)
+            )
         except FileError as error:
             raise UserError(f"{self._path} {error}") from error
 
@@ -43,7 +51,9 @@ class Rows:
         return _read_bytes(self._path)
 
 
-def _parse(data: bytes, path: Path, layout: Layout) -> Iterator[Row]:
+def _parse(
+    data: bytes, path: Path, layout: Layout, encoding: webencodings.Encoding
+) -> Iterator[Record]:
     if data.startswith(_ZIP):
         from ingest.files import workbook  # openpyxl is slow to import.
 
@@ -51,10 +61,12 @@ def _parse(data: bytes, path: Path, layout: Layout) -> Iterator[Row]:
         return workbook.read_workbook(data, layout)
     if data.startswith(_OLD_EXCEL):
         raise FileError("is an old or password-protected workbook; save it as plain xlsx or CSV")
-    text = _decode(data)
+    text = _decode(data, encoding)
     if not text or text.isspace():
         raise FileError("is empty")
     check_row_count(max(text.count("\n"), text.count("\r")))
+    if _OPENS_AS_XML.match(text):
+        return read_xml_feed(text)
     suffix = Path(path.name.lower().removesuffix(".gz")).suffix
     one_per_line = suffix in {".jsonl", ".ndjson"}
     if one_per_line or suffix == ".json" or _OPENS_AS_JSON.match(text):
@@ -88,13 +100,24 @@ def _check_size(size: int) -> None:
         raise FileError(f"is over the limit of {MAX_BYTES // 1_000_000} MB, unpacked; split it up")
 
 
-def _decode(data: bytes) -> str:
+def _find_encoding(name: str) -> webencodings.Encoding:
     try:
-        text: str = webencodings.decode(data, "utf-8", errors="strict")[0]
+        "".encode(name)  # Unlike a look-up, this refuses codecs such as base64.
+    except (LookupError, ValueError) as error:
+        raise UserError(
+            f"--encoding: {quoted(name)} is not a known encoding, such as windows-1252"
+        ) from error
+    return webencodings.Encoding(name, codecs.lookup(name))
+
+
+def _decode(data: bytes, encoding: webencodings.Encoding) -> str:
+    try:
+        text: str = webencodings.decode(data, encoding, errors="strict")[0]
     except UnicodeDecodeError as error:
         line = error.object.count(b"\n", 0, error.start) + 1
+        name = encoding.name if error.encoding == "charmap" else error.encoding
         raise FileError(
-            f"is not valid {error.encoding.upper()} text near line {line}; "
-            'save it as UTF-8 (in Excel, "CSV UTF-8") or as xlsx'
+            f"is not valid {name.upper()} text near line {line}; name its encoding, as in "
+            '--encoding windows-1252, or save it as UTF-8 (in Excel, "CSV UTF-8") or as xlsx'
         ) from error
     return text

@@ -1,17 +1,17 @@
-"""Which column holds which field, and where a table's header is."""
+"""Which columns could hold which field, by their headers, and where a table's header is."""
 
-import re
-import unicodedata
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
-from functools import lru_cache
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import NamedTuple
 
-from ingest.files.rows import FileError, Row, quoted
+from ingest.files.headers import meaning_of, plain
+from ingest.files.rows import FileError, Record, quoted
+from ingest.files.values import Sample
 from rejoinder.errors import UserError
-from rejoinder.records import Review, Store
+from rejoinder.records import Review
 
-# Each field's headers, beside its own name. Where a file has several, the earliest here wins.
-# A bare "id" is left out: it is often a row counter, which would merge different files' reviews.
+# The usual headers, beside each field's own name. They are taken on trust, and before those that
+# only their words suggest. Derived ids depend on their order.
 _REVIEW_HEADERS: dict[str, tuple[str, ...]] = dict.fromkeys(Review.model_fields, ()) | {
     "app_id": ("Package Name",),
     "review_id": ("Review Link",),
@@ -42,89 +42,97 @@ _APP_HEADERS = {
     "developer": ("Developer Name", "publisher"),
     "description": (),
 }
-_STORE_MARKS = {
-    Store.PLAY: ("Review Link", "Developer Reply Text", "replyContent", "thumbsUpCount"),
-    Store.APPSTORE: ("isEdited",),
-}
-_NOISE = re.compile(r"[\s_\-.:*\ufeff\u200b]+")
+# Words such as "id", "app" and "source" say too little to show that a row is the header.
+_NEED_VALUES = {"review_id", "app_id", "store"}
+NO_COLUMN = "none"
 HEADER_SEARCH_ROWS = 50
 
 
-@lru_cache(maxsize=1024)
-def _plain(header: str) -> str:
-    return _NOISE.sub("", unicodedata.normalize("NFKC", header)).casefold()
+class Column(NamedTuple):
+    """A column that a field could be read from. Unless it is trusted, its values have to fit."""
 
-
-@dataclass(frozen=True)
-class Binding:
-    """Where one header row keeps each field, and the store whose layout it is."""
-
-    positions: dict[str, int]
-    store: Store | None
-
-    def pick(self, values: Sequence[object]) -> dict[str, object]:
-        cells = {field: values[position] for field, position in self.positions.items()}
-        if self.store and not cells.get("store"):
-            cells["store"] = self.store
-        return cells
+    position: int
+    header: str
+    fits: Callable[[Sample], bool] | None = None
 
 
 class Layout:
     """The headers that we know, whatever their case or spacing, and those that the user named."""
 
     def __init__(
-        self, known: Mapping[str, Sequence[str]], required: str, chosen: Mapping[str, str]
+        self,
+        known: Mapping[str, Sequence[str]],
+        required: str,
+        chosen: Mapping[str, str],
+        by_words: Iterable[str] = (),
     ) -> None:
         self.required = required
-        self._chosen = chosen
-        taken = {_plain(header) for header in chosen.values()}
+        self.chosen = chosen
+        self._by_words = set(by_words) - set(chosen)
+        self._taken = {plain(header) for header in chosen.values()}
         self._names = {
-            field: [name for name in map(_plain, (field, *headers)) if name not in taken]
+            field: [name for name in map(plain, (field, *headers)) if name not in self._taken]
             for field, headers in known.items()
-        } | {field: [_plain(header)] for field, header in chosen.items()}
+        } | {field: [plain(header)] for field, header in chosen.items()}
 
     @classmethod
-    def of_reviews(cls, columns: Mapping[str, str]) -> "Layout":
-        fields = {_plain(field): field for field in _REVIEW_HEADERS}
+    def of_reviews(cls, columns: Mapping[str, str], *, app_given: bool = False) -> "Layout":
+        fields = {plain(field): field for field in _REVIEW_HEADERS}
         for field in columns:
-            if _plain(field) not in fields:
+            if plain(field) not in fields:
                 raise UserError(
                     f"--column: there is no field {quoted(field)}; "
                     f"write FIELD=HEADER with one of {', '.join(_REVIEW_HEADERS)}"
                 )
-        chosen = {fields[_plain(field)]: header for field, header in columns.items()}
-        return cls(_REVIEW_HEADERS, "text", chosen)
+        chosen = {fields[plain(field)]: header for field, header in columns.items()}
+        # A column that is only likely to name the app doesn't overrule the user.
+        by_words = _REVIEW_HEADERS.keys() - ({"app_id"} if app_given else set())
+        return cls(_REVIEW_HEADERS, "text", chosen, by_words)
 
     @classmethod
     def of_apps(cls) -> "Layout":
         return cls(_APP_HEADERS, "app_id", {})
 
-    def fields_in(self, headers: Iterable[str]) -> set[str]:
-        present = set(map(_plain, headers))
-        return {field for field, names in self._names.items() if not present.isdisjoint(names)}
+    def is_chosen(self, header: str) -> bool:
+        return plain(header) in self._taken
 
-    def bind(self, headers: Sequence[str]) -> Binding:
-        present = [_plain(header) for header in headers]
-        positions = {}
+    def columns(self, headers: Sequence[str]) -> dict[str, list[Column]]:
+        """Each field's possible columns, the likeliest first."""
+        present = [plain(header) for header in headers]
+        counts = Counter(present)
+        found = defaultdict(list)
         for field, names in self._names.items():
-            if name := next((name for name in names if name in present), None):
-                positions[field] = present.index(name)
-                if present.count(name) > 1:
-                    header = quoted(headers[positions[field]])
-                    raise FileError(f"has two columns named {header}; rename or remove one")
-        stores = (
-            store
-            for store, marks in _STORE_MARKS.items()
-            if any(_plain(mark) in present for mark in marks)
+            for position in (present.index(name) for name in names if name in counts):
+                found[field].append(Column(position, headers[position]))
+        trusted = {column.position for columns in found.values() for column in columns}
+        by_words = (
+            (meant, position)
+            for position, header in enumerate(headers)
+            if position not in trusted
+            and counts[present[position]] == 1
+            and (meant := meaning_of(header))
         )
-        return Binding(positions, next(stores, None))
+        for (_, meaning), position in sorted(by_words):
+            if meaning.field in self._by_words:
+                found[meaning.field].append(Column(position, headers[position], meaning.fits))
+        return dict(found)
 
-    def check(self, headers: Sequence[str]) -> None:
+    def fields_in(self, headers: Sequence[str]) -> set[str]:
+        return {
+            field
+            for field, (likeliest, *_) in self.columns(headers).items()
+            if not (likeliest.fits and field in _NEED_VALUES)
+        }
+
+    def trusted_fields_in(self, headers: Sequence[str]) -> set[str]:
+        return {field for field, found in self.columns(headers).items() if not found[0].fits}
+
+    def check(self, headers: Sequence[str], found: Iterable[str] | None = None) -> None:
         """Refuse a file that lacks the required column, or one that the user named."""
-        found = self.fields_in(headers)
+        found = set(self.fields_in(headers) if found is None else found)
         listing = ", ".join(quoted(header) for header in headers[:20] if header) or "none"
-        for field, header in self._chosen.items():
-            if field not in found:
+        for field, header in self.chosen.items():
+            if plain(header) not in (NO_COLUMN, *map(plain, headers)):
                 raise FileError(
                     f"has no column {quoted(header)} for --column {field} (found: {listing})"
                 )
@@ -132,25 +140,34 @@ class Layout:
             fix = "; name it with --column text=HEADER" if self.required == "text" else ""
             raise FileError(f"has no {self.required} column (found: {listing}){fix}")
 
+    def check_repeats(self, headers: Sequence[str]) -> None:
+        counts = Counter(map(plain, headers))
+        for likeliest, *_ in self.columns(headers).values():
+            if counts[plain(likeliest.header)] > 1:
+                header = quoted(likeliest.header)
+                raise FileError(f"has two columns named {header}; rename or remove one")
+
 
 def is_blank(values: Sequence[object]) -> bool:
     return all(value is None or not str(value).strip() for value in values)
 
 
-def header_merit(headers: Sequence[str], layout: Layout) -> tuple[int, int]:
+def header_merit(headers: Sequence[str], layout: Layout) -> tuple[int, int, int]:
     """Rank a row as the header: above titles, notes and data, it names the most fields."""
-    fields = layout.fields_in(headers)
-    # With no known name the widest row is the best one to show in the error.
-    return len(fields), 0 if fields else sum(map(bool, headers))
+    fields, trusted = layout.fields_in(headers), len(layout.trusted_fields_in(headers))
+    # A usual name counts twice, since data may hold words such as "Feedback" and "Replied".
+    named = len(fields) + trusted if layout.required in fields else 0
+    # With no usual name, the widest row is the likeliest, and the best one to show in an error.
+    return named, trusted, 0 if trusted else sum(map(bool, headers))
 
 
 class Table:
     def __init__(self, headers: Sequence[str], layout: Layout, sheet: str | None = None) -> None:
         layout.check(headers)
+        layout.check_repeats(headers)
         self.width = len(headers)
-        self._headers = [header.strip() for header in headers]
-        self._binding = layout.bind(headers)
-        required = self._binding.positions[layout.required]
+        self._headers = tuple(header.strip() for header in headers)
+        required = layout.columns(headers)[layout.required][0].position
         # A lone cell under a wide header is a footnote, even if it is in the required column.
         self._least_width = max(required + 1, min(self.width - 1, 2))
         self._sheet = sheet
@@ -166,9 +183,9 @@ class Table:
         """Spreadsheets add and drop empty cells at the end of a row, so only those may differ."""
         return len(values) >= self._least_width and is_blank(values[self.width :])
 
-    def row(self, line: int, raw: str, values: Sequence[object]) -> Row:
+    def record(self, line: int, raw: str, values: Sequence[object]) -> Record:
         if not self.fits(values):
             problem = f"has {len(values)} cells where the header has {self.width}"
-            return Row(line, raw, {}, problem, self._sheet)
-        padded = [*values, *[None] * (self.width - len(values))]
-        return Row(line, raw, self._binding.pick(padded), sheet=self._sheet)
+            return Record(line, raw, problem=problem, sheet=self._sheet)
+        padded = [*values[: self.width], *[None] * (self.width - len(values))]
+        return Record(line, raw, self._headers, padded, sheet=self._sheet)

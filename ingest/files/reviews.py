@@ -1,5 +1,6 @@
 """A file of reviews."""
 
+import dataclasses
 import hashlib
 import json
 from collections import Counter
@@ -11,7 +12,18 @@ from pathlib import Path
 import structlog
 from pydantic import ValidationError
 
-from ingest.files.cells import is_missing, read_id, read_rating, read_reply, read_store, read_text
+from ingest.files.cells import (
+    ANONYMOUS,
+    is_missing,
+    read_exported,
+    read_id,
+    read_rating,
+    read_reply,
+    read_store,
+    read_text,
+    stands_for_no_text,
+)
+from ingest.files.columns import ColumnReport
 from ingest.files.dates import AmbiguousDateError, DateOrder, DateReader
 from ingest.files.formats import Rows
 from ingest.files.layout import Layout
@@ -22,7 +34,6 @@ from rejoinder.records import Review, Store
 _log = structlog.get_logger()
 _NO_APP = "names no app; fill in app_id or add --app ID"
 _TEXT_FIELDS = [name for name, field in Review.model_fields.items() if field.default == ""]
-_ANONYMOUS = {"", "a google user", "anonymous"}
 
 
 @dataclass(frozen=True)
@@ -42,6 +53,8 @@ class ReviewFile:
     reviews: list[Review]
     rejected: list[RejectedRow]
     without_text: int
+    # By the file's path. Files with the same rows are equal, whatever their columns are called.
+    columns: dict[str, ColumnReport] = dataclasses.field(default_factory=dict, compare=False)
 
 
 def read_reviews(
@@ -50,14 +63,16 @@ def read_reviews(
     app_id: str | None = None,
     columns: Mapping[str, str] | None = None,
     date_order: DateOrder | None = None,
+    encoding: str | None = None,
     ignore_replies: bool = False,
 ) -> ReviewFile:
     """Read a file's reviews. A fault of the whole file raises `UserError`.
 
-    `app_id` serves the rows that name no app, and `columns` maps a field to the file's header.
+    `app_id` serves the rows that name no app. `columns` maps a field to the file's header, or to
+    "none". A byte-order mark overrules `encoding`, which is UTF-8 by default.
     """
-    rows = Rows(path, Layout.of_reviews(columns or {}))
     app_id = (app_id or "").strip()
+    rows = Rows(path, Layout.of_reviews(columns or {}, app_given=bool(app_id)), encoding)
     builder = _ReviewBuilder(app_id, DateReader(rows, date_order), ignore_replies)
     reviews, rejected, without_text = [], [], 0
     for row in rows:
@@ -82,7 +97,10 @@ def read_reviews(
             file=str(path),
             apps=quoted(sorted(others)),
         )
-    return ReviewFile(reviews, rejected, without_text)
+    wanted = ("rating", "created_at") if ignore_replies else ("rating", "created_at", "reply")
+    lacking = [name for name in wanted if not any(getattr(r, name) for r in reviews)]
+    report = rows.columns.report(lacking if reviews else ())
+    return ReviewFile(reviews, rejected, without_text, {str(path): report})
 
 
 class _ReviewBuilder:
@@ -97,31 +115,40 @@ class _ReviewBuilder:
         if row.problem:
             raise ValueError(row.problem)
         cell = row.cells.get
-        text, title = read_text("text", cell("text")), read_text("title", cell("title"))
+        # An export has no stand-ins for empty cells and no links, so its cells mean what they say.
+        text_of, id_of = (read_exported, read_exported) if row.exported else (read_text, read_id)
+        text, title = text_of("text", cell("text")), text_of("title", cell("title"))
         rating = read_rating(cell("rating"))
-        review_id = read_id("review_id", cell("review_id"))
+        review_id = id_of("review_id", cell("review_id"))
         if not text and not title:
-            if "text" not in row.cells or not (rating or review_id):
+            is_a_review = rating or review_id or stands_for_no_text(cell("text"))
+            if "text" not in row.cells or not is_a_review:
                 raise ValueError("has no text")
             return None
 
         store = read_store(cell("store"))
         fields: dict[str, object] = {
-            "app_id": self._read_app(cell("app_id"), store),
+            "app_id": self._complete_app(id_of("app_id", cell("app_id")), store),
             "review_id": review_id or "to be derived",
             "text": text,
             "rating": rating,
         }
         # Empty fields are left to their defaults, which take no time to validate.
         for field in _TEXT_FIELDS:
-            if written := read_text(field, cell(field)):
+            if written := text_of(field, cell(field)):
                 fields[field] = written
         if store:
             fields["store"] = store
         dates = {"created_at": cell("created_at"), "updated_at": cell("updated_at")}
         if not self._ignore_replies and "reply" in row.cells:
-            fields["reply"], modified = read_reply(cell("reply"))
+            fields["reply"], modified = (
+                (text_of("reply", cell("reply")), None)
+                if row.exported
+                else read_reply(cell("reply"))
+            )
             dates["replied_at"] = cell("replied_at") or modified
+            if fields["reply"] and not is_missing(origin := cell("reply_origin")):
+                fields["reply_origin"] = str(origin).strip().lower()
         for field, value in dates.items():
             if value is not None:
                 fields[field] = self._dates.read(field, value)
@@ -135,8 +162,8 @@ class _ReviewBuilder:
             return review
         return review.model_copy(update={"review_id": self._ids.of(review)})
 
-    def _read_app(self, value: object, store: Store | None) -> str:
-        app_id = read_id("app_id", value) or self._app_id
+    def _complete_app(self, app_id: str, store: Store | None) -> str:
+        app_id = app_id or self._app_id
         if not app_id:
             raise ValueError(_NO_APP)
         return f"ios:{app_id}" if store is Store.APPSTORE and app_id.isdecimal() else app_id
@@ -160,7 +187,7 @@ class DerivedIds:
         second = int(written.timestamp()) if written else None
         recipe = json.dumps([review.app_id, author, second, review.rating, title, text])
         digest = hashlib.sha256(recipe.encode()).hexdigest()[:20]
-        if author.casefold() not in _ANONYMOUS or (written and written.time() != time.min):
+        if author.casefold() not in ANONYMOUS or (written and written.time() != time.min):
             return digest
         # With no name and no time of day, equal rows are different people who both wrote "good".
         self._seen[digest] += 1

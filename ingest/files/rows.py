@@ -1,6 +1,7 @@
 """What every format is reduced to before its values are read."""
 
 import reprlib
+from collections.abc import Sequence
 from typing import NamedTuple
 
 MAX_ROWS = 2_000_000
@@ -8,6 +9,17 @@ MAX_ROWS = 2_000_000
 
 class FileError(Exception):
     """A fault of the whole file. The message reads on from the file's name."""
+
+
+class Record(NamedTuple):
+    """One record's values under the file's own headers, or the reason why it has none."""
+
+    line: int
+    raw: str
+    headers: tuple[str, ...] = ()
+    values: Sequence[object] = ()
+    problem: str | None = None
+    sheet: str | None = None
 
 
 class Row(NamedTuple):
@@ -18,6 +30,7 @@ class Row(NamedTuple):
     cells: dict[str, object]
     problem: str | None = None
     sheet: str | None = None
+    exported: bool = False  # By `rejoinder export`.
 
     def explain(self, reason: str) -> str:
         return f"{reason} (sheet {quoted(self.sheet)})" if self.sheet else reason

@@ -9,7 +9,7 @@ from openpyxl import load_workbook
 from openpyxl.utils.escape import unescape
 
 from ingest.files.layout import HEADER_SEARCH_ROWS, Layout, Table, header_merit, is_blank
-from ingest.files.rows import FileError, Row, check_row_count
+from ingest.files.rows import FileError, Record, check_row_count
 
 _MAX_COLUMNS = 500
 
@@ -25,7 +25,7 @@ def unpacked_size(data: bytes) -> int:
         raise FileError("is a workbook that is damaged or cut short; export it again") from error
 
 
-def read_workbook(data: bytes, layout: Layout) -> Iterator[Row]:
+def read_workbook(data: bytes, layout: Layout) -> Iterator[Record]:
     sheets = _load(data)
     if not sheets:
         raise FileError("is empty")
@@ -42,7 +42,7 @@ def read_workbook(data: bytes, layout: Layout) -> Iterator[Row]:
             if table.holds_data(values):
                 # Cells can't slip sideways in a sheet, so those past the header are only notes.
                 cells = (values + [None] * table.width)[: table.width]
-                yield table.row(line, "\t".join(_as_text(values)), cells)
+                yield table.record(line, "\t".join(_as_text(values)), cells)
 
 
 def _as_text(values: list[object]) -> list[str]:

@@ -27,7 +27,10 @@ Home = Annotated[
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON, for programs.")]
 Files = Annotated[
     list[Path],
-    typer.Argument(metavar="FILE...", help="JSON Lines, JSON, CSV, TSV or xlsx, gzipped or not."),
+    typer.Argument(
+        metavar="FILE...",
+        help="JSON Lines, JSON, CSV, TSV, xlsx or a store's feed, gzipped or not.",
+    ),
 ]
 AppId = Annotated[
     str | None, typer.Option("--app", metavar="ID", help="The app of rows that name none.")
@@ -35,11 +38,17 @@ AppId = Annotated[
 Columns = Annotated[
     list[str] | None,
     typer.Option(
-        "--column", metavar="FIELD=HEADER", help="Read a field from this column. Repeatable."
+        "--column",
+        metavar="FIELD=HEADER",
+        help="Read a field from this column, or from none with FIELD=none. Repeatable.",
     ),
 ]
 Dates = Annotated[
     DateOrder | None, typer.Option("--date-order", help="How to read a date such as 03/04/2025.")
+]
+Encoding = Annotated[
+    str | None,
+    typer.Option("--encoding", metavar="NAME", help="Such as windows-1252. Default: UTF-8."),
 ]
 OfApp = Annotated[str | None, typer.Option("--app", metavar="ID", help="Only for this app.")]
 AppArgument = Annotated[str, typer.Argument(metavar="APP")]

@@ -12,7 +12,7 @@ from rich.progress import Progress
 
 from ops.actions.wording import counted
 from ops.cli.home import open_ledger
-from ops.cli.options import AppId, AsJson, Columns, Dates, Device, Home
+from ops.cli.options import AppId, AsJson, Columns, Dates, Device, Encoding, Home
 from ops.cli.output import note, print_json, print_table, say
 from ops.cli.reviews.files import read_files
 from rejoinder.errors import UserError
@@ -128,6 +128,7 @@ def evaluate(
     app: AppId = None,
     column: Columns = None,
     date_order: Dates = None,
+    encoding: Encoding = None,
     device: Device = None,
     beam_size: Annotated[int | None, typer.Option(help="1 is greedy decoding.")] = None,
     as_json: AsJson = False,
@@ -138,7 +139,8 @@ def evaluate(
 
     with open_ledger(home) as (settings, ledger):
         settings = settings.overridden("drafting", device=device, beam_size=beam_size)
-        answered = [r for r in read_files([file], app, column, date_order).reviews if r.reply]
+        read = read_files([file], app, column, date_order, encoding)
+        answered = [review for review in read.reviews if review.reply]
         if not answered:
             raise UserError(f"No review in {file} has a reply to compare the drafts with.")
         report, imported = evaluate_model(settings, ledger, answered)

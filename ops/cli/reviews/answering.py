@@ -7,7 +7,7 @@ import typer
 from ingest.files import ReviewFile
 from ops.actions.wording import counted
 from ops.cli.home import open_ledger
-from ops.cli.options import AppId, AsJson, Columns, Dates, Files, Home
+from ops.cli.options import AppId, AsJson, Columns, Dates, Encoding, Files, Home
 from ops.cli.output import note, progress, say
 from ops.cli.reviews.files import keep_rejected, read_files
 from ops.cli.reviews.results import Result, print_results, result_of
@@ -26,6 +26,7 @@ def draft(
     app: AppId = None,
     column: Columns = None,
     date_order: Dates = None,
+    encoding: Encoding = None,
     as_json: AsJson = False,
     home: Home = None,
 ) -> None:
@@ -33,7 +34,7 @@ def draft(
     from ops.actions.preview import Preview
 
     with open_ledger(home) as (settings, ledger):
-        read = read_files(files, app, column, date_order, ignore_replies=True)
+        read = read_files(files, app, column, date_order, encoding, ignore_replies=True)
         preview = Preview(settings, ledger)
         with progress("Drafting", len(read.reviews)) as advance:
             decisions = preview.decide(read.reviews, advance)
@@ -48,6 +49,7 @@ def answer(
     app: AppId = None,
     column: Columns = None,
     date_order: Dates = None,
+    encoding: Encoding = None,
     as_json: AsJson = False,
     home: Home = None,
 ) -> None:
@@ -55,7 +57,7 @@ def answer(
     from rejoinder.ledger import State
 
     with open_ledger(home) as (settings, ledger):
-        read = read_files(files, app, column, date_order)
+        read = read_files(files, app, column, date_order, encoding, to_answer=True)
         keep_rejected(ledger, read)
         entries = answer_reviews(settings, ledger, read.reviews)
     results = list(map(result_of, entries))

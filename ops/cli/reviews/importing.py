@@ -9,7 +9,7 @@ import typer
 from ingest.files import read_apps
 from ops.actions.wording import counted
 from ops.cli.home import open_home, open_ledger
-from ops.cli.options import AppId, AsJson, Columns, Dates, Files, Home
+from ops.cli.options import AppId, AsJson, Columns, Dates, Encoding, Files, Home
 from ops.cli.output import one_line, print_json, print_table, say
 from ops.cli.reviews.files import keep_rejected, read_files
 from rejoinder.records import App
@@ -25,6 +25,7 @@ def import_history(
     app: AppId = None,
     column: Columns = None,
     date_order: Dates = None,
+    encoding: Encoding = None,
     as_json: AsJson = False,
     home: Home = None,
 ) -> None:
@@ -32,7 +33,7 @@ def import_history(
     from rejoinder.ledger import Arrival, Ledger
 
     settings = open_home(home)
-    read = read_files(files, app, column, date_order)
+    read = read_files(files, app, column, date_order, encoding)
     with Ledger(settings) as ledger:
         keep_rejected(ledger, read)
         arrivals = ledger.intake.import_history(read.reviews)
@@ -45,7 +46,11 @@ def import_history(
         "without_text": read.without_text,
     }
     if as_json:
-        print_json(counts)
+        files = [
+            {"file": file, "columns": report.fields, "ignored": report.ignored}
+            for file, report in read.columns.items()
+        ]
+        print_json(counts | {"files": files})
         return
     answered = counted(counts["pairs"], "review")
     say(f"Imported {answered} with a reply and {counts['unanswered']:,} without.")
@@ -114,12 +119,13 @@ def list_apps(context: typer.Context, as_json: AsJson = False, home: Home = None
 @_apps.command("import")
 def import_apps(
     file: Annotated[Path, typer.Argument(help="With app_id, name, description and more.")],
+    encoding: Encoding = None,
     as_json: AsJson = False,
     home: Home = None,
 ) -> None:
     """Store the apps' names and store descriptions."""
     with open_ledger(home) as (_, ledger):
-        count = ledger.apps.store(read_apps(file))
+        count = ledger.apps.store(read_apps(file, encoding=encoding))
     if as_json:
         print_json({"apps": count})
     else:

@@ -12,7 +12,7 @@ import typer
 
 from ops.actions.wording import counted
 from ops.cli.home import open_home, open_ledger
-from ops.cli.options import AppId, AsJson, Columns, Dates, Device, Files, Home
+from ops.cli.options import AppId, AsJson, Columns, Dates, Device, Encoding, Files, Home
 from ops.cli.output import print_json, progress, say
 from ops.cli.reviews.files import read_files
 from workers import Queue
@@ -77,6 +77,7 @@ def publish(
     app: AppId = None,
     column: Columns = None,
     date_order: Dates = None,
+    encoding: Encoding = None,
     as_json: AsJson = False,
     home: Home = None,
 ) -> None:
@@ -85,7 +86,7 @@ def publish(
     from rejoinder.connectors.kafka import Publisher
 
     settings = open_home(home).kafka
-    read = read_files(files, app, column, date_order)
+    read = read_files(files, app, column, date_order, encoding, to_answer=True)
     total = len(read.reviews)
     with Publisher(settings) as publisher, progress("Publishing", total) as advance:
         publish_reviews(publisher, settings.reviews_topic, read.reviews, advance)

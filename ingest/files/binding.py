@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from ingest.files import values
 from ingest.files.cells import is_missing
-from ingest.files.dates import DATE_FIELDS
+from ingest.files.dates import DATE_FIELDS, spell_day
 from ingest.files.headers import meaning_of, plain
 from ingest.files.layout import Column, Layout
 from ingest.files.rows import Record
@@ -39,7 +39,7 @@ class Binding:
         cells = {field: row[position] for field, position in self.positions.items()}
         for field, position in self.times.items():
             if not (is_missing(cells[field]) or is_missing(row[position])):
-                cells[field] = f"{values.without_midnight(cells[field])} {row[position]}"
+                cells[field] = f"{spell_day(cells[field])} {row[position]}"
         if self.store and not cells.get("store"):
             cells["store"] = self.store
         return cells

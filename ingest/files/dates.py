@@ -15,6 +15,7 @@ DATE_FIELDS = ("created_at", "updated_at", "replied_at")
 _YEAR_FIRST = re.compile(r"\d{4}[/. -]+(\d\d?)")
 _YEAR_LAST = re.compile(r"\s*(\d\d?)([/.-]) ?(\d\d?)\2 ?(\d{4}|\d\d)(?!\d)")
 _NUMBER = re.compile(r"\d+([.,]\d+)?([eE]\+?\d+)?")
+_DAY_NUMBER = re.compile(r"[3-6]\d{4}(?:\.0)?")
 # dateutil reads "GMT+2" the POSIX way, as two hours behind.
 _ZONE_BEFORE_OFFSET = re.compile(r"(?:GMT|UTC) ?([+-][\d:]+)(?: \(.*\))?")
 _LONGEST_DATE = 100
@@ -100,6 +101,14 @@ class DateReader:
                 if order := _proven_order(str(row.cells.get(field))):
                     orders.add(order)
         return proven
+
+
+def spell_day(value: object) -> str:
+    """A day as text that a time can follow. Spreadsheets give it as a number, or as midnight."""
+    text = str(value).strip()
+    if _DAY_NUMBER.fullmatch(text):
+        return str((_SPREADSHEET_EPOCH + timedelta(days=float(text))).date())
+    return text.removesuffix(" 00:00:00")
 
 
 def _proven_order(text: str) -> DateOrder | None:

@@ -37,8 +37,8 @@ _SYNONYMS = {
 }
 _WORDS = {word: meaning for meaning, words in _SYNONYMS.items() for word in words.split()}
 _NOISE = re.compile(r"[\s_\-.:*\ufeff\u200b]+")
-# The parts of a nested path that only wrap its value, and brackets.
-_WRAPPING = re.compile(r"^(?:im:|(?:attributes|data|node|fields)[./])+|[./]label$|[/()\[\]$]")
+# The parts of a nested path that only wrap its value, and punctuation.
+_WRAPPING = re.compile(r"^(?:im:|(?:attributes|data|node|fields)[./])+|[./]label$|[/()\[\]$'’]")
 _LONGEST_HEADER = 80
 
 
@@ -67,6 +67,7 @@ _MEANINGS = (
     Meaning("app_id", "app|package", "id name store", values.are_app_ids),
     Meaning("text", "review text|description", "user", values.are_texts),
     Meaning("text", "review|text", "user", values.are_texts),
+    Meaning("text", "app review", "text", values.are_texts),
     Meaning("rating", "review|user stars", "", values.are_stars),
     Meaning("rating", "stars", "", values.are_stars),
     Meaning("title", "title", "review", values.are_texts),

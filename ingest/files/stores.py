@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 from typing import Any
-from xml.etree.ElementTree import ParseError, tostring
+from xml.etree.ElementTree import ParseError
 
 from defusedxml import DefusedXmlException, ElementTree  # type: ignore[import-untyped]
 
@@ -13,7 +13,7 @@ from rejoinder.store_json import appstore_fields, appstore_responses, play_field
 
 _ATOM = "{http://www.w3.org/2005/Atom}"
 _ITUNES = "{http://itunes.apple.com/rss}"
-_ENTRY = re.compile(r"<(?:\w+:)?entry[\s>/]")
+_ENTRY = re.compile(r"<(?:\w+:)?entry\b(?:[^<>]*/>|.*?(?:</(?:\w+:)?entry\s*>|\Z))", re.DOTALL)
 
 
 def is_review(item: dict[str, Any]) -> bool:
@@ -74,12 +74,13 @@ def read_xml_feed(text: str) -> Iterator[Record]:
     if feed.tag != f"{_ATOM}feed":
         raise FileError("is XML, but not the App Store's feed of reviews; save it as CSV or xlsx")
     line, counted = 1, 0
-    for entry, start in zip(feed.iterfind(f"{_ATOM}entry"), _ENTRY.finditer(text), strict=False):
-        line += text.count("\n", counted, start.start())
-        counted = start.start()
+    # The parser doesn't say where an entry stands, which a rejected one needs.
+    for entry, raw in zip(feed.iterfind(f"{_ATOM}entry"), _ENTRY.finditer(text), strict=False):
+        line += text.count("\n", counted, raw.start())
+        counted = raw.start()
         if not describes_the_app(item := _as_json(entry)):
             fields = _feed_fields(item)
-            yield Record(line, tostring(entry, "unicode"), tuple(fields), [*fields.values()])
+            yield Record(line, raw[0], tuple(fields), [*fields.values()])
 
 
 def _as_json(entry: Any) -> dict[str, Any]:
@@ -120,4 +121,6 @@ def _is_from_play(item: object) -> bool:
 
 
 def _is_from_connect(item: object) -> bool:
-    return isinstance(item, dict) and item.get("type") == "customerReviews" and "attributes" in item
+    if not (isinstance(item, dict) and isinstance(item.get("attributes"), dict)):
+        return False
+    return item.get("type") == "customerReviews" or "reviewerNickname" in item["attributes"]

@@ -2,10 +2,9 @@
 
 import re
 from collections.abc import Callable, Sequence
-from datetime import datetime
 
 from ingest.files.cells import ANONYMOUS, read_id, read_rating, read_store
-from ingest.files.dates import DateOrder, DateReader
+from ingest.files.dates import DateOrder, DateReader, spell_day
 
 Sample = Sequence[object]
 
@@ -49,12 +48,7 @@ def are_dates(sample: Sample) -> bool:
 
 def are_days(sample: Sample) -> bool:
     """Dates that a time of day can follow."""
-    return all(
-        _is_date(value)
-        and ":" not in str(without_midnight(value))
-        and not str(value).replace(".", "", 1).isdecimal()
-        for value in sample
-    )
+    return all(_is_date(f"{spell_day(v)} 12:00") and ":" not in spell_day(v) for v in sample)
 
 
 def are_times_of_day(sample: Sample) -> bool:
@@ -90,11 +84,6 @@ def repeats(sample: Sample) -> bool:
 
 def says_no(value: object) -> bool:
     return str(value).strip().lower() in _NO
-
-
-def without_midnight(value: object) -> object:
-    """A workbook gives a day as its first moment."""
-    return str(value).removesuffix(" 00:00:00") if isinstance(value, datetime) else value
 
 
 def _most(sample: Sample, test: Callable[[object], object]) -> bool:

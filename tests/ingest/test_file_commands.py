@@ -88,11 +88,11 @@ def test_an_export_reads_back_as_it_was(rejoinder, settings):
 
 def test_an_export_keeps_each_replys_origin(run, rejoinder, settings):
     publish_model(settings)
-    run("answer", "text,rating,reply\nLovely,5,\nNice,5,Thanks\nBroken,1,\n")
+    run("answer", "text,rating,reply\nLovely,5,\nNice,5,Thanks\nbroken,1,\n")
     Path("export.csv").write_bytes(rejoinder("export").out.encode())
     file = read_reviews(Path("export.csv"))
     origins = {r.text: r.reply_origin for r in file.reviews}
-    assert origins == {"Lovely": Origin.AUTOMATIC, "Nice": Origin.IMPORTED, "Broken": None}
+    assert origins == {"Lovely": Origin.AUTOMATIC, "Nice": Origin.IMPORTED, "broken": None}
     assert file.columns["export.csv"].doubts == []
 
 

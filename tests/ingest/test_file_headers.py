@@ -45,7 +45,7 @@ def report(file):
     [
         "review_id,user_name,review_description,rating,review_date,developer_response,"
         "developer_response_date",
-        "id,user,comment,star,Time_submitted,answer_text,answer_date",
+        "id,Reviewer's name,app_review,star,Time_submitted,answer_text,answer_date",
         "ReviewUUID,reviewerNickname,reviewBody,starRating,createdDate,responseBody,respondedAt",
         "reviews.id,reviews.username,reviews.text,reviews.rating,reviews.date,reply.text,reply.at",
         "ID,NAME,COMMENTS,RATINGS,REVIEWTIMESTAMP,REPLIES,REPLYTIME",
@@ -127,6 +127,11 @@ def test_appfollow_has_short_store_names_split_dates_and_times_of_its_own(read):
         (Store.APPSTORE, WRITTEN, None, None, None),
     ]
     assert report(file).doubts == []
+
+
+@pytest.mark.parametrize("day", ["45720", "2025-03-04 00:00:00", "04.03.2025", "March 4, 2025"])
+def test_a_time_of_day_joins_any_spelling_of_its_day(read, day):
+    assert read(f"text;date;time\nSlow;{day};10:15\n").reviews[0].created_at == WRITTEN
 
 
 def test_the_node_scraper_keeps_the_stores_ids(read):

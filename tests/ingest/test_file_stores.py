@@ -103,7 +103,9 @@ def test_a_feed_past_its_last_page_is_empty(read):
 
 
 def test_a_bad_entry_has_its_line(read):
-    assert [row.line for row in read(XML.replace(">2<", ">9<")).rejected] == [4]
+    bad = XML.replace(">2<", ">9<")
+    [row] = read(bad).rejected
+    assert (row.line, row.raw.splitlines()) == (4, bad.splitlines()[3:6])
 
 
 @pytest.mark.parametrize(

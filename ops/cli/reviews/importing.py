@@ -46,11 +46,11 @@ def import_history(
         "without_text": read.without_text,
     }
     if as_json:
-        files = [
+        reports = [
             {"file": file, "columns": report.fields, "ignored": report.ignored}
             for file, report in read.columns.items()
         ]
-        print_json(counts | {"files": files})
+        print_json(counts | {"files": reports})
         return
     answered = counted(counts["pairs"], "review")
     say(f"Imported {answered} with a reply and {counts['unanswered']:,} without.")

@@ -13,8 +13,9 @@ from rejoinder.connectors.stores.errors import KeyRejectedError, RefusedError
 from rejoinder.connectors.stores.session import Session, understanding
 from rejoinder.connectors.stores.tokens import AppleTokens
 from rejoinder.ledger.delivery.quotas import Quota, Quotas
-from rejoinder.records import Review, Store
+from rejoinder.records import Review
 from rejoinder.settings.sections import StoreSettings
+from rejoinder.store_json import appstore_fields, appstore_responses
 
 _FIRST_PAGE = "include=response&sort=-createdDate&limit=200"
 
@@ -58,7 +59,7 @@ class AppStore:
         with understanding(self.name):
             # Only the link's query is followed, so the token can't be led to another host.
             following = urlsplit(body["links"].get("next") or "").query
-            responses = _responses(body)
+            responses = appstore_responses(body)
             reviews = readable(self.name, body["data"], lambda item: self._read(item, responses))
             return Page(reviews, following or None)
 
@@ -66,7 +67,7 @@ class AppStore:
         url = f"{self._url}/customerReviews/{quote(review_id, safe='')}"
         body = self.session.get(url, self.reads, {"include": "response"})
         with understanding(self.name):
-            return self._read(body["data"], _responses(body))
+            return self._read(body["data"], appstore_responses(body))
 
     def survey(self, review_ids: Collection[str]) -> Iterator[Review]:
         """None: the quota allows a read just before each reply, which leaves the shortest race."""
@@ -81,23 +82,4 @@ class AppStore:
         self.session.post(f"{self._url}/customerReviewResponses", self.writes, {"data": response})
 
     def _read(self, item: Any, responses: dict[str, Any]) -> Review:
-        """A response counts whether it is published or still pending."""
-        written = item["attributes"]
-        linked = ((item.get("relationships") or {}).get("response") or {}).get("data")
-        response = responses[linked["id"]] if linked else None
-        return Review(
-            app_id=self._app_id,
-            review_id=item["id"],
-            store=Store.APPSTORE,
-            title=written.get("title"),
-            text=written.get("body") or "",
-            rating=written.get("rating"),
-            author=written.get("reviewerNickname"),
-            created_at=written.get("createdDate"),
-            reply=response["responseBody"] if response is not None else None,
-            replied_at=response.get("lastModifiedDate") if response else None,
-        )
-
-
-def _responses(body: Any) -> dict[str, Any]:
-    return {item["id"]: item["attributes"] for item in body.get("included") or ()}
+        return Review(app_id=self._app_id, **appstore_fields(item, responses))

@@ -1,7 +1,7 @@
 """Google Play's reviews API. It lists what was written or edited in the last week."""
 
 from collections.abc import Collection, Iterator
-from datetime import UTC, datetime, timedelta
+from datetime import timedelta
 from http import HTTPStatus
 from pathlib import Path
 from typing import Any
@@ -14,8 +14,9 @@ from rejoinder.connectors.stores.errors import KeyRejectedError, RefusedError
 from rejoinder.connectors.stores.session import Session, understanding
 from rejoinder.connectors.stores.tokens import GoogleTokens
 from rejoinder.ledger.delivery.quotas import Quota, Quotas
-from rejoinder.records import Review, Store
+from rejoinder.records import Review
 from rejoinder.settings.sections import StoreSettings
+from rejoinder.store_json import play_fields
 
 LISTED_FOR = timedelta(days=7)
 
@@ -83,26 +84,4 @@ class Play:
         self.session.post(url, self.writes, {"replyText": text})
 
     def _read(self, item: Any) -> Review:
-        comments = {kind: body for comment in item["comments"] for kind, body in comment.items()}
-        written, reply = comments["userComment"], comments.get("developerComment") or {}
-        words = written.get("originalText") or written.get("text") or ""
-        title, text = words.split("\t", 1) if "\t" in words else ("", words)
-        return Review(
-            app_id=self._app_id,
-            review_id=item["reviewId"],
-            store=Store.PLAY,
-            title=title,
-            text=text,
-            rating=written.get("starRating") or None,
-            author=item.get("authorName"),
-            updated_at=_moment(written.get("lastModified")),
-            reply=reply.get("text"),
-            replied_at=_moment(reply.get("lastModified")),
-        )
-
-
-def _moment(timestamp: Any) -> datetime | None:
-    if not timestamp:
-        return None
-    fraction = timedelta(milliseconds=timestamp.get("nanos", 0) // 1_000_000)  # As in the exports.
-    return datetime.fromtimestamp(int(timestamp["seconds"]), UTC) + fraction
+        return Review(app_id=self._app_id, **play_fields(item))

@@ -3,7 +3,6 @@
 import codecs
 import csv
 import io
-import re
 from collections.abc import Iterable, Iterator, Mapping
 from datetime import datetime
 
@@ -16,6 +15,7 @@ from rejoinder.ledger.reviews.lookup import select_entries
 from rejoinder.ledger.schema.reviews import reviews
 from rejoinder.ledger.topics.cache import read_topics
 from rejoinder.records import ReviewDetails
+from rejoinder.text.spreadsheet import as_text
 
 # Each header, and the column of an entry that it shows.
 _COLUMNS = {
@@ -31,9 +31,6 @@ _COLUMNS = {
     **{name: name for name in ReviewDetails.model_fields},  # Any not placed above.
 }
 _AT_ONCE = 1_000
-_FORMULA = re.compile(r"\s*[=+\-@＝＋－＠]|[\t\r\n]")
-_FIGURES = re.compile(r"[\s$€£(.]*\d[\d\s.,:/%()eE+-]*")  # "10/10" would become a date.
-_SHOWN_AS_WRITTEN = re.compile(r"0|[1-9][0-9]{0,10}")
 
 
 def export_csv(database: Database, app_id: str | None, days: int | None) -> Iterator[bytes]:
@@ -56,12 +53,6 @@ def export_csv(database: Database, app_id: str | None, days: int | None) -> Iter
         named = ({**row, "topics": _named(row["topics"], names)} for row in rows)
         yield _lines([_cell(row[column]) for column in _COLUMNS.values()] for row in named)
         after = reviews.c.id > rows[-1]["id"]
-
-
-def as_text(text: str) -> str:
-    """An apostrophe goes before whatever a spreadsheet would run, or read as a number or date."""
-    converted = _FIGURES.fullmatch(text) and not _SHOWN_AS_WRITTEN.fullmatch(text)
-    return f"'{text}" if converted or _FORMULA.match(text) else text
 
 
 def _named(tags: str | None, names: Mapping[int, str]) -> str:

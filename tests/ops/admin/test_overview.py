@@ -7,9 +7,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from ops.desk.overview.panels import Chart, Series, panels
-from rejoinder.ledger.desk.export import as_text
 from rejoinder.ledger.desk.figures import read_figures
 from rejoinder.ledger.schema.reviews import events, reviews
+from rejoinder.text.spreadsheet import as_text
 from tests.ops.admin import on_both_databases
 from tests.support.builders import hold, post, review
 

@@ -1,5 +1,6 @@
 import re
 import tomllib
+from unittest.mock import ANY
 
 import pytest
 
@@ -21,7 +22,7 @@ def test_import_counts_what_this_run_did(rejoinder, reviews_file):
     bare, invalid = {"review_id": "bare", "text": "", "rating": 4}, {**GOOD, "rating": 9}
     path = reviews_file(OLD, GOOD, GOOD, bare, invalid)
     first = rejoinder("import", path, "--json")
-    skipped = {"rejected": 1, "without_text": 1}
+    skipped = {"rejected": 1, "without_text": 1, "files": ANY}
     assert first.lines == [{"pairs": 1, "unanswered": 1, "duplicates": 1, **skipped}]
     assert "line 5" in first.err
     second = rejoinder("import", path, "--json")

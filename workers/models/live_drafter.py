@@ -117,7 +117,8 @@ class LiveDrafter:
         folder = self._models.folder(model_id) if model_id else None
         drafter = self._load(folder, self._settings.drafting)
         self._set_voices(drafter)
-        self._cursor = self._catch_up(drafter, drafter.history_cursor)
+        cursor = self._ledger.calibrations.cursor_here(model_id, drafter.history_cursor)
+        self._cursor = self._catch_up(drafter, cursor)
         metrics.MODEL.info({"model_id": model_id or ""})
         _log.info("model_loaded", model_id=drafter.model_id)
         return drafter

@@ -44,6 +44,14 @@ class Models:
         self.use(earlier[-1])
         return earlier[-1]
 
+    def keep_newest(self, count: int) -> None:
+        """Remove the other models, here and from the ledger, except the one in use."""
+        older = {manifest.model_id for manifest in self.published()[:-count]}
+        if unwanted := older - {self.current_id()}:
+            self._folders.remove(unwanted)
+            if self._shared:
+                self._shared.remove(unwanted)
+
     def published(self) -> list[Manifest]:
         """Those on this machine or in the ledger, oldest first."""
         found = {m.model_id: m for m in self._shared.manifests()} if self._shared else {}

@@ -41,9 +41,13 @@ def manifest_in_use(settings: Settings, ledger: Ledger) -> Manifest | None:
 
 def _last_run(ledger: Ledger, chore: str, manifest: Manifest | None) -> Run | None:
     """Training a model does both chores."""
-    trained = Run(manifest.created_at, manifest.history_cursor) if manifest else None
+    trained = Run(manifest.created_at, _cursor(ledger, manifest)) if manifest else None
     runs = [run for run in (ledger.calibrations.last_run(chore), trained) if run]
     return max(runs, key=lambda run: run.at, default=None)
+
+
+def _cursor(ledger: Ledger, manifest: Manifest) -> int:
+    return ledger.calibrations.cursor_here(manifest.model_id, manifest.history_cursor)
 
 
 @dataclass(frozen=True)
@@ -54,7 +58,7 @@ class TrainingAdvice:
 
 def training_advice(settings: Settings, ledger: Ledger) -> TrainingAdvice:
     manifest = manifest_in_use(settings, ledger)
-    unseen = ledger.history.count_since(manifest.history_cursor if manifest else 0)
+    unseen = ledger.history.count_since(_cursor(ledger, manifest) if manifest else 0)
     learned = sum(manifest.pairs.values()) if manifest else 0
     needed = max(_ENOUGH_REPLIES, round(_GROWTH * learned))
     replies = "new replies by people" if manifest else "replies by people"

@@ -105,7 +105,7 @@ def _learn(
     manifest = seal(folder, history_cursor=cursor, pairs=learned, scores=scores)
     # Before it is published, so that no worker can have the model without its thresholds.
     thresholds = drafts.thresholds(settings.trust.budget / 100)
-    ledger.calibrations.calibrate(Calibration(manifest.model_id, thresholds))
+    ledger.calibrations.calibrate(Calibration(manifest.model_id, thresholds, trained_here=True))
     Models(settings, ledger).publish(folder)
     ledger.calibrations.ran(TRAIN, Run(datetime.now(UTC), cursor))
     _log.info("model_published", model_id=manifest.model_id, raised=thresholds, **scores)

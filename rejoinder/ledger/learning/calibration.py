@@ -17,6 +17,7 @@ class Calibration:
     thresholds: dict[str, float] = field(default_factory=dict)  # Only those that history raised.
     shift: list[float] = field(default_factory=list)  # Of the filter's weights, by a refit.
     verdicts: int = 0  # How many the refit learned from.
+    trained_here: bool = False
 
 
 @dataclass(frozen=True)
@@ -34,6 +35,14 @@ class Calibrations(LedgerPart):
     def calibrate(self, calibration: Calibration) -> None:
         with self._database.write() as transaction:
             transaction.upsert(calibrations, [vars(calibration)])
+
+    def cursor_here(self, model_id: str | None, cursor: int) -> int:
+        """A model's cursor if it was trained on this ledger, or else the start of the history.
+
+        The ledger keeps that fact, and not the model, so that a copy or a backup of the ledger
+        doesn't claim a model that was trained after the two parted.
+        """
+        return cursor if model_id and self.calibration(model_id).trained_here else 0
 
     def last_run(self, chore: str) -> Run | None:
         row = self._database.fetch(sa.select(chores).where(chores.c.name == chore)).first()

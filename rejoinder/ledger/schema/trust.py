@@ -43,6 +43,7 @@ class CalibrationRow(SQLModel, table=True):
     thresholds: dict[str, float] = Field(sa_type=sa.JSON)
     shift: list[float] = Field(sa_type=sa.JSON)
     verdicts: int
+    trained_here: bool = Field(description="Whether the model's cursor is one of this ledger's.")
 
 
 class ChoreRow(SQLModel, table=True):

@@ -8,6 +8,8 @@ import structlog
 
 from rejoinder.ledger import Ledger
 from rejoinder.records import Source
+from rejoinder.settings import Settings
+from workers.models.publishing import Models
 
 _log = structlog.get_logger()
 
@@ -20,6 +22,15 @@ def sweep(ledger: Ledger) -> int:
         _log.warning("attempts_used_up", reviews=reviews, deliveries=deliveries)
     ledger.load_tests.expire()
     return reviews + deliveries + clear_ended_pins(ledger)
+
+
+def apply_retention(settings: Settings, ledger: Ledger) -> None:
+    """One batch in a turn, however much is left, so that it never holds up other work."""
+    removed = ledger.retention.apply(settings.retention)
+    if any(removed):
+        _log.info("retention_applied", **removed._asdict())
+    if settings.retention.models:
+        Models(settings, ledger).keep_newest(settings.retention.models)
 
 
 def clear_ended_pins(ledger: Ledger) -> int:

@@ -31,6 +31,7 @@ _DAY = 24 * _HOUR
 # Each band of waiting, and the second at which it ends.
 WAITS = {"< 1 min": 60, "< 1 h": _HOUR, "< 1 d": _DAY, "< 3 d": 3 * _DAY, "< 7 d": 7 * _DAY}
 LONGER = "7 d +"
+LONGEST_PERIOD = timedelta(days=365)  # Retention keeps what the figures of this long are read from.
 
 
 @dataclass

@@ -6,7 +6,8 @@ import shutil
 import sqlite3
 import zipfile
 import zlib
-from contextlib import closing
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -14,7 +15,7 @@ from filelock import FileLock
 
 from rejoinder.errors import UserError
 from rejoinder.ledger.schema.migrations import FOLDER as MIGRATIONS
-from rejoinder.model_folders import ModelFolders, verify
+from rejoinder.model_folders import ModelFolders
 from rejoinder.settings import SETTINGS_FILE, Settings
 
 _FORMAT = b"Rejoinder backup 1"
@@ -23,13 +24,16 @@ _OUTBOX = "outbox.jsonl"
 _MODELS = "models"
 # All that a backup may hold. No such name can lead out of the home.
 _MEMBER = re.compile(
-    r"rejoinder\.toml|ledger\.db|outbox\.jsonl|models/current|models/\d[\w-]*/\w[\w.-]*", re.ASCII
+    r"rejoinder\.toml|ledger\.db|outbox\.jsonl|models/current|models/\d[^/\\]*/(?!\.\.)[^/\\]+/?"
 )
 _UNREADABLE = (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ValueError, sqlite3.Error)
 
 
-def back_up(settings: Settings, archive: Path) -> None:
-    """Safe while the home is in use. The archive appears whole or not at all."""
+def back_up(settings: Settings, archive: Path) -> list[str]:
+    """Safe while the home is in use. The archive appears whole or not at all.
+
+    A broken model is left out, and the result says what is wrong with each.
+    """
     home = settings.home
     if settings.ledger.url:
         raise UserError(
@@ -47,7 +51,8 @@ def back_up(settings: Settings, archive: Path) -> None:
         # Models before the ledger, so that none has learned from more than the ledger holds.
         folders = ModelFolders(settings.models_folder)
         current = folders.current()
-        files = [path for folder in folders.folders() for path in sorted(folder.iterdir())]
+        intact, problems = folders.intact()
+        files = [folders.root / model.model_id / name for model in intact for name in model.files]
         _snapshot(home, staged)
         partial = staged / "archive"
         partial.touch(0o600)  # It holds secrets and personal data.
@@ -59,15 +64,19 @@ def back_up(settings: Settings, archive: Path) -> None:
                 zipped.write(staged / _OUTBOX, _OUTBOX)
             for path in files:
                 zipped.write(path, path.relative_to(home))
-            if current:
+            if current and current.name in {model.model_id for model in intact}:
                 zipped.writestr(f"{_MODELS}/current", current.name)
         with partial.open("r+b") as file:
             os.fsync(file.fileno())
         partial.rename(archive)
+    return problems
 
 
-def restore(archive: Path, home: Path) -> None:
-    """Into a new or empty folder only. Nothing is put in place until all of it is checked."""
+def restore(archive: Path, home: Path) -> list[str]:
+    """Into a new or empty folder only. Nothing is put in place until all of it is checked.
+
+    A broken model is left out, and the result says what is wrong with each.
+    """
     if home.exists() and (not home.is_dir() or any(home.iterdir())):
         raise UserError(f"{home} isn't empty, and `restore` never overwrites. Give --home another.")
     try:
@@ -78,13 +87,16 @@ def restore(archive: Path, home: Path) -> None:
                 raise UserError(f"There isn't room in {home} for what {archive} holds.")
             with TemporaryDirectory(prefix=".restore-", dir=home) as scratch:
                 staged = Path(scratch)
-                zipped.extractall(staged)  # Checks each file's CRC, and makes no links.
+                for name in zipped.namelist():
+                    with suppress(*_UNREADABLE if name.startswith(_MODELS) else ()):
+                        zipped.extract(name, staged)  # Checks the file's CRC, and makes no links.
                 _check_ledger(staged / _LEDGER)
-                _check_models(ModelFolders(staged / _MODELS))
+                problems = _drop_broken_models(ModelFolders(staged / _MODELS))
                 for path in list(staged.iterdir()):
                     path.rename(home / path.name)
     except _UNREADABLE as error:
         raise UserError(f"Can't restore {archive}: {error}. Nothing was restored.") from None
+    return problems
 
 
 def _snapshot(home: Path, staged: Path) -> None:
@@ -93,19 +105,56 @@ def _snapshot(home: Path, staged: Path) -> None:
     With the outbox locked, a reply is either recorded as sent and in the file, or still leased,
     and then the restored sender looks in the file first. So none is lost or written twice.
     """
-    with (
-        closing(sqlite3.connect(home / _LEDGER, timeout=60, isolation_level=None)) as source,
-        closing(sqlite3.connect(staged / _LEDGER)) as copy,
-    ):
-        try:
-            with FileLock(home / f"{_OUTBOX}.lock"):
+    try:
+        with (
+            _readable_ledger(home, staged) as ledger,
+            closing(sqlite3.connect(ledger, timeout=60, isolation_level=None)) as source,
+            closing(sqlite3.connect(staged / _LEDGER)) as copy,
+        ):
+            with _outbox_locked(home / f"{_OUTBOX}.lock"):
                 source.execute("BEGIN")
                 source.execute("SELECT * FROM alembic_version").fetchall()  # Fixes the moment.
                 if (home / _OUTBOX).exists():
                     shutil.copyfile(home / _OUTBOX, staged / _OUTBOX)
             source.backup(copy)
-        except sqlite3.Error as error:
-            raise UserError(f"Can't copy the ledger in {home}: {error}.") from None
+    except sqlite3.Error as error:
+        raise UserError(f"Can't copy the ledger from {home} to {staged.parent}: {error}.") from None
+
+
+@contextmanager
+def _readable_ledger(home: Path, staged: Path) -> Iterator[Path]:
+    """SQLite reads only beside its `-shm` file, which is there while the ledger is in use.
+
+    So a ledger that is at rest in a read-only home is read from a copy of its files.
+    """
+    if os.access(home, os.W_OK) or (home / f"{_LEDGER}-shm").exists():
+        yield home / _LEDGER
+        return
+
+    def files() -> dict[Path, int]:
+        return {path: path.stat().st_mtime_ns for path in home.glob(f"{_LEDGER}*")}
+
+    before = files()
+    for path in filter(Path.exists, [home / _LEDGER, home / f"{_LEDGER}-wal"]):
+        shutil.copyfile(path, staged / f"original-{path.name}")
+    yield staged / f"original-{_LEDGER}"
+    if files() != before:
+        raise UserError(f"Something opened {home} during the backup. Run it again.")
+
+
+@contextmanager
+def _outbox_locked(lock: Path) -> Iterator[None]:
+    if os.access(lock if lock.exists() else lock.parent, os.W_OK):
+        with FileLock(lock):
+            yield
+    elif lock.exists():
+        import fcntl
+
+        with lock.open("rb") as file:  # `FileLock` would open it for writing.
+            fcntl.flock(file, fcntl.LOCK_SH)
+            yield
+    else:
+        yield
 
 
 def _check_members(zipped: zipfile.ZipFile) -> None:
@@ -128,8 +177,11 @@ def _check_ledger(path: Path) -> None:
         raise ValueError("a newer Rejoinder wrote it")
 
 
-def _check_models(folders: ModelFolders) -> None:
-    if current := folders.current():
-        if current not in folders.folders():
-            raise ValueError("it lacks the model in use")
-        verify(current)
+def _drop_broken_models(folders: ModelFolders) -> list[str]:
+    intact, problems = folders.intact()
+    kept = [folders.root / model.model_id for model in intact]
+    if folders.current() not in kept:
+        (folders.root / "current").unlink(missing_ok=True)
+    for folder in set(folders.root.glob("[0-9]*")).difference(kept):
+        shutil.rmtree(folder)
+    return problems

@@ -1,4 +1,4 @@
-"""`export`, `erase`, `backup` and `restore`: taking data out, and putting it back."""
+"""`export`, `erase`, `backup`, `restore` and `move`: taking data out, and putting it back."""
 
 import sys
 from pathlib import Path
@@ -9,10 +9,10 @@ import typer
 from ops.actions.wording import counted
 from ops.cli.home import actor, find_home, open_ledger
 from ops.cli.options import Home, OfApp
-from ops.cli.output import one_line, print_table, say
+from ops.cli.output import note, one_line, print_table, say
 from rejoinder.errors import UserError
 from rejoinder.records import ReviewKey
-from rejoinder.settings import load_settings
+from rejoinder.settings import SETTINGS_FILE, load_settings
 
 commands = typer.Typer()
 
@@ -72,7 +72,7 @@ def backup(archive: _Archive, home: Home = None) -> None:
     """Save the settings, ledger, outbox and models in one file. Safe while serving."""
     from ops.actions.backup import back_up
 
-    back_up(load_settings(find_home(home)), archive)
+    _note_left_out(back_up(load_settings(find_home(home)), archive))
     say(f"Saved {archive} ({archive.stat().st_size / 1e6:,.1f} MB). Keep it private.")
 
 
@@ -81,5 +81,31 @@ def restore(archive: _Archive, home: Home = None) -> None:
     """Unpack a backup into a new or empty home folder."""
     from ops.actions import backup as backups
 
-    backups.restore(archive, find_home(home))
+    _note_left_out(backups.restore(archive, find_home(home)))
     say(f"Restored {find_home(home)}. Repeat any erasure or revocation made since the backup.")
+
+
+@commands.command()
+def move(
+    url: Annotated[str, typer.Argument(metavar="URL", help="postgresql://USER@HOST/NAME")],
+    home: Home = None,
+) -> None:
+    """Move the ledger and the models from SQLite to an empty PostgreSQL database, and verify it."""
+    from ops.actions.move import move_to_postgres
+
+    settings = load_settings(find_home(home))
+    moved = move_to_postgres(settings, url)
+    _note_left_out(moved.left_out)
+    what = f"{counted(moved.rows, 'row')} and {counted(moved.models, 'model')}"
+    say(f"Copied {what} to {moved.target}, and found them the same there.")
+    say(
+        "Before you start anything, put that URL in REJOINDER_LEDGER__URL, or as `url` under "
+        f"`[ledger]` in {settings.home / SETTINGS_FILE}.",
+        "bold",
+    )
+    say(f"{moved.source} is unchanged. Delete it once all is well: erasures won't reach it.")
+
+
+def _note_left_out(problems: list[str]) -> None:
+    for problem in problems:
+        note(f"Left out: {problem}")

@@ -1,6 +1,11 @@
 import itertools
+import os
+import shutil
+import tempfile
 import threading
 import zipfile
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
 
 import pytest
 
@@ -70,6 +75,78 @@ def test_backups_made_during_work_post_each_reply_once(site, tmp_path):
             assert len(posted) == len(set(posted)) == ledger.reviews.counts()[State.POSTED] > 0
 
 
+def rewrite(archive, changes):
+    with zipfile.ZipFile(archive) as zipped:
+        comment, members = zipped.comment, {name: zipped.read(name) for name in zipped.namelist()}
+    with zipfile.ZipFile(archive, "w") as zipped:
+        zipped.comment = comment
+        for name, content in (members | changes).items():
+            zipped.writestr(name, content)
+
+
+def restored(rejoinder, archive):
+    """What it said of the models, and the one in use. The ledger must be there."""
+    ran = rejoinder("restore", archive, "--home", "new")
+    [status] = rejoinder("status", "--json", "--home", "new").lines
+    assert (ran.status, status["states"]["posted"]) == (0, 1)
+    return ran.err, status["model"] and status["model"]["model_id"]
+
+
+@pytest.mark.parametrize("name", ["weights", "manifest.json", "../current"])
+def test_a_broken_model_is_left_out_of_a_backup(site, archive, rejoinder, name):
+    (ModelFolders(site.settings.models_folder).current() / name).write_bytes(b"\0\xff")
+    ran = rejoinder("backup", "later.zip")
+    assert (ran.status, ran.err.startswith("Left out: Model")) == (0, True)
+    assert restored(rejoinder, "later.zip") == ("", None)
+
+
+def test_stray_files_among_the_models_do_no_harm(site, archive, rejoinder):
+    folder = ModelFolders(site.settings.models_folder).current()
+    (folder / ".DS_Store").touch()
+    shutil.copytree(folder, f"{folder} copy")
+    assert rejoinder("backup", "later.zip").status == 0
+    assert restored(rejoinder, "later.zip") == ("", folder.name)
+
+
+@pytest.mark.parametrize("damage", ["weights", "pointer", "checksum"])
+def test_an_archive_with_a_broken_model_gives_its_ledger(site, archive, rejoinder, damage):
+    weights = f"models/{ModelFolders(site.settings.models_folder).current().name}/weights"
+    changes = {"weights": {weights: b"changed"}, "pointer": {"models/current": b"../.."}}
+    rewrite(archive, changes.get(damage, {}))
+    if damage == "checksum":
+        archive.write_bytes(archive.read_bytes().replace(b"scripted", b"scrapped"))
+    said, in_use = restored(rejoinder, archive)
+    assert (said.startswith("Left out: Model"), in_use) == (True, None)
+
+
+@contextmanager
+def only_reading(home):
+    """Permissions don't bind root, so root becomes nobody meanwhile."""
+    paths = [home, *home.rglob("*")]
+    for path in paths:
+        path.chmod(0o555)
+    with ExitStack() as stack:
+        stack.callback(lambda: [path.chmod(0o755) for path in paths])
+        if os.getuid() == 0:
+            os.setresuid(65_534, 65_534, 0)
+            stack.callback(os.setresuid, 0, 0, 0)
+        yield
+
+
+@pytest.mark.parametrize("state", ["closed", "killed", "open"])
+def test_a_read_only_home_is_backed_up(site, archive, rejoinder, state):
+    if state == "closed":
+        site.ledger.close()
+    with tempfile.TemporaryDirectory() as scratch:
+        Path(scratch).chmod(0o777)
+        settings, saved = Settings(home=Path(scratch, "home")), Path(scratch, "saved.zip")
+        unwanted = shutil.ignore_patterns("*-shm") if state == "killed" else None
+        shutil.copytree(site.settings.home, settings.home, ignore=unwanted)
+        with only_reading(settings.home):
+            assert back_up(settings, saved) == []
+        assert restored(rejoinder, saved)[1]
+
+
 def refused(rejoinder, archive):
     ran = rejoinder("restore", archive, "--home", "new/home")
     assert (ran.status, ran.err.count("\n")) == (2, 1)
@@ -79,20 +156,13 @@ def refused(rejoinder, archive):
 
 def test_unsafe_or_broken_archives_restore_nothing(archive, rejoinder):
     whole = archive.read_bytes()
-    with zipfile.ZipFile(archive) as zipped:
-        comment, members = zipped.comment, {name: zipped.read(name) for name in zipped.namelist()}
-    weights = next(name for name in members if name.endswith("weights"))
     for changes, cause in [
         ({"../outside": b"x"}, "no backup does"),
         ({"models/1/..": b"x"}, "no backup does"),
-        ({"models/current": b"../.."}, "lacks the model"),
         ({"ledger.db": b"x" * 5_000}, "not a database"),
-        ({weights: b"changed"}, "broken"),
     ]:
-        with zipfile.ZipFile(archive, "w") as zipped:
-            zipped.comment = comment
-            for name, content in (members | changes).items():
-                zipped.writestr(name, content)
+        archive.write_bytes(whole)
+        rewrite(archive, changes)
         assert cause in refused(rejoinder, archive)
     for damaged in (b"", whole[: len(whole) // 2], whole[:900] + b"????" + whole[904:]):
         archive.write_bytes(damaged)

@@ -7,6 +7,10 @@ class UserError(Exception):
     """A mistake in input or set-up. Its one-line message names the cause and, if known, the fix."""
 
 
+class NotAllowedError(UserError):
+    """Someone with a higher role could do it."""
+
+
 def describe_invalid(error: ValidationError) -> str:
     """One line that names each invalid field, without repeating its value."""
     problems = []

@@ -2,7 +2,7 @@
 
 from http import HTTPStatus
 
-from fastapi import APIRouter, Response
+from fastapi import APIRouter, HTTPException, Response
 
 from ops.api.reviews import ONE_REVIEW, Held, Key, Limit, Offset, page, stored
 from ops.api.shapes import (
@@ -16,6 +16,7 @@ from ops.api.shapes import (
     StoredReview,
 )
 from ops.auth.dependencies import Agent, TheLedger, Viewer
+from rejoinder.errors import NotAllowedError
 from rejoinder.ledger import StaleActionError
 
 router = APIRouter(tags=["Queue"])
@@ -102,11 +103,14 @@ def get_pause(_: Viewer, ledger: TheLedger) -> Posting:
 
 @router.put("/pause")
 def set_pause(agent: Agent, ledger: TheLedger, given: Posting) -> Posting:
-    """Pause or resume all automatic posting."""
+    """Pause or resume all automatic posting. Only an admin can lift an admin's pause."""
     if given.paused:
-        ledger.pause.set(agent.name)
-    else:
-        ledger.pause.lift()
+        ledger.pause.set(agent.name, as_admin=agent.is_admin)
+        return given
+    try:
+        ledger.pause.lift(as_admin=agent.is_admin)
+    except NotAllowedError as error:
+        raise HTTPException(HTTPStatus.FORBIDDEN, str(error)) from None
     return given
 
 

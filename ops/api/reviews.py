@@ -3,8 +3,9 @@
 from dataclasses import replace
 from http import HTTPStatus
 from typing import Annotated
+from urllib.parse import unquote
 
-from fastapi import APIRouter, Body, Depends, HTTPException, Query
+from fastapi import APIRouter, Body, Depends, HTTPException, Query, Request
 
 from ops.actions.erase import erase
 from ops.api.shapes import Page, Receipt, Receipts, StoredReview, Submission
@@ -15,14 +16,18 @@ from rejoinder.ledger.reviews.erasure import Erased
 from rejoinder.reasons import Reason
 from rejoinder.records import ReviewKey
 
-ONE_REVIEW = "/reviews/{app_id}/{review_id:path}"  # An id may hold a slash.
+ONE_REVIEW = "/reviews/{app_id:path}/{review_id:path}"  # Either id may hold a slash.
 router = APIRouter(tags=["Reviews"])
 
 Limit = Annotated[int, Query(ge=1, le=500)]
 Offset = Annotated[int, Query(ge=0, le=10**9)]
 
 
-def _stored_key(ledger: TheLedger, app_id: str, review_id: str) -> ReviewKey:
+def _stored_key(request: Request, ledger: TheLedger, app_id: str, review_id: str) -> ReviewKey:
+    # Routing sees %2F as a slash, so only the path as it was sent shows where the app's id ends.
+    both, (_, _, sent) = f"{app_id}/{review_id}", request.scope["raw_path"].partition(b"/reviews/")
+    app_id = unquote(sent.partition(b"/")[0])
+    review_id = both.removeprefix(f"{app_id}/")
     key = ReviewKey(app_id, review_id)
     if "\0" in review_id or key not in ledger.reviews.keys_named(review_id):
         raise HTTPException(HTTPStatus.NOT_FOUND, f"There is no review {review_id} of {app_id}.")

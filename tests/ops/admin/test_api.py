@@ -1,3 +1,5 @@
+from urllib.parse import quote
+
 from rejoinder.reasons import Reason
 from tests.ops.admin import on_both_databases
 from tests.support.builders import hold, outbox_lines, post, review
@@ -79,6 +81,45 @@ def test_flagging_correcting_and_pausing(site, ledger):
     for paused in (True, False):
         program.put("/api/pause", json={"paused": paused})
         assert program.get("/api/pause").json()["paused"] is paused is bool(ledger.pause.current())
+
+
+@on_both_databases
+def test_only_an_admin_lifts_an_admins_pause(site, ledger):
+    agent, admin = site.program("bot"), site.program("root", "admin")
+
+    def put(program, paused):
+        return program.put("/api/pause", json={"paused": paused}).status_code
+
+    for first, second in [(agent, admin), (admin, agent)]:
+        assert (put(first, True), put(second, True), put(agent, False)) == (200, 200, 403)
+        assert ledger.pause.current().actor == "root"
+        assert (put(admin, False), ledger.pause.current()) == (200, None)
+    assert (put(agent, True), put(agent, False), ledger.pause.current()) == (200, 200, None)
+
+
+def test_a_pause_on_the_desk_has_its_role_and_the_command_line_is_an_admin(site, rejoinder):
+    def lift():
+        return program.put("/api/pause", json={"paused": False}).status_code
+
+    program = site.program()
+    site.person("ann", "agent").post("/pause")
+    assert lift() == 200
+    site.person("ada", "admin").post("/pause")
+    assert lift() == 403
+    assert (rejoinder("resume").status, lift()) == (0, 200)
+    assert (rejoinder("pause").status, lift()) == (0, 403)
+
+
+def test_either_id_may_hold_a_slash(site):
+    keys = [("a/b", "c"), ("a", "b/c"), ("/é %/reviews/", "/x")]
+    program = site.program()
+    for app_id, review_id in keys:
+        site.decide(review(review_id, app_id=app_id), hold())
+    for key in keys:
+        path = "/".join(["/api/reviews", *(quote(id_, safe="") for id_ in key)])
+        for found in (program.get(path).json(), program.post(f"{path}/dismiss").json()):
+            assert (found["app_id"], found["review_id"]) == key
+    assert program.get("/api/reviews/a/b/c").json()["app_id"] == "a"
 
 
 def test_the_openapi_document_describes_the_api_alone(site):

@@ -4,17 +4,26 @@ FAISS shortlists by projected vectors, so memory grows with the rows and not wit
 The shortlist is then ranked by exact cosine.
 """
 
+import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
 from typing import Any
 
-import faiss
 import numpy as np
 from numpy.typing import NDArray
 
 from index.terms import Terms
 from index.tfidf import DIMENSIONS, Floats, TfIdf
+
+# On macOS, FAISS and torch each bring an OpenMP library, and the two crash in one process.
+USES_FAISS = sys.platform != "darwin"
+if USES_FAISS:
+    import faiss
+
+    # FAISS scans the index once for each query until they hold this many numbers in all. One matrix
+    # product is quicker from about four of our queries, far sooner than its default supposes.
+    faiss.cvar.distance_compute_blas_threshold = 2_000
 
 SHORTLIST = 96
 
@@ -113,18 +122,34 @@ def _related(rows: NDArray[np.int64], cosines: Floats, scores: Floats) -> Neighb
     return Neighbours(rows[related], cosines[related], scores[related])
 
 
-# FAISS scans the index once for each query until they hold this many numbers in all. One matrix
-# product is quicker from about four of our queries, far sooner than its default supposes.
-faiss.cvar.distance_compute_blas_threshold = 2_000
+class _NumpyIndex:
+    """As much of FAISS's `IndexFlatIP` as `ReviewIndex` uses. The rows found are in no order."""
+
+    def __init__(self, dimensions: int) -> None:
+        self._vectors: Floats = np.empty((0, dimensions), np.float32)
+
+    @property
+    def ntotal(self) -> int:
+        return len(self._vectors)
+
+    def add(self, vectors: Floats) -> None:
+        self._vectors = np.vstack([self._vectors, vectors])
+
+    def search(self, queries: Floats, count: int) -> tuple[Floats, NDArray[np.int64]]:
+        products = queries @ self._vectors.T
+        rows = np.array(
+            [np.argpartition(of_query, -count)[-count:].copy() for of_query in products]
+        )
+        return np.take_along_axis(products, rows, 1), rows
 
 
 def faiss_gpus() -> int:
-    return int(faiss.get_num_gpus())
+    return int(faiss.get_num_gpus()) if USES_FAISS else 0
 
 
 def inner_product_index(dimensions: int, gpu: int | None) -> Any:
     """An exact index, on GPU number `gpu` if FAISS can reach it and on the CPU otherwise."""
-    index = faiss.IndexFlatIP(dimensions)
+    index = faiss.IndexFlatIP(dimensions) if USES_FAISS else _NumpyIndex(dimensions)
     if gpu is None or gpu >= faiss_gpus():
         return index
     return faiss.index_cpu_to_gpu(_gpu_resources(), gpu, index)

@@ -1,9 +1,12 @@
 """The entry point. A user's mistake gives one line and exit status 2."""
 
+import errno
 import gc
 import io
+import os
 import sys
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import cache
 from importlib.metadata import version
 from typing import Annotated
@@ -21,6 +24,7 @@ from rejoinder.telemetry.logs import configure_logging
 
 _MISTAKE = 2
 _INTERRUPTED = 130
+_NO_ROOM = errno.ENOSPC, errno.EDQUOT, errno.EFBIG
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 _FIRST_STEPS = demo, importing, training, switching, answering, queue
@@ -51,14 +55,19 @@ def main(arguments: Sequence[str] | None = None) -> int:
     configure_logging()
     try:
         exit_status = _command()(arguments, prog_name="rejoinder", standalone_mode=False)
+        with suppress(BrokenPipeError):
+            sys.stdout.flush()  # It may be a file on a full disk.
     except UserError as error:
         note(f"Error: {error}")
     except typer.TyperException as error:
         note(f"Error: {error.format_message()} (see --help)")
     except OSError as error:
-        if error.filename is None:
+        if error.filename is not None:
+            note(f"Error: {error.filename}: {error.strerror}")
+        elif error.errno in _NO_ROOM:
+            note(f"Error: {error.strerror}. Make room on the disk, and run the command again.")
+        else:
             raise
-        note(f"Error: {error.filename}: {error.strerror}")
     except typer.Abort:
         return _INTERRUPTED
     else:
@@ -75,4 +84,9 @@ def run() -> None:
     collect_garbage_seldom()
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # Not every terminal can show every review.
-    sys.exit(main())
+    exit_status = main()
+    try:
+        sys.stdout.flush()
+    except OSError:  # `main` has told of it, and Python would again as it exits.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    sys.exit(exit_status)

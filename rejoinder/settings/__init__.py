@@ -1,12 +1,16 @@
 """Settings come from `rejoinder.toml` in the home folder; `REJOINDER_*` variables override it."""
 
+import os
+import re
 import tomllib
+from collections.abc import Collection
 from pathlib import Path
 from typing import Literal, Self
 
 from pydantic import Field, ValidationError
 from pydantic_settings import (
     BaseSettings,
+    EnvSettingsSource,
     PydanticBaseSettingsSource,
     SettingsConfigDict,
     SettingsError,
@@ -32,6 +36,24 @@ from rejoinder.settings.sections import (
 
 SETTINGS_FILE = "rejoinder.toml"
 OUTBOX, KAFKA, WEBHOOK = "outbox", "kafka", "webhook"
+_APP_VARIABLE = re.compile(r"(rejoinder_apps__)(.+?)(__.+)?", re.IGNORECASE)
+
+
+class _Variables(EnvSettingsSource):
+    """A variable's name has no case, except for an app's id in it."""
+
+    def __init__(self, settings_cls: type[BaseSettings], apps_in_file: Collection[str]) -> None:
+        super().__init__(settings_cls)
+        in_file = {app_id.upper(): app_id for app_id in apps_in_file}
+        self.env_vars = {}
+        for name, value in os.environ.items():
+            if named := _APP_VARIABLE.fullmatch(name):
+                prefix, app_id, setting = named.groups("")
+                self.env_vars[prefix.lower() + in_file.get(app_id, app_id) + setting.lower()] = (
+                    value
+                )
+            else:
+                self.env_vars[name.lower()] = value
 
 
 class Settings(BaseSettings):
@@ -59,7 +81,8 @@ class Settings(BaseSettings):
     apps: dict[str, AppPolicy] = Field(default_factory=dict)
 
     def policy(self, app_id: str) -> AppPolicy:
-        return self.apps.get(app_id) or AppPolicy()
+        """An id in capitals, as variables usually are, stands for any case."""
+        return self.apps.get(app_id) or self.apps.get(app_id.upper()) or AppPolicy()
 
     def destinations(self, kind: str, _app_id: str) -> list[str]:
         """Where a reply or an escalation goes. Every process on a ledger must agree on this."""
@@ -99,7 +122,8 @@ class Settings(BaseSettings):
         dotenv_settings: PydanticBaseSettingsSource,
         file_secret_settings: PydanticBaseSettingsSource,
     ) -> tuple[PydanticBaseSettingsSource, ...]:
-        return env_settings, init_settings
+        apps = init_settings().get("apps")
+        return _Variables(settings_cls, apps if isinstance(apps, dict) else ()), init_settings
 
 
 def load_settings(home: Path) -> Settings:

@@ -1,9 +1,12 @@
 import random
+import subprocess
+import sys
 
 import numpy as np
 import pytest
 from sklearn.feature_extraction.text import TfidfVectorizer
 
+from index import search
 from index.search import Ranking, ReviewIndex, faiss_gpus
 from index.terms import terms_of
 from index.tfidf import TfIdf
@@ -73,6 +76,32 @@ def test_recall_with_a_vocabulary_far_wider_than_the_projection(gpu):
     texts = [" ".join(rng.choices(vocabulary, cum_weights=weights, k=10)) for _ in range(3_100)]
     index = index_of(texts[100:], ranking=WORDS_ALONE, gpu=gpu)
     assert recall_at_4(index, [terms_of(text) for text in texts[:100]], [0] * 100) >= 0.95
+
+
+@pytest.mark.parametrize("count", [0, 5, 300])
+def test_numpy_finds_what_faiss_does(monkeypatch, count):
+    rng = random.Random(0)
+    texts = [" ".join(f"w{rng.randrange(200)}" for _ in range(8)) for _ in range(count + 10)]
+    found = []
+    for uses_faiss in (search.USES_FAISS, False):
+        monkeypatch.setattr(search, "USES_FAISS", uses_faiss)
+        index = index_of(texts[10:])
+        found.append([rows_for(index, text)[:10] for text in texts[:10]])
+    assert found[0] == found[1]
+    assert any(found[1]) == bool(count)
+
+
+@pytest.mark.slow
+def test_faiss_is_never_loaded_on_macos():
+    script = """
+import sys, index.tfidf
+sys.platform = "darwin"
+from index.search import ReviewIndex, faiss_gpus
+from index.terms import terms_of
+[found] = ReviewIndex([terms_of("sync fails")], [1]).search([terms_of("sync")], [1])
+print(found.rows.tolist(), faiss_gpus(), "faiss" in sys.modules)
+"""
+    assert subprocess.check_output([sys.executable, "-c", script], text=True) == "[0] 0 False\n"
 
 
 @pytest.mark.parametrize("ranking", [WORDS_ALONE, Ranking()])

@@ -23,8 +23,8 @@ COPY . .
 RUN uv pip install --no-deps .
 
 FROM python:3.11-slim AS runtime
-RUN useradd --uid 10001 --create-home rejoinder
-ENV PATH=/opt/rejoinder/bin:$PATH REJOINDER_HOME=/home/rejoinder
+RUN useradd --uid 10001 --create-home rejoinder && install -d -o rejoinder /var/cache/rejoinder
+ENV PATH=/opt/rejoinder/bin:$PATH REJOINDER_HOME=/home/rejoinder NUMBA_CACHE_DIR=/var/cache/rejoinder
 USER 10001
 WORKDIR /home/rejoinder
 ENTRYPOINT ["rejoinder"]
@@ -34,6 +34,8 @@ CMD ["--help"]
 FROM runtime AS gpu
 ENV NVIDIA_DRIVER_CAPABILITIES=compute,utility
 COPY --from=build-gpu /opt/rejoinder /opt/rejoinder
+RUN python -m nn.precompile
 
 FROM runtime AS cpu
 COPY --from=build-cpu /opt/rejoinder /opt/rejoinder
+RUN python -m nn.precompile

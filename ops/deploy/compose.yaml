@@ -3,15 +3,13 @@ name: rejoinder
 
 x-rejoinder: &rejoinder
   image: rejoinder:cpu
-  build:
-    context: ../..
-    dockerfile: ops/deploy/Dockerfile
-    target: cpu
+  pull_policy: never  # The desk's service builds it for all.
   init: true
   restart: unless-stopped
   stop_grace_period: 2m
-  # Optional: the webhook, each app's settings, and any other REJOINDER_* variable.
   env_file:
+    - defaults.env
+    # The webhook, each app's settings, and any other REJOINDER_* variable.
     - path: rejoinder.env
       required: false
   environment: &environment
@@ -28,6 +26,8 @@ x-ready: &ready
   test: [CMD, python, -c, "import urllib.request as r; r.urlopen('http://127.0.0.1:9100/readyz')"]
   interval: 15s
   start_period: 2m
+
+x-store-keys: &store-keys ./keys:/keys:ro
 
 services:
   consume:
@@ -61,10 +61,22 @@ services:
   deliver:
     <<: *rejoinder
     command: [worker, --queue, deliver, --host, 0.0.0.0, --port, "9100"]
+    volumes: [*store-keys]
     healthcheck: *ready
+
+  # Each hour, it trains or refits if [schedule] says that it is time.
+  learn:
+    <<: *rejoinder
+    entrypoint: [sh, -c, 'while :; do rejoinder "$$@"; sleep 3600; done', learn]
+    command: [train, --if-due]
+    volumes: ["home:/home/rejoinder"]
 
   desk:
     <<: *rejoinder
+    build:
+      context: ../..
+      dockerfile: ops/deploy/Dockerfile
+      target: cpu
     command: [serve, --desk-only, --host, 0.0.0.0, --port, "8000"]
     ports: ["127.0.0.1:8000:8000"]
 
@@ -74,7 +86,7 @@ services:
     profiles: [commands]
     restart: "no"
     command: [status]
-    volumes: ["${DATA:-.}:/data:ro", "home:/home/rejoinder"]
+    volumes: ["${DATA:-.}:/data:ro", "home:/home/rejoinder", *store-keys]
 
   postgres:
     image: postgres:18

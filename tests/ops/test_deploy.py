@@ -20,6 +20,7 @@ from tests.support.services import installed
 
 ROOT = Path(__file__).parents[2]
 DEPLOY = ROOT / "ops" / "deploy"
+DOCKERFILE = (DEPLOY / "Dockerfile").read_text()
 
 
 def output(name, package, *arguments, **environment):
@@ -41,21 +42,53 @@ def manifests():
     return list(yaml.safe_load_all(built))
 
 
-def test_the_compose_file_runs_real_commands_with_real_settings(tmp_path, monkeypatch):
+@pytest.fixture(scope="module")
+def services():
     arguments = ["-f", DEPLOY / "compose.yaml", "--profile", "*", "config", "--format", "json"]
     config = json.loads(
         output("docker-compose", "docker-compose", *arguments, POSTGRES_PASSWORD="x")
     )
-    ours = [service for service in config["services"].values() if "build" in service]
-    targets = re.findall(r"^FROM \S+ AS (\S+)", (DEPLOY / "Dockerfile").read_text(), re.MULTILINE)
-    assert {service["build"]["target"] for service in ours} == {"cpu", "gpu"} <= set(targets)
-    for service in ours:
+    return {name: one for name, one in config["services"].items() if "rejoinder:" in one["image"]}
+
+
+def test_compose_builds_each_image_once_with_its_code_compiled(services):
+    built = [(one["image"], one["build"]["target"]) for one in services.values() if "build" in one]
+    assert sorted(built) == [("rejoinder:cpu", "cpu"), ("rejoinder:gpu", "gpu")]
+    stages = dict(re.findall(r"(?m)^FROM \S+ AS (\S+)\n((?:.+\n)+)", DOCKERFILE))
+    assert all("RUN python -m nn.precompile" in stages[target] for _, target in built)
+
+
+def test_compose_retrains_and_has_the_store_keys(services):
+    assert services["learn"]["command"] == ["train", "--if-due"]
+    assert "profiles" not in services["learn"]
+    for name in ("deliver", "rejoinder"):
+        assert "/keys" in [volume["target"] for volume in services[name]["volumes"]]
+
+
+def test_pods_get_the_compiled_code_and_those_that_post_the_store_keys(manifests):
+    cache = re.search(r"NUMBA_CACHE_DIR=(\S+)", DOCKERFILE)[1]
+    with_keys = []
+    for manifest in (one for one in manifests if one["kind"] in ("Deployment", "CronJob")):
+        pod = manifest["spec"].get("jobTemplate", manifest)["spec"]["template"]["spec"]
+        [copier], [container] = pod["initContainers"], pod["containers"]
+        mounted = {mount["mountPath"]: mount["name"] for mount in container["volumeMounts"]}
+        assert set(mounted.values()) == {volume["name"] for volume in pod["volumes"]}
+        [copy] = copier["volumeMounts"]
+        assert copier["command"][-2:] == [f"{cache}/.", copy["mountPath"]]
+        assert mounted[cache] == copy["name"]
+        with_keys += [manifest["metadata"]["name"]] * ("/keys" in mounted)
+    assert with_keys == ["rejoinder-deliver"]
+
+
+def test_the_compose_file_runs_real_commands_with_real_settings(services, tmp_path, monkeypatch):
+    for service in services.values():
         parse_command(service["command"])
         with monkeypatch.context() as patch:
             for name, value in service["environment"].items():
                 patch.setenv(name, value)
             settings = load_settings(tmp_path)
         assert all([settings.ledger.url, settings.kafka.servers, settings.workers.broker_url])
+        assert settings.access.base_url == "http://127.0.0.1:8000"
 
 
 def test_the_manifests_fit_the_kubernetes_schemas_and_run_real_commands(manifests):
@@ -71,7 +104,8 @@ def test_the_manifests_fit_the_kubernetes_schemas_and_run_real_commands(manifest
             assert [str(port["containerPort"]) for port in container["ports"]] == container["args"][
                 -1:
             ]
-    assert load_settings(DEPLOY / "kubernetes").kafka.servers
+    settings = load_settings(DEPLOY / "kubernetes")
+    assert all([settings.kafka.servers, settings.access.public_url])
 
 
 def test_the_scalers_count_the_backlog(manifests, open_cluster, postgres_url):

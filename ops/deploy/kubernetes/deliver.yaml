@@ -16,3 +16,7 @@ spec:
           args: [worker, --queue, deliver, --host, 0.0.0.0, --port, "9100"]
           resources:
             requests: { cpu: 250m, memory: 256Mi }
+          volumeMounts:
+            - { name: store-keys, mountPath: /keys, readOnly: true }
+      volumes:
+        - { name: store-keys, secret: { secretName: rejoinder-store-keys, optional: true } }

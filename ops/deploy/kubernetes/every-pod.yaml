@@ -12,6 +12,17 @@ spec:
       securityContext:
         runAsNonRoot: true
         seccompProfile: { type: RuntimeDefault }
+      # Numba uses the code that the image has compiled only from a folder that it can write to.
+      initContainers:
+        - name: compiled
+          image: rejoinder:cpu
+          command: [cp, -r, /var/cache/rejoinder/., /compiled]
+          securityContext:
+            allowPrivilegeEscalation: false
+            capabilities: { drop: [ALL] }
+            readOnlyRootFilesystem: true
+          volumeMounts:
+            - { name: compiled, mountPath: /compiled }
       containers:
         - name: rejoinder
           envFrom:
@@ -21,10 +32,12 @@ spec:
             capabilities: { drop: [ALL] }
             readOnlyRootFilesystem: true
           volumeMounts:
+            - { name: compiled, mountPath: /var/cache/rejoinder }
             - { name: home, mountPath: /home/rejoinder }
             - { name: settings, mountPath: /home/rejoinder/rejoinder.toml, subPath: rejoinder.toml }
             - { name: tmp, mountPath: /tmp }
       volumes:
+        - { name: compiled, emptyDir: {} }
         - { name: home, emptyDir: {} }
         - { name: settings, configMap: { name: rejoinder } }
         - { name: tmp, emptyDir: {} }

@@ -17,6 +17,16 @@ spec:
           securityContext:
             runAsNonRoot: true
             seccompProfile: { type: RuntimeDefault }
+          initContainers:  # As in every-pod.yaml.
+            - name: compiled
+              image: rejoinder:cpu
+              command: [cp, -r, /var/cache/rejoinder/., /compiled]
+              securityContext:
+                allowPrivilegeEscalation: false
+                capabilities: { drop: [ALL] }
+                readOnlyRootFilesystem: true
+              volumeMounts:
+                - { name: compiled, mountPath: /compiled }
           containers:
             - name: rejoinder
               image: rejoinder:cpu
@@ -32,10 +42,12 @@ spec:
                 capabilities: { drop: [ALL] }
                 readOnlyRootFilesystem: true
               volumeMounts:
+                - { name: compiled, mountPath: /var/cache/rejoinder }
                 - { name: home, mountPath: /home/rejoinder }
                 - { name: settings, mountPath: /home/rejoinder/rejoinder.toml, subPath: rejoinder.toml }
                 - { name: tmp, mountPath: /tmp }
           volumes:
+            - { name: compiled, emptyDir: {} }
             - { name: home, emptyDir: {} }
             - { name: settings, configMap: { name: rejoinder } }
             - { name: tmp, emptyDir: {} }

@@ -149,7 +149,9 @@ def faiss_gpus() -> int:
 
 def inner_product_index(dimensions: int, gpu: int | None) -> Any:
     """An exact index, on GPU number `gpu` if FAISS can reach it and on the CPU otherwise."""
-    index = faiss.IndexFlatIP(dimensions) if USES_FAISS else _NumpyIndex(dimensions)
+    if not USES_FAISS:
+        return _NumpyIndex(dimensions)
+    index = faiss.IndexFlatIP(dimensions)
     if gpu is None or gpu >= faiss_gpus():
         return index
     return faiss.index_cpu_to_gpu(_gpu_resources(), gpu, index)

@@ -60,7 +60,8 @@ def choose(transaction: Transaction, folder: Path, manifest: Manifest) -> None:
 
 
 def chosen(transaction: Transaction) -> str | None:
-    return transaction.connection.scalar(_LATEST_CHOSEN.limit(1))
+    model_id: str | None = transaction.connection.scalar(_LATEST_CHOSEN.limit(1))
+    return model_id
 
 
 def is_stored_intact(transaction: Transaction, manifest: Manifest) -> bool:

@@ -1,6 +1,6 @@
 """Deleting what finished reviews no longer need. It goes round all reviews, a batch at a time."""
 
-from datetime import UTC, datetime, timedelta
+from datetime import datetime, timedelta
 from typing import NamedTuple
 
 import sqlalchemy as sa
@@ -18,7 +18,6 @@ from rejoinder.settings.sections import RetentionSettings
 
 _REVIEWS_AT_ONCE = 500
 _LAST_ID = 2**63 - 1
-_NEVER = datetime(1900, 1, 1, tzinfo=UTC)
 _Condition = sa.ColumnElement[bool]
 
 _unsent = deliveries.alias()
@@ -33,26 +32,26 @@ _IS_FINISHED = sa.and_(
 
 
 class Removed(NamedTuple):
-    events: int
-    deliveries: int
-    reviews: int
+    events: int = 0
+    deliveries: int = 0
+    reviews: int = 0
 
 
 class Retention(LedgerPart):
     def apply(self, kept: RetentionSettings) -> Removed:
         """To the next batch. Two processes that take the same one do no harm."""
         if not (kept.event_days or kept.delivery_days or kept.review_days):
-            return Removed(0, 0, 0)
+            return Removed()
         finished, now = self._next_batch()
-
-        def ago(days: float) -> datetime:
-            return now - timedelta(days) if days else _NEVER
-
-        return Removed(
-            self._delete(events, finished, _is_old_event(ago(kept.event_days))),
-            self._delete(deliveries, finished, _is_old_delivery(ago(kept.delivery_days), now)),
-            self._erase(finished, _is_old_review(ago(kept.review_days))),
-        )
+        removed = {}
+        if days := kept.event_days:
+            removed["events"] = self._delete(events, finished, _is_old_event(now - timedelta(days)))
+        if days := kept.delivery_days:
+            is_old = _is_old_delivery(now - timedelta(days), now)
+            removed["deliveries"] = self._delete(deliveries, finished, is_old)
+        if days := kept.review_days:
+            removed["reviews"] = self._erase(finished, _is_old_review(now - timedelta(days)))
+        return Removed(**removed)
 
     def _next_batch(self) -> tuple[_Condition, datetime]:
         with self._database.read() as transaction:

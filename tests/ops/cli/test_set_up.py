@@ -106,3 +106,15 @@ def test_no_room_for_training_is_one_line(rejoinder):
         ran = rejoinder("train", "--minutes", "0.001")
     assert (ran.status, ran.err.count("\n"), "Make room" in ran.err) == (2, 1, True)
     assert rejoinder("models", "--json").lines == []
+
+
+@pytest.mark.slow
+def test_no_room_for_a_checkpoint_is_the_error_that_commands_explain(tmp_path):
+    import torch
+
+    from nn.core.training.checkpoint import Checkpoint, Run
+
+    model = torch.nn.Linear(1_000, 1_000)
+    run = Run(model, torch.optim.SGD(model.parameters()))
+    with no_file_over(1_500_000), pytest.raises(OSError, match="File too large"):
+        Checkpoint(tmp_path / "checkpoint", "").save(run)

@@ -9,7 +9,7 @@ from typing import Literal, Self
 import torch
 from pydantic import BaseModel
 from safetensors import SafetensorError, safe_open
-from safetensors.torch import load_file, save_file
+from safetensors.torch import load_file, save
 
 from nn.capsule.data.batch import NO_ASPECT, Contexts
 from nn.capsule.data.corpus import MIN_REVIEWS, Corpus, check_rating, split
@@ -101,7 +101,8 @@ class Generator:
         tensors["links"] = torch.from_numpy(self.graph.links)
         folder.mkdir(parents=True, exist_ok=True)
         unfinished = (folder / _FILE).with_suffix(".partial")
-        save_file(tensors, unfinished, {"manifest": self.manifest.model_dump_json()})
+        unfinished.touch(0o600)  # It has learned reviewers' words.
+        unfinished.write_bytes(save(tensors, {"manifest": self.manifest.model_dump_json()}))
         unfinished.replace(folder / _FILE)
 
     @classmethod

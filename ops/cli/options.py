@@ -10,8 +10,10 @@ from ingest.files import DateOrder
 
 def _or_given_earlier(context: typer.Context, home: Path | None) -> Path | None:
     """`--home` may stand before a command as well as after it."""
-    earlier = context.parent.params.get("home") if context.parent else None
-    return home or (Path(earlier) if earlier else None)
+    outer = context.parent
+    while outer and not home:
+        home, outer = outer.params.get("home"), outer.parent
+    return Path(home) if home else None
 
 
 Home = Annotated[

@@ -33,6 +33,7 @@ from rejoinder.ledger.reviews.intake import Intake
 from rejoinder.ledger.reviews.load_tests import LoadTests
 from rejoinder.ledger.reviews.lookup import Lookup
 from rejoinder.ledger.reviews.rejects import Reject, Rejects
+from rejoinder.ledger.reviews.retention import Retention
 from rejoinder.ledger.reviews.revision_rules import Arrival
 from rejoinder.ledger.schema.migrations import migrate
 from rejoinder.ledger.schema.states import DeliveryKind, State
@@ -118,6 +119,7 @@ class Ledger:
         self.credentials = Credentials(database)
         self.alerts = Alerts(database)
         self.erasure = Erasure(router)
+        self.retention = Retention(router)
         self.load_tests = LoadTests(database)
 
     def close(self) -> None:

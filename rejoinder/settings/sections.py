@@ -233,12 +233,12 @@ class TrustSettings(Section):
 
 
 class RetentionSettings(Section):
-    """0 days is for ever."""
+    """0 is for ever."""
 
-    event_days: _Days = Field(365, description="How long a finished review's events stay.")
+    event_days: _Days = Field(0, description="How long a finished review's events stay.")
     delivery_days: _Days = Field(90, description="How long finished deliveries stay.")
     review_days: _Days = Field(0, description="Finished reviews are erased at this age.")
-    models: PositiveInt = Field(5, description="How many of the newest models stay.")
+    models: int = Field(0, ge=0, description="How many of the newest models stay.")
 
 
 class ScheduleSettings(Section):

@@ -3,6 +3,8 @@
 import json
 from datetime import UTC, datetime
 
+from rejoinder.ledger import Ledger
+from rejoinder.ledger.learning.calibration import Calibration
 from rejoinder.model_folders import ModelFolders, seal, verify
 from rejoinder.reasons import Reason
 from rejoinder.records import Candidate, Choice, Review, Source
@@ -29,7 +31,10 @@ def publish_model(settings, history_cursor=0):
     folder = settings.home / "unpublished"
     folder.mkdir(parents=True)
     (folder / "weights").write_text("scripted")
-    seal(folder, history_cursor=history_cursor, pairs={"app": 1}, scores={})
+    manifest = seal(folder, history_cursor=history_cursor, pairs={"app": 1}, scores={})
+    if history_cursor:
+        with Ledger(settings) as ledger:
+            ledger.calibrations.calibrate(Calibration(manifest.model_id, trained_here=True))
     return ModelFolders(settings.models_folder).publish(folder).model_id
 
 

@@ -16,7 +16,7 @@ from workers.stages.deliver import deliver_batch
 from workers.stages.draft import draft_batch
 from workers.stages.stores import Polling, Posting
 from workers.stages.surges import SurgeWatch
-from workers.stages.sweep import sweep
+from workers.stages.sweep import apply_retention, sweep
 
 _ALERT_SECONDS = 5
 
@@ -49,6 +49,7 @@ class Pipeline:
         settings, ledger, seconds = self.settings, self.ledger, self.settings.workers.sweep_seconds
         yield Stage("trust", partial(check_trust, settings, ledger), idle_seconds=_ALERT_SECONDS)
         yield Stage("sweep", partial(sweep, ledger))
+        yield Stage("retention", partial(apply_retention, settings, ledger), idle_seconds=10)
         if self.drafter:
             watch = SurgeWatch(ledger) if settings.alerts.topic_surges else None
             yield Stage("draft", partial(self._draft, self.drafter, watch), Queue.DRAFT)

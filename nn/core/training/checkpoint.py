@@ -6,7 +6,7 @@ from pathlib import Path
 
 import torch
 from safetensors import SafetensorError, safe_open
-from safetensors.torch import load_file, save_file
+from safetensors.torch import load_file, save
 from torch import Tensor
 
 
@@ -37,7 +37,8 @@ class Checkpoint:
         tensors = {f"{g}/{name}": t for g, group in groups.items() for name, t in group.items()}
         notes = {"fingerprint": self.fingerprint, "progress": json.dumps(asdict(run.progress))}
         unfinished = self.path.with_suffix(".partial")
-        save_file({name: tensor.cpu() for name, tensor in tensors.items()}, unfinished, notes)
+        # Not `save_file`, for which a full disk is no `OSError`.
+        unfinished.write_bytes(save({name: one.cpu() for name, one in tensors.items()}, notes))
         unfinished.replace(self.path)
 
     def restore(self, run: Run) -> bool:

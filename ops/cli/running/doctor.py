@@ -88,7 +88,7 @@ def _ledger(settings: Settings) -> Iterator[Finding]:
     else:
         detail = "No past replies. Run `rejoinder import FILE`, or begin with `rejoinder starters`."
         yield Finding("history", Status.TO_DO, detail)
-    if unknown := sorted(settings.apps.keys() - known):
+    if unknown := sorted(settings.apps.keys() - known - set(map(str.upper, known))):
         detail = f"The settings name {', '.join(unknown)}, but no review does. Check the spelling."
         yield Finding("apps", Status.TO_DO, detail)
     for destination, count in undelivered.items():
@@ -129,8 +129,11 @@ def _torch(settings: Settings) -> Iterator[Finding]:
 
 
 def _faiss(_settings: Settings) -> Iterator[Finding]:
-    from index.search import faiss_gpus
+    from index.search import USES_FAISS, faiss_gpus
 
+    if not USES_FAISS:
+        yield Finding("faiss", Status.OK, "NumPy searches in its place on macOS")
+        return
     on_cpu = "the CPU. With a GPU, install faiss-gpu in place of faiss-cpu."
     yield Finding("faiss", Status.OK, f"FAISS searches on {'the GPU' if faiss_gpus() else on_cpu}")
 

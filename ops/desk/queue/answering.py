@@ -153,7 +153,8 @@ def _on_to_the_next(ledger: Ledger, chosen: Chosen, actor: str) -> Response:
 @router.post("/pause")
 def pause(account: Agent, ledger: TheLedger) -> Response:
     """Any agent may stop automatic posting; only an admin starts it again."""
-    return redirect("/", stopped(ledger.pause.set(account.name)).strip())
+    count = ledger.pause.set(account.name, as_admin=account.is_admin)
+    return redirect("/", stopped(count).strip())
 
 
 @router.post("/resume")

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 import sqlalchemy as sa
 
-from rejoinder.ledger.database import Row, Transaction, chunks
+from rejoinder.ledger.database import Database, Row, Transaction, chunks
 from rejoinder.ledger.learning.history import record_changes
 from rejoinder.ledger.reviews import transitions
-from rejoinder.ledger.reviews.entries import read_candidates, stored_candidates
+from rejoinder.ledger.reviews.entries import read_candidates, read_reasons, stored_candidates
 from rejoinder.ledger.schema.desk import verdicts
 from rejoinder.ledger.schema.reviews import (
     LATEST_REPLY,
@@ -20,6 +20,7 @@ from rejoinder.ledger.schema.reviews import (
 )
 from rejoinder.ledger.schema.states import DeliveryKind, DeliveryState, State
 from rejoinder.ledger.sending import Destinations
+from rejoinder.ledger.trust.router import Router
 from rejoinder.reasons import Reason
 from rejoinder.records import BasisKind, Candidate, Origin
 from rejoinder.text.folding import folded_words
@@ -47,51 +48,43 @@ class _ErasedWords:
         return has_a_word or self.are_in(candidate.text)
 
 
-def remove_erased_words(
-    transaction: Transaction, destinations: Destinations, erased: Sequence[Row], actor: str
-) -> int:
+def remove_erased_words(router: Router, erased: Sequence[Row], actor: str) -> int:
     """For reviews of one app that have left history and still have their replies.
 
     Says how many replies to other reviews have already made such words public.
     """
-    theirs = _read_words(transaction, erased)
-    others = sa.select(reviews.c.id).filter_by(app_id=erased[0].app_id)
-    others = others.where(reviews.c.id.not_in([row.id for row in erased]))
-    stored = sa.select(*drafts.c["review_pk", "candidates"]).where(drafts.c.review_pk.in_(others))
-    affected = {
-        row.review_pk
-        for row in (transaction.execute(stored).yield_per(1_000) if theirs.phrases else ())
-        if any(map(theirs.are_in_candidate, read_candidates(row.candidates)))
-    }
-    public, unlearned = 0, list[int]()
-    for ids in chunks(sorted(affected)):
-        rows = transitions.lock_reviews(transaction, transaction.among(reviews.c.id, ids))
-        dropped = _drop_candidates(transaction, ids, theirs)
-        ours = sa.select(reviews.c.id, replies.c.text).join(replies, LATEST_REPLY)
-        ours = ours.where(transaction.among(reviews.c.id, ids), replies.c.origin != Origin.IMPORTED)
-        said = {
-            i for i, text in transaction.execute(ours) if text in dropped or theirs.are_in(text)
-        }
-        unsent = [row for row in rows if row.id in said and _may_yet_be_sent(row)]
-        _stop_replies(transaction, destinations, unsent, actor)
+    theirs, public = _read_words(router.database, erased), 0
+    for ids in chunks(_find_drafts(router.database, erased, theirs)):
+        with router.database.write() as transaction:
+            chosen = transaction.among(reviews.c.id, ids)
+            rows = {row.id: row for row in transitions.lock_reviews(transaction, chosen)}
+            dropped = _drop_candidates(transaction, ids, theirs)
+            ours = sa.select(replies).join(reviews, LATEST_REPLY).where(chosen)
+            said = [
+                reply
+                for reply in transaction.execute(ours.where(replies.c.origin != Origin.IMPORTED))
+                if reply.text in dropped or theirs.are_in(reply.text)
+            ]
+            unsent = [rows[r.review_pk] for r in said if not _is_public(r, rows[r.review_pk])]
+            _stop_replies(transaction, router.destinations, unsent, actor)
+            record_changes(transaction, {reply.review_pk: None for reply in said})
         public += len(said) - len(unsent)
-        unlearned += said
-    record_changes(transaction, dict.fromkeys(unlearned))
     return public
 
 
-def _may_yet_be_sent(review: Row) -> bool:
-    came_back = review.state == State.HELD and review.replied_revision is None
-    return bool(review.state == State.APPROVED or came_back)
+def _is_public(reply: Row, review: Row) -> bool:
+    return bool(review.state != State.APPROVED and review.replied_revision == reply.revision)
 
 
-def _read_words(transaction: Transaction, erased: Sequence[Row]) -> _ErasedWords:
-    ids = [row.id for row in erased]
+def _read_words(database: Database, erased: Sequence[Row]) -> _ErasedWords:
     by_people = replies.c.origin.in_([origin for origin in Origin if origin.is_history])
-    written = sa.select(replies.c.text).where(
-        transaction.among(replies.c.review_pk, ids), by_people
-    )
-    said = [folded_words(text) for text in transaction.connection.scalars(written)]
+    said = [
+        folded_words(text)
+        for ids in chunks([row.id for row in erased])
+        for text in database.fetch(
+            sa.select(replies.c.text).where(replies.c.review_pk.in_(ids), by_people)
+        ).scalars()
+    ]
     words = {word for one in said for word in one}
     phrases = {phrase for one in said for phrase in _phrases(one)}
     others = (
@@ -100,12 +93,27 @@ def _read_words(transaction: Transaction, erased: Sequence[Row]) -> _ErasedWords
         .where(reviews.c.app_id == erased[0].app_id, replies.c.number == history.c.reply_number)
         .where(replies.c.origin != Origin.EDITED)  # Its draft may have come from theirs.
     )
-    for text in transaction.connection.scalars(others.distinct()) if said else ():
-        other = folded_words(text)
+    for other in map(folded_words, database.fetch(others.distinct()).scalars() if said else ()):
         words.difference_update(other)
         phrases.difference_update(_phrases(other))
     review_ids = frozenset(row.review_id for row in erased)
     return _ErasedWords(review_ids, frozenset(words), frozenset(phrases))
+
+
+def _find_drafts(database: Database, erased: Sequence[Row], theirs: _ErasedWords) -> list[int]:
+    """It reads all the app's drafts, so it keeps no transaction open meanwhile."""
+    if not theirs.phrases:
+        return []
+    of_app = sa.select(drafts.c.review_pk).join(reviews).filter_by(app_id=erased[0].app_id)
+    others = set(database.fetch(of_app).scalars()) - {row.id for row in erased}
+    stored = sa.select(drafts.c.review_pk, drafts.c.candidates)
+    found = {
+        review_pk
+        for ids in chunks(sorted(others))
+        for review_pk, candidates in database.fetch(stored.where(drafts.c.review_pk.in_(ids)))
+        if any(map(theirs.are_in_candidate, read_candidates(candidates)))
+    }
+    return sorted(found)
 
 
 def _phrases(words: Sequence[str]) -> list[tuple[str, ...]]:
@@ -149,5 +157,9 @@ def _stop_replies(
     latest = replies.update().where(sa.exists().where(LATEST_REPLY).correlate(replies))
     latest = latest.where(transaction.among(replies.c.review_pk, ids))
     transaction.execute(latest.values(text="", search_text=""))
-    holds = [transitions.Hold(row, [Reason.ERASED_WORDS]) for row in rows]
+    holds = [
+        transitions.Hold(row, [*read_reasons(row.reasons), Reason.ERASED_WORDS])
+        for row in rows
+        if row.state in (State.APPROVED, State.HELD)
+    ]
     transitions.hold(transaction, destinations, holds, actor=actor)

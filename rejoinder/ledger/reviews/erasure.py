@@ -71,6 +71,8 @@ class Erasure(RoutedPart):
 
     def erase(self, keys: Sequence[ReviewKey], *, actor: str) -> Erased:
         """The reviews themselves go last, so that an interrupted erasure can be repeated."""
+        if not keys:
+            return Erased(0, 0)
         History(self._database).retire(keys)
         still_public = self._clear_other_drafts(keys, actor)
         erased = unreadable = 0
@@ -95,11 +97,7 @@ class Erasure(RoutedPart):
             leased = lock_reviews(transaction, TO_DRAFT, theirs, reviews.c.state == State.DRAFTING)
             ids = [row.id for row in leased]
             move(transaction, ids, State.RECEIVED, attempts=reviews.c.attempts - 1)
-        still_public = 0
-        for rows in replied.values():
-            with self._database.write() as transaction:
-                still_public += remove_erased_words(transaction, self._destinations, rows, actor)
-        return still_public
+        return sum(remove_erased_words(self._router, rows, actor) for rows in replied.values())
 
     def scrub(self) -> bool:
         """Rewrite SQLite's file and empty its log, where deleted words would linger.

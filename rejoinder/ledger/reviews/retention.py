@@ -5,7 +5,6 @@ from typing import NamedTuple
 
 import sqlalchemy as sa
 
-from rejoinder.ledger.database import LedgerPart
 from rejoinder.ledger.desk.figures import LONGEST_PERIOD
 from rejoinder.ledger.reviews.erasure import Erasure
 from rejoinder.ledger.reviews.transitions import lock_reviews
@@ -13,6 +12,7 @@ from rejoinder.ledger.schema.retention import retention
 from rejoinder.ledger.schema.reviews import deliveries, events, reviews
 from rejoinder.ledger.schema.states import DeliveryKind, DeliveryState, State
 from rejoinder.ledger.schema.trust import audits, trust
+from rejoinder.ledger.trust.router import RoutedPart
 from rejoinder.records import ReviewKey
 from rejoinder.settings.sections import RetentionSettings
 
@@ -37,7 +37,7 @@ class Removed(NamedTuple):
     reviews: int = 0
 
 
-class Retention(LedgerPart):
+class Retention(RoutedPart):
     def apply(self, kept: RetentionSettings) -> Removed:
         """To the next batch. Two processes that take the same one do no harm."""
         if not (kept.event_days or kept.delivery_days or kept.review_days):
@@ -77,7 +77,7 @@ class Retention(LedgerPart):
     def _erase(self, finished: _Condition, is_old: _Condition) -> int:
         old = sa.select(reviews.c.app_id, reviews.c.review_id).where(finished, is_old)
         keys = [ReviewKey(*row) for row in self._database.fetch(old)]
-        return Erasure(self._database).erase(keys, actor="retention").reviews
+        return Erasure(self._router).erase(keys, actor="retention").reviews
 
 
 def _is_old_event(before: datetime) -> _Condition:

@@ -78,6 +78,7 @@ class PauseRow(SQLModel, table=True):
     id: int = Field(primary_key=True)
     actor: str | None
     at: datetime | None
+    by_admin: bool
 
 
 claims = metadata.tables["claim"]

@@ -6,7 +6,7 @@ import sqlalchemy as sa
 from alembic import op
 
 revision = "0015"
-down_revision = "0010"
+down_revision = "0011"
 
 _BY_AN_ADMIN = "actor IS NOT NULL AND actor NOT IN (SELECT name FROM account WHERE role <> 'admin')"
 

@@ -44,6 +44,8 @@ class Reason(StrEnum):
     BANNED_WORD = "banned_word", "The draft has a word that your settings never post."
     ASKS_FOR_RATING = "asks_for_rating", "The draft asks for a better rating."
     LOW_CONFIDENCE = "low_confidence", "The draft may not fit the review."
+    WITHDRAWN = "withdrawn", "Your team has since taken these words back."
+    MARKED_WRONG = "marked_wrong", "Someone has marked this draft as wrong."
 
     # The risk budget. The draft would have been posted.
     AUDIT = "audit", "A random check. If it is fit to post, approve it without any change."

@@ -4,14 +4,14 @@ Drafting, every preview, `evaluate` and the last check before sending all call i
 """
 
 import hashlib
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Any, NamedTuple
 
 from rejoinder.evidence import Status
 from rejoinder.reasons import Reason
-from rejoinder.records import Choice, Decision, Review, ReviewKey
+from rejoinder.records import Candidate, Choice, Decision, Review, ReviewKey
 from rejoinder.reply_check import faults_in
 from rejoinder.settings.policy import AppPolicy
 from rejoinder.topics import Tagger
@@ -53,6 +53,11 @@ class AppState:
             return min(1, self.usual_audit_share * _WHEN_HELD_ANYWAY)
         return self.usual_audit_share * (_WHEN_CERTIFIED if self.status is Status.CERTIFIED else 1)
 
+    def has_withdrawn(self, text: str, review: Review, candidates: Iterable[Candidate]) -> bool:
+        """Whether the text is one of the review's candidates, and the team has taken that back."""
+        said = next((candidate for candidate in candidates if candidate.says(text)), None)
+        return said is not None and self.voice.has_withdrawn(said, review.author, self.policy)
+
 
 class Stored(NamedTuple):
     """What the ledger knows of a review that waits for a decision."""
@@ -73,6 +78,10 @@ def route(review: Review, choice: Choice, app: AppState, stored: Stored | None =
     reasons += choice.reasons
     if choice.draft and choice.draft.text:
         reasons += faults_in(choice.draft.text, app.policy.reply_limit(review), app.voice)
+        if app.voice.has_withdrawn(choice.draft, review.author, app.policy):
+            reasons.append(Reason.WITHDRAWN)
+        if app.voice.awaits_approval(choice.draft):
+            reasons.append(Reason.NEW_STARTER)
     elif not choice.reasons:
         reasons.append(Reason.DRAFT_FAILED)
     reasons += [reason for topic in topics for reason in app.topic_holds.get(topic, ())]

@@ -9,9 +9,9 @@ from typing import Self
 
 import regex
 
-from rejoinder.records import Review
+from rejoinder.records import BasisKind, Candidate, Review, Source
 from rejoinder.settings.policy import AppPolicy
-from rejoinder.text.slots import fill
+from rejoinder.text.slots import fill, with_name, with_name_slot
 from rejoinder.text.tokens import (
     SLOT,
     contact_key,
@@ -27,7 +27,7 @@ from rejoinder.topics import Topic
 _SHARED_WORDS = 0.7
 # What differs between a template and its replies, with and without the reviewer's name.
 _ADDRESS = frozenset(words("name hi hey hello dear there user"))
-_APP_OPENS_A_SENTENCE = regex.compile(r"(?<=^|[.!?]\s+|\n)\{app\}")
+_APP_OPENS_A_SENTENCE = regex.compile(r"(?=\{app\})(?<=^|[.!?]\s+|\n)\{app\}")
 
 
 @dataclass(frozen=True)
@@ -171,6 +171,31 @@ class Voice:
         text = fill(self._with_slots(template, policy), author, signature=policy.signature)
         return self.with_new_contacts(text)
 
+    def filled(self, text: str, author: str, policy: AppPolicy) -> str:
+        """A person's reply, changed only at its slots. With no contact, that slot stays."""
+        return with_name(self._with_app_and_contact(text, policy), author).strip()
+
+    def has_withdrawn(self, candidate: Candidate, author: str, policy: AppPolicy) -> bool:
+        """Whether its pin has ended, or it is a learned reply that was retired or rewritten."""
+        if candidate.source is Source.SAVED:
+            pins = {basis.id for basis in candidate.rests_on if basis.kind is BasisKind.PIN}
+            return not pins <= {str(pin.id) for pin in self.pins}
+        if not self.replies:
+            return False
+        unsigned = candidate.text.removesuffix(self.over(policy).signature.strip())
+        key = reply_key(with_name_slot(unsigned, author))
+        edit = self.replies.get(key, Edit(Action.KEEP))
+        if edit.action is Action.REPLACE:
+            return reply_key(self._with_slots(edit.text, policy)) != key
+        return edit.action is Action.RETIRE
+
+    def awaits_approval(self, candidate: Candidate) -> bool:
+        return any(
+            self.starter(Starter(basis.id)) not in self.approved
+            for basis in candidate.rests_on
+            if basis.kind is BasisKind.STARTER
+        )
+
     def with_new_contacts(self, text: str) -> str:
         if not self.dropped_contacts(text):
             return text
@@ -205,12 +230,16 @@ class Voice:
         return token
 
     def _with_slots(self, template: str, policy: AppPolicy) -> str:
-        """With no contact, its sentence is left out. With no name, it is "the app"."""
-        if contact := next(iter(self.over(policy).contacts), None):
-            template = template.replace("{contact}", contact)
-        else:
+        """With no contact, its sentence is left out."""
+        if not self.over(policy).contacts:
             kept = "".join(part for part in sentences(template) if "{contact}" not in part)
             template = kept.strip() or template
+        return self._with_app_and_contact(template, policy)
+
+    def _with_app_and_contact(self, template: str, policy: AppPolicy) -> str:
+        """With no name, it is "the app"."""
+        if contacts_now := self.over(policy).contacts:
+            template = template.replace("{contact}", contacts_now[0])
         if not self.name:
             template = _APP_OPENS_A_SENTENCE.sub("The app", template)
         return template.replace("{app}", self.name or "the app")

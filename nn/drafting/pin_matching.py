@@ -26,9 +26,11 @@ _ANY_REVIEWS = frozenset(
 
 
 def is_pinned(review: Review, pin: Pin) -> bool:
+    if any(review.key == example.key for example in pin.examples):
+        return True
     text = review.full_text
     is_about_it = mentions_any(text, pin.phrases) or any(
-        review.key == example.key or _are_alike(text, example.full_text) for example in pin.examples
+        _are_alike(text, example.full_text) for example in pin.examples
     )
     is_about_it = is_about_it or (pin.topic is not None and pin.topic.is_all_of(text))
     # "Payments are so easy" must not hear that payments are down.

@@ -17,9 +17,10 @@ from nn.history.past_replies import PastReply, Query
 from rejoinder.reasons import Reason
 from rejoinder.records import App, Review
 from rejoinder.settings.policy import AppPolicy
+from rejoinder.text.placeholders import placeholders
 from rejoinder.text.slots import NAME
 from rejoinder.text.templates import possible_names, to_template
-from rejoinder.text.tokens import SLOT, contact_key, contacts, sentences, words
+from rejoinder.text.tokens import contact_key, contacts, sentences, words
 
 MAX_REPLY_WORDS = 160
 
@@ -57,6 +58,11 @@ def curate(answered: Sequence[Review], app: App, policy: AppPolicy) -> list[Past
     return past_replies
 
 
+def has_placeholder(template: str) -> bool:
+    """Any but the one that a draft fills."""
+    return any(found != NAME for found in placeholders(template))
+
+
 def _is_repeatable(
     template: str,
     review: Review,
@@ -70,7 +76,7 @@ def _is_repeatable(
         return False
     if stars_mentioned(template) not in (None, review.rating):
         return False  # The review has changed since, or the team picked the wrong stock reply.
-    if SLOT.findall(template) not in ([], [NAME]) or is_broken(template):
+    if has_placeholder(review.reply or "") or has_placeholder(template) or is_broken(template):
         return False
     if any(strangers & possible_names(sentence) for sentence in sentences(template)):
         return False

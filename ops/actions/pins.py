@@ -17,6 +17,7 @@ from rejoinder.text.tokens import tidied
 from rejoinder.topics import resolve
 from rejoinder.voice import Pin
 from workers.models.publishing import Models
+from workers.stages.sweep import clear_ended_pins
 
 _LONGEST = timedelta(days=30)
 _MOST_CUES = 20
@@ -29,6 +30,7 @@ _SECONDS = {"s": 1, "m": 60, "h": 3_600, "d": 86_400}
 class Matched:
     entry: Entry
     decision: Decision
+    is_left_alone: bool = False
 
 
 def make_pin(
@@ -72,21 +74,39 @@ def preview(settings: Settings, ledger: Ledger, pin: Pin) -> list[Matched]:
 
     if not (entries := _waiting_for(ledger, pin)):
         return []
-    folder, voice = Models(settings, ledger).current(), ledger.voices.of(pin.app_id)
+    folder, free = Models(settings, ledger).current(), _free_for(ledger, pin)
     stats = WordStats.load(folder) if folder else WordStats.blank()
     app = app_states(settings, ledger, [pin.app_id])[pin.app_id]
+    app = replace(app, voice=replace(app.voice, pins=(pin, *app.voice.pins)))
     matched = []
     for entry, reading in zip(entries, read([e.review for e in entries], stats), strict=True):
-        choice = pinned(pin, reading, voice, voice.over(app.policy))
-        choice = replace(choice, is_praise=reading.is_plain_praise)
-        matched.append(Matched(entry, route(entry.review, choice, app, entry.stored)))
+        if entry.review.review_id in free:
+            choice = pinned(pin, reading, app.voice, app.voice.over(app.policy))
+            choice = replace(choice, is_praise=reading.is_plain_praise)
+            matched.append(Matched(entry, route(entry.review, choice, app, entry.stored)))
+        else:
+            as_it_is = replace(entry.decision or Decision(), reasons=entry.reasons)
+            matched.append(Matched(entry, as_it_is, is_left_alone=True))
     return matched
 
 
 def apply(ledger: Ledger, pin: Pin) -> tuple[int, int]:
     """Put it in force. Gives its id, and how many waiting reviews will get a new draft."""
     id_ = ledger.pins.add(pin)
-    return id_, ledger.redrafting.redraft(_waiting_for(ledger, pin), f"Pin {id_} matches it.")
+    waiting, free = _waiting_for(ledger, pin), _free_for(ledger, pin)
+    entries = [entry for entry in waiting if entry.review.review_id in free]
+    return id_, ledger.redrafting.redraft(entries, f"Pin {id_} matches it.", even_if_open=True)
+
+
+def end(ledger: Ledger, id_: int) -> int:
+    """Says how many reviews it was taken from, in the queue or on the way out."""
+    ledger.pins.end(id_)
+    return clear_ended_pins(ledger)
+
+
+def _free_for(ledger: Ledger, pin: Pin) -> set[str]:
+    examples = [example.review_id for example in pin.examples]
+    return ledger.redrafting.free(pin.app_id, pin.actor, examples)
 
 
 def _waiting_for(ledger: Ledger, pin: Pin) -> list[Entry]:

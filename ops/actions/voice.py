@@ -1,25 +1,54 @@
 """Changing an app's voice, for the desk and the command line. Waiting drafts change with it."""
 
-from dataclasses import replace
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 from nn.history.voice_summary import VoiceSummary, summarise_voice
 from rejoinder.errors import UserError
 from rejoinder.ledger import Entry, Filter, Ledger
+from rejoinder.ledger.desk.redrafting import Restate, restated
 from rejoinder.reasons import Reason
-from rejoinder.records import App, Candidate, Review
+from rejoinder.records import App, Candidate, Review, Source
 from rejoinder.reply_check import checked_reply
 from rejoinder.settings import Settings
 from rejoinder.settings.policy import AppPolicy
-from rejoinder.text.tokens import SLOT, contact_key, is_contact, tidied, without_contacts, words
+from rejoinder.text.placeholders import placeholders
+from rejoinder.text.slots import SLOTS
+from rejoinder.text.tokens import (
+    SLOT,
+    contact_key,
+    contacts,
+    is_contact,
+    tidied,
+    without_contacts,
+    words,
+)
 from rejoinder.voice import Action, Edit, Starter, Subject, Voice, reply_key
 
-_SLOTS = ("{name}", "{app}", "{contact}")
+_KEPT = Edit(Action.KEEP)
 _LONGEST_CONTACT = 300
 _LONGEST_TEMPLATE = 6_000
 
 
+class Effect(NamedTuple):
+    changed: int  # Waiting reviews.
+    redrafted: int = 0  # Those of them that go back to a drafter.
+    stopped: int = 0  # Replies that were on their way.
+
+
+@dataclass(frozen=True)
+class _Change:
+    subject: Subject
+    key: str
+    edit: Edit | None
+    restate: Restate
+    # What the earlier edit took out of the drafts, or made them say, only a drafter can put right.
+    redraft: Sequence[Entry] = ()
+
+
 class VoiceEditor:
-    """Each edit says how many waiting reviews' drafts it changed."""
+    """Each edit says what it did to the waiting reviews. With `preview`, it only says so."""
 
     def __init__(self, settings: Settings, ledger: Ledger, app_id: str, actor: str) -> None:
         self._ledger = ledger
@@ -34,55 +63,72 @@ class VoiceEditor:
         answered = self._ledger.history.of_app(self._app.app_id)
         return summarise_voice(answered, self._app, self.voice().for_curating(self._policy))
 
-    def edit_contact(self, contact: str, action: Action, new: str = "") -> int:
-        key = contact_key(_checked_contact(contact))
+    def edit_contact(
+        self, contact: str, action: Action, new: str = "", *, preview: bool = False
+    ) -> Effect:
+        key = contact_key(contact := _checked_contact(contact))
         new = _checked_contact(new) if action is Action.REPLACE else ""
         if new and contact_key(new) == key:
             raise UserError(f"{new} is the same contact. Give the one that takes its place.")
-        before = self.voice()
-        self._store(Subject.CONTACT, key, action, new)
-        if action is Action.KEEP:
-            return 0
-        self._ledger.router.recheck(self._app.app_id, "Its contact has changed.", self._actor)
-        earlier = before.contacts.get(key)
-        # Waiting drafts give what it was last replaced by, if this corrects that edit.
-        keys = {key, contact_key(earlier.text)} if earlier and earlier.text else {key}
-        change = Voice(contacts=dict.fromkeys(keys - {contact_key(new)}, Edit(action, new)))
+        edit, earlier = Edit(action, new), self.voice().contacts.get(key, _KEPT)
+        swaps, redraft = {key: edit}, []
+        if earlier.action is Action.RETIRE and edit != earlier:
+            redraft = self._drafted_under(Subject.CONTACT, key)
+        elif earlier.text and (stand_in := contact_key(earlier.text)) != contact_key(new):
+            given = self._contacts_given(apart_from=key)
+            if stand_in in given:
+                since = self._drafted_under(Subject.CONTACT, key)
+                redraft = [entry for entry in since if stand_in in _contacts_offered(entry)]
+            else:
+                back = Edit(Action.REPLACE, given.get(key, contact))
+                swaps[stand_in] = back if action is Action.KEEP else edit
+        change = Voice(contacts=swaps)
 
-        def restated(candidate: Candidate, _author: str) -> Candidate | None:
+        def restate(candidate: Candidate, _author: str) -> Candidate | None:
             text = change.with_new_contacts(candidate.text)
             return None if change.dropped_contacts(text) else replace(candidate, text=text)
 
-        return self._ledger.redrafting.restate(self._app.app_id, restated)
+        return self._make(_Change(Subject.CONTACT, key, edit, restate, redraft), preview)
 
-    def edit_reply(self, key: str, action: Action, new: str = "") -> int:
-        """`key` is from `habits`."""
-        before = self.voice()
-        old = [item.text for item in self.summary().replies if item.key == key]
-        if not old and key not in before.replies:
+    def edit_reply(
+        self, key: str, action: Action, new: str = "", *, preview: bool = False
+    ) -> Effect:
+        """`key` is from `summary`."""
+        voice, learned = self.voice(), {item.key: item.text for item in self.summary().replies}
+        if key not in learned and key not in voice.replies:
             raise UserError(f"{self._app.app_id} has no reply {key}. See `voice show`.")
         new = self.checked(new) if action is Action.REPLACE else ""
-        self._store(Subject.REPLY, key, action, new)
-        if action is Action.KEEP:
-            return 0
-        if (earlier := before.replies.get(key)) and earlier.text:
-            old.append(earlier.text)
-        return self._swap(old, new)
+        edit, earlier = Edit(action, new), voice.replies.get(key, _KEPT)
+        first = learned.pop(key, "")
+        old, redraft = [first] if first and action is not Action.KEEP else [], []
+        if earlier.action is Action.RETIRE and edit != earlier:
+            redraft = self._drafted_under(Subject.REPLY, key)
+        elif earlier.text and edit != earlier:
+            others = [*learned.values(), *(e.text for k, e in voice.replies.items() if k != key)]
+            if reply_key(earlier.text) in map(reply_key, others) or not first:
+                redraft = self._drafted_under(Subject.REPLY, key)
+            else:
+                old.append(earlier.text)
+        restate = self._swap(old, first if action is Action.KEEP else new)
+        return self._make(_Change(Subject.REPLY, key, edit, restate, redraft), preview)
 
-    def edit_starter(self, starter: Starter, new: str | None) -> int:
+    def edit_starter(self, starter: Starter, new: str | None, *, preview: bool = False) -> Effect:
         """None brings back the first words. Words that nobody has approved are held."""
         old = self.voice().starter(starter)
         new = starter.default if new is None else self.checked(new)
-        action = None if new == starter.default else Action.REPLACE
-        self._store(Subject.STARTER, starter, action, new)
-        return self._swap([old], new) if new != old else 0
+        edit = None if new == starter.default else Edit(Action.REPLACE, new)
+        restate = self._swap([old] if new != old else [], new)
+        return self._make(_Change(Subject.STARTER, starter, edit, restate), preview)
 
     def approve_starter(self, starter: Starter) -> None:
         template = self.voice().starter(starter)
         self._ledger.voices.approve_starter(self._app.app_id, template, self._actor)
 
-    def withdraw_starter(self, starter: Starter) -> None:
+    def withdraw_starter(self, starter: Starter) -> int:
+        """Says how many replies it stopped on their way."""
         self._ledger.voices.withdraw_starter(self._app.app_id, self.voice().starter(starter))
+        note = "Its starter's approval was withdrawn."
+        return self._ledger.router.recheck(self._app.app_id, note, self._actor)
 
     def release_starters(self) -> int:
         """Have the reviews decided again that wait only for a starter which is now approved."""
@@ -108,34 +154,74 @@ class VoiceEditor:
         template = tidied(template)
         if not words(SLOT.sub("", template)) or len(template) > _LONGEST_TEMPLATE:
             raise UserError(f"Write a reply of at most {_LONGEST_TEMPLATE:,} characters.")
-        if unknown := [slot for slot in SLOT.findall(template) if slot not in _SLOTS]:
-            raise UserError(f"Nothing would fill {unknown[0]}. The slots are {', '.join(_SLOTS)}.")
+        if unknown := [slot for slot in placeholders(template) if slot not in SLOTS]:
+            raise UserError(f"Nothing would fill {unknown[0]}. The slots are {', '.join(SLOTS)}.")
         voice = self.voice()
         text = voice.reply(template, "", self._policy)
         if "{contact}" in text:
             raise UserError("The app has no contact in the settings. Write one in the reply.")
-        checked_reply(text, self._limit(), voice)
+        checked_reply(text, self._any_review(), voice, self._policy)
         return template
 
-    def _limit(self) -> int:
+    def _any_review(self) -> Review:
+        """To tell the app's store by."""
         app_id = self._app.app_id
         latest = self._ledger.browse.page(Filter(app_id=app_id), 1)
-        anyone = latest[0].review if latest else Review(app_id=app_id, review_id="any", text="")
-        return self._policy.reply_limit(anyone)
+        return latest[0].review if latest else Review(app_id=app_id, review_id="any", text="")
 
-    def _store(self, subject: Subject, key: str, action: Action | None, text: str) -> None:
-        edit = Edit(action, text) if action else None
-        self._ledger.voices.edit(self._app.app_id, subject, key, edit, self._actor)
+    def _make(self, change: _Change, preview: bool) -> Effect:
+        ledger, app_id, restate = self._ledger, self._app.app_id, change.restate
 
-    def _swap(self, old: list[str], new: str) -> int:
-        voice, policy = self.voice(), self._policy
+        def is_outdated(text: str, author: str) -> bool:
+            new = restate(Candidate(text, Source.RETRIEVED), author)
+            return new is None or new.text != text
 
-        def restated(candidate: Candidate, author: str) -> Candidate | None:
+        changed = {entry.review.key for entry in change.redraft} | {
+            entry.review.key
+            for entry in ledger.redrafting.entries(app_id)
+            if restated(entry.candidates, entry.review.author, restate) != entry.candidates
+        }
+        if preview:
+            stopped = ledger.router.count_outdated(app_id, is_outdated)
+            return Effect(len(changed), len(change.redraft), stopped)
+        note = f"The team changed a {change.subject}."
+        ledger.voices.edit(app_id, change.subject, change.key, change.edit, self._actor)
+        stopped = ledger.router.recheck(app_id, note, self._actor, is_outdated)
+        ledger.redrafting.restate(app_id, restate)
+        redrafted = ledger.redrafting.redraft(change.redraft, note, even_if_open=True)
+        return Effect(len(changed), redrafted, stopped)
+
+    def _drafted_under(self, subject: Subject, key: str) -> list[Entry]:
+        """The waiting reviews whose drafts the edit that is in force may have shaped."""
+        since = self._ledger.voices.edited_at(self._app.app_id, subject, key)
+        return self._ledger.redrafting.drafted_since(self._app.app_id, since) if since else []
+
+    def _contacts_given(self, apart_from: str) -> dict[str, str]:
+        """By key, each that a draft may give without the edit of this one."""
+        voice = self.voice()
+        written = [*voice.replies.values(), *voice.starters.values(), *voice.pins]
+        texts = [self._app.description, *(one.text for one in written)]
+        given = {contact_key(contact): contact for text in texts for contact in contacts(text)}
+        given |= {item.key: item.text for item in self.summary().contacts}
+        successors = [voice.contacts.get(key, _KEPT).text for key in given.keys() - {apart_from}]
+        return {contact_key(contact): contact for contact in successors if contact} | given
+
+    def _swap(self, old: list[str], new: str) -> Restate:
+        voice = self.voice()
+        policy = voice.over(self._policy)
+
+        def restate(candidate: Candidate, author: str) -> Candidate | None:
             if not any(_says(candidate.text, template, author, voice, policy) for template in old):
                 return candidate
-            return replace(candidate, text=voice.reply(new, author, policy), id="") if new else None
+            text = voice.reply(new, author, policy)
+            is_wanted = new and not voice.dropped_contacts(text)
+            return replace(candidate, text=text, id="") if is_wanted else None
 
-        return self._ledger.redrafting.restate(self._app.app_id, restated)
+        return restate
+
+
+def _contacts_offered(entry: Entry) -> set[str]:
+    return {contact_key(c) for candidate in entry.candidates for c in contacts(candidate.text)}
 
 
 def _says(text: str, template: str, author: str, voice: Voice, policy: AppPolicy) -> bool:

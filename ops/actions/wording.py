@@ -6,6 +6,7 @@ from rejoinder.evidence import Status
 from rejoinder.routing import Mode
 
 if TYPE_CHECKING:
+    from ops.actions.voice import Effect
     from rejoinder.ledger.trust.terms import AppTrust
 
 MODES = {
@@ -13,6 +14,10 @@ MODES = {
     Mode.PRAISE: "Posts replies to plain praise, and holds the rest.",
     Mode.AUTO: "Posts every draft that it can vouch for.",
 }
+LEFT_ALONE = (
+    "A pin leaves a review alone if it is a random check, if a colleague has it open or has skipped"
+    " it, if its draft was marked, or if its reply came back unsent."
+)
 STATUSES = {
     Status.UNCALIBRATED: "Still being checked",
     Status.CERTIFIED: "Proven",
@@ -56,6 +61,20 @@ def counted(count: int, noun: str, plural: str | None = None) -> str:
 def stopped(count: int) -> str:
     """To follow the sentence about a switch."""
     return f" Stopped {counted(count, 'reply', 'replies')} on the way out." if count else ""
+
+
+def edit_previewed(effect: "Effect") -> str:
+    said = f"This would change {counted(effect.changed, 'waiting review')}."
+    if effect.redrafted:
+        said += f" {effect.redrafted:,} would get a new draft, which is posted if nothing holds it."
+    if effect.stopped:
+        said += f" It would stop {counted(effect.stopped, 'reply', 'replies')} on the way out."
+    return said
+
+
+def edit_saved(effect: "Effect") -> str:
+    changed = counted(effect.changed, "waiting review")
+    return f"Saved for later drafts, and changed for {changed}.{stopped(effect.stopped)}"
 
 
 def redrafted(count: int) -> str:

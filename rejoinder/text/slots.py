@@ -7,6 +7,7 @@ import regex
 from rejoinder.text.names import first_name
 
 NAME = "{name}"
+SLOTS = (NAME, "{app}", "{contact}")
 
 # In order: each mends one way in which a sentence leans on the name.
 _WITHOUT_NAME = [
@@ -19,6 +20,7 @@ _WITHOUT_NAME = [
         (r",? ?\{name\}(?:['’]s)?", ""),
     )
 ]
+_GREETS_NOBODY = regex.compile(r"^(Hi|Hey|Hello|Hallo|Hola|Olá|Bonjour)(?: there)?(?=[,!.])")
 _CLOSING = regex.compile(
     r"(?<=[.!?\p{So}]|\S(?=\n))\s+(?i:(?:best |kind |warm )?regards|best|sincerely|warmly),?",
     regex.REVERSE,  # So `match` looks only at the end.
@@ -27,12 +29,23 @@ _CLOSING = regex.compile(
 
 def fill(template: str, author: str, *, signature: str = "", **slots: str) -> str:
     """The reply to post. `slots` fills others such as `{app}`; an unknown or empty one is left."""
-    name = first_name(author)
-    text = template.replace(NAME, name) if name else _nameless(template)
+    text = with_name(template, author)
     for slot, value in slots.items():
         if value:
             text = text.replace(f"{{{slot}}}", value)
-    return _signed(text.strip(), signature)
+    return signed(text.strip(), signature)
+
+
+def with_name(template: str, author: str) -> str:
+    name = first_name(author)
+    return template.replace(NAME, name) if name else _nameless(template)
+
+
+def with_name_slot(reply: str, author: str) -> str:
+    """The way back: a slot where it names this author, or greets one who has no name."""
+    if name := first_name(author):
+        reply = regex.sub(rf"(?<![A-Za-z]){regex.escape(name)}(?![A-Za-z])", NAME, reply)
+    return reply if NAME in reply else _GREETS_NOBODY.sub(rf"\1 {NAME}", reply)
 
 
 @lru_cache(maxsize=20_000)
@@ -42,7 +55,7 @@ def _nameless(template: str) -> str:
     return template
 
 
-def _signed(text: str, signature: str) -> str:
+def signed(text: str, signature: str) -> str:
     """A closing such as "Regards" leads up to a signature, and dangles without one."""
     closing = _CLOSING.match(text)
     if not signature.strip():

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from ops.actions.wording import counted
+from ops.actions.wording import LEFT_ALONE, counted
 from ops.cli.apps.voice import Template, redraft_now
 from ops.cli.home import actor, open_ledger
 from ops.cli.options import AppArgument, AsJson, Home
@@ -65,6 +65,8 @@ def add(
             matched = pins.preview(settings, ledger, pin)
             results = [Result(m.entry.review, m.decision.route, m.decision) for m in matched]
             print_results(results, as_json=as_json, stored=False)
+            if not as_json and (count := sum(match.is_left_alone for match in matched)):
+                say(f"Left alone: {counted(count, 'review')}. {LEFT_ALONE}")
             return
         id_, count = pins.apply(ledger, pin)
         redraft_now(settings, ledger, count)
@@ -101,11 +103,10 @@ def list_pins(as_json: AsJson = False, home: Home = None) -> None:
 def end(
     id_: Annotated[int, typer.Argument(metavar="ID", min=1, max=10**15)], home: Home = None
 ) -> None:
-    """End a pin now. Reviews that still wait with its words get a new draft."""
-    from workers.stages.sweep import clear_ended_pins
+    """End a pin now. Its unsent replies are stopped, and its waiting drafts replaced."""
+    from ops.actions import pins
 
     with open_ledger(home) as (settings, ledger):
-        ledger.pins.end(id_)
-        count = clear_ended_pins(ledger)
+        count = pins.end(ledger, id_)
         redraft_now(settings, ledger, count)
-    say(f"Pin {id_} has ended. {counted(count, 'waiting review')} got a new draft.")
+    say(f"Pin {id_} has ended. Its words were taken from {counted(count, 'waiting review')}.")

@@ -1,6 +1,6 @@
 """`voice` and `starters`: what an app's drafts say."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import asdict
 from pathlib import Path
@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from ops.actions.wording import counted
+from ops.actions.wording import counted, edit_previewed, edit_saved, stopped
 from ops.cli.home import actor, open_ledger
 from ops.cli.options import AppArgument, AsJson, Home
 from ops.cli.output import one_line, print_json, print_table, say
@@ -16,7 +16,7 @@ from rejoinder.settings import Settings
 from rejoinder.voice import Starter
 
 if TYPE_CHECKING:
-    from ops.actions.voice import VoiceEditor
+    from ops.actions.voice import Effect, VoiceEditor
     from rejoinder.ledger import Ledger
     from rejoinder.voice import Edit
 
@@ -32,6 +32,10 @@ _What = Annotated[
 ]
 _Which = Annotated[Starter, typer.Argument(metavar="STARTER", help="From `starters show`.")]
 _Limit = Annotated[int, typer.Option(min=1, metavar="N", help="How many replies to list.")]
+_Preview = Annotated[
+    bool,
+    typer.Option("--preview", help="Say how many waiting reviews would change; store nothing."),
+]
 
 
 @_voice.command()
@@ -57,9 +61,9 @@ def show(app: AppArgument, limit: _Limit = 20, as_json: AsJson = False, home: Ho
 
 
 @_voice.command()
-def keep(app: AppArgument, what: _What, home: Home = None) -> None:
+def keep(app: AppArgument, what: _What, preview: _Preview = False, home: Home = None) -> None:
     """Keep it as it was written, undoing any edit. A kept contact is never taken for stale."""
-    _edit(home, app, what, "keep")
+    _edit(home, app, what, "keep", preview)
 
 
 @_voice.command()
@@ -67,16 +71,17 @@ def replace(
     app: AppArgument,
     what: _What,
     new: Annotated[str, typer.Argument(metavar="NEW")],
+    preview: _Preview = False,
     home: Home = None,
 ) -> None:
     """Replace a contact everywhere, or rewrite a reply, in waiting and later drafts."""
-    _edit(home, app, what, "replace", new)
+    _edit(home, app, what, "replace", preview, new)
 
 
 @_voice.command()
-def retire(app: AppArgument, what: _What, home: Home = None) -> None:
+def retire(app: AppArgument, what: _What, preview: _Preview = False, home: Home = None) -> None:
     """Never draft this reply again, or any reply that gives this contact."""
-    _edit(home, app, what, "retire")
+    _edit(home, app, what, "retire", preview)
 
 
 @_starters.command("show")
@@ -96,17 +101,19 @@ def show_starters(app: AppArgument, as_json: AsJson = False, home: Home = None) 
 
 
 @_starters.command("edit")
-def edit_starter(app: AppArgument, starter: _Which, text: Template, home: Home = None) -> None:
+def edit_starter(
+    app: AppArgument, starter: _Which, text: Template, preview: _Preview = False, home: Home = None
+) -> None:
     """Change a starter's words. They need a new approval."""
-    with _editor(home, app) as editor:
-        _say_changed(editor.edit_starter(starter, text))
+    _change(home, app, preview, lambda it: it.edit_starter(starter, text, preview=preview))
 
 
 @_starters.command("reset")
-def reset_starter(app: AppArgument, starter: _Which, home: Home = None) -> None:
+def reset_starter(
+    app: AppArgument, starter: _Which, preview: _Preview = False, home: Home = None
+) -> None:
     """Bring back the words that it came with."""
-    with _editor(home, app) as editor:
-        _say_changed(editor.edit_starter(starter, None))
+    _change(home, app, preview, lambda it: it.edit_starter(starter, None, preview=preview))
 
 
 @_starters.command("approve")
@@ -134,9 +141,12 @@ def approve_starter(
 @_starters.command("withdraw")
 def withdraw_starter(app: AppArgument, starter: _Which, home: Home = None) -> None:
     """Take its approval back, so that it is held again."""
-    with _editor(home, app) as editor:
-        editor.withdraw_starter(starter)
-    say("It is held until it is approved again.")
+    from ops.actions.voice import VoiceEditor
+
+    with open_ledger(home) as (settings, ledger):
+        count = VoiceEditor(settings, ledger, app, actor()).withdraw_starter(starter)
+        redraft_now(settings, ledger, count)
+    say(f"It is held until it is approved again.{stopped(count)}")
 
 
 def redraft_now(settings: Settings, ledger: "Ledger", count: int) -> None:
@@ -156,16 +166,28 @@ def _editor(home: Path | None, app: str) -> Iterator["VoiceEditor"]:
         yield VoiceEditor(settings, ledger, app, actor())
 
 
-def _edit(home: Path | None, app: str, what: str, action: str, new: str = "") -> None:
+def _edit(
+    home: Path | None, app: str, what: str, action: str, preview: bool, new: str = ""
+) -> None:
     from rejoinder.voice import Action, is_reply_key
 
-    with _editor(home, app) as editor:
+    def change(editor: "VoiceEditor") -> "Effect":
         edit = editor.edit_reply if is_reply_key(what) else editor.edit_contact
-        _say_changed(edit(what, Action(action), new))
+        return edit(what, Action(action), new, preview=preview)
+
+    _change(home, app, preview, change)
 
 
-def _say_changed(count: int) -> None:
-    say(f"Saved for later drafts, and changed for {counted(count, 'waiting review')}.")
+def _change(
+    home: Path | None, app: str, preview: bool, change: Callable[["VoiceEditor"], "Effect"]
+) -> None:
+    from ops.actions.voice import VoiceEditor
+
+    with open_ledger(home) as (settings, ledger):
+        effect = change(VoiceEditor(settings, ledger, app, actor()))
+        if not preview:
+            redraft_now(settings, ledger, effect.redrafted + effect.stopped)
+    say(edit_previewed(effect) if preview else edit_saved(effect))
 
 
 def _standing(edit: "Edit | None") -> str:

@@ -1,4 +1,4 @@
-"""Today's answer. A pin can be applied only from its preview."""
+"""Today's answer. A pin is applied from its preview, with the words that are then on screen."""
 
 from datetime import UTC, datetime
 from typing import Annotated
@@ -7,7 +7,7 @@ from fastapi import APIRouter, Form, Request, Response
 from pydantic import BaseModel
 
 from ops.actions import pins
-from ops.actions.wording import counted
+from ops.actions.wording import LEFT_ALONE, counted
 from ops.auth.dependencies import Agent, TheLedger, TheSettings, Viewer
 from ops.desk.apps.names import app_names
 from ops.desk.rendering import redirect, render, status_of
@@ -27,6 +27,13 @@ class _Typed(BaseModel):
     lasts: str = "24h"
     praise_too: bool = False
     apply: bool = False
+    previewed: str = ""  # `audience`, as it was at the preview.
+
+    @property
+    def audience(self) -> str:
+        """All that decides which reviews it is for."""
+        cues = [lines.strip().splitlines() for lines in (self.phrases, self.examples)]
+        return repr((self.app, cues, self.topic, self.praise_too))
 
 
 @router.get("/pins")
@@ -67,6 +74,9 @@ def add(
         return _show(request, settings, ledger, typed, error=error)
     if not typed.apply:
         return _show(request, settings, ledger, typed, pins.preview(settings, ledger, pin))
+    if typed.previewed not in ("", typed.audience):
+        changed = UserError("It is now for other reviews than the preview showed. Look again.")
+        return _show(request, settings, ledger, typed, pins.preview(settings, ledger, pin), changed)
     _id, count = pins.apply(ledger, pin)
     return redirect("/pins", f"Pinned. {counted(count, 'waiting review')} will get a new draft.")
 
@@ -75,8 +85,8 @@ def add(
 def end(
     _: Agent, ledger: TheLedger, id_: Annotated[int, Form(alias="id", ge=1, lt=2**63)]
 ) -> Response:
-    ledger.pins.end(id_)
-    return redirect("/pins", "Ended. Reviews that still wait with its words get a new draft.")
+    count = counted(pins.end(ledger, id_), "waiting review")
+    return redirect("/pins", f"Ended. Its words were taken from {count}.")
 
 
 def _show(
@@ -99,6 +109,7 @@ def _show(
         typed=typed,
         topics=[(str(t.id), t.name) for t in ledger.topics.all(typed.app or next(iter(apps)))],
         matched=matched,
+        left_alone=LEFT_ALONE,
         pins=ledger.pins.recent(),
         now=datetime.now(UTC),
     )

@@ -7,8 +7,8 @@ from typing import Annotated, Literal
 
 from fastapi import APIRouter, Depends, FastAPI, Form, Query, Request, Response
 
-from ops.actions.voice import VoiceEditor
-from ops.actions.wording import counted
+from ops.actions.voice import Effect, VoiceEditor
+from ops.actions.wording import counted, edit_previewed, edit_saved, stopped
 from ops.auth.dependencies import Agent, TheLedger, TheSettings, Viewer
 from ops.desk.apps.names import app_names
 from ops.desk.rendering import link, redirect, render, status_of
@@ -20,6 +20,7 @@ from workers.models.schedule import TrainingAdvice, training_advice
 router = APIRouter(include_in_schema=False)
 
 _Text = Annotated[str, Form()]
+_Ticked = Annotated[bool, Form()]
 _SHOWN = 20
 _REMEMBERED_SECONDS = 60
 
@@ -78,6 +79,25 @@ class _Page:
             return self.show(error, typed)
         return redirect(link("/voice", app=self._app_id), notice)
 
+    def edit(
+        self, change: Callable[[VoiceEditor, bool], Effect], form: dict[str, str], preview: bool
+    ) -> Response:
+        """With `preview`, an edit that would change any review is first put to the person."""
+        editor = self._editor()
+        try:
+            if preview and any(effect := change(editor, True)):
+                return render(
+                    self._request,
+                    "voice/confirm.html",
+                    app_id=self._app_id,
+                    form=form,
+                    effect=edit_previewed(effect),
+                )
+            notice = edit_saved(change(editor, False))
+        except UserError as error:
+            return self.show(error, {form["what"]: form["text"]})
+        return redirect(link("/voice", app=self._app_id), notice)
+
     def _editor(self) -> VoiceEditor:
         return VoiceEditor(self._settings, self._ledger, self._app_id, self._actor)
 
@@ -92,16 +112,30 @@ def voice(page: _ThePage) -> Response:
 
 @router.post("/voice/contact")
 def contact(
-    _: Agent, page: _ThePage, what: _Text, action: Annotated[Action, Form()], text: _Text = ""
+    _: Agent,
+    page: _ThePage,
+    what: _Text,
+    action: Annotated[Action, Form()],
+    text: _Text = "",
+    preview: _Ticked = False,
 ) -> Response:
-    return page.act(lambda it: _changed(it.edit_contact(what, action, text)), {what: text})
+    form = {"what": what, "action": action, "text": text}
+    return page.edit(
+        lambda it, ask: it.edit_contact(what, action, text, preview=ask), form, preview
+    )
 
 
 @router.post("/voice/reply")
 def reply(
-    _: Agent, page: _ThePage, what: _Text, action: Annotated[Action, Form()], text: _Text = ""
+    _: Agent,
+    page: _ThePage,
+    what: _Text,
+    action: Annotated[Action, Form()],
+    text: _Text = "",
+    preview: _Ticked = False,
 ) -> Response:
-    return page.act(lambda it: _changed(it.edit_reply(what, action, text)), {what: text})
+    form = {"what": what, "action": action, "text": text}
+    return page.edit(lambda it, ask: it.edit_reply(what, action, text, preview=ask), form, preview)
 
 
 @router.post("/voice/starter")
@@ -111,19 +145,24 @@ def starter(
     what: Annotated[Starter, Form()],
     action: Annotated[Literal["save", "reset", "approve", "withdraw"], Form()],
     text: _Text = "",
+    preview: _Ticked = False,
 ) -> Response:
+    if action in ("save", "reset"):
+        form, new = (
+            {"what": what, "action": action, "text": text},
+            text if action == "save" else None,
+        )
+        return page.edit(lambda it, ask: it.edit_starter(what, new, preview=ask), form, preview)
+
     def change(editor: VoiceEditor) -> str:
         if action == "withdraw":
-            editor.withdraw_starter(what)
-            return "It is held until it is approved again."
-        if action != "approve":
-            return _changed(editor.edit_starter(what, text if action == "save" else None))
+            return f"It is held until it is approved again.{stopped(editor.withdraw_starter(what))}"
         if tidied(text) != editor.voice().starter(what):
-            raise UserError("Someone changed this starter meanwhile. Read it again.")
+            raise UserError("These aren't the starter's saved words. Save them, or read it again.")
         editor.approve_starter(what)
         return "Approved. It is posted to later reviews that pass the guards."
 
-    return page.act(change, {what: text} if action == "save" else {})
+    return page.act(change, {what: text})
 
 
 @router.post("/voice/release")
@@ -132,7 +171,3 @@ def release(_: Agent, page: _ThePage) -> Response:
         return f"{counted(editor.release_starters(), 'review')} will get a new draft."
 
     return page.act(change, {})
-
-
-def _changed(count: int) -> str:
-    return f"Saved for later drafts, and changed for {counted(count, 'waiting review')}."

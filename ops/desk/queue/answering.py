@@ -11,6 +11,7 @@ from ops.desk.queue.review import Key, Screen
 from ops.desk.rendering import link, redirect, review_link
 from rejoinder.errors import UserError
 from rejoinder.ledger import Ledger, State
+from rejoinder.ledger.desk.queue import DraftChangedError
 
 router = APIRouter(include_in_schema=False)
 
@@ -33,14 +34,22 @@ def approve(
     screen: Screen,
     key: Key,
     revision: _Number,
+    offered: Annotated[list[str], Form(default_factory=list)],
     text: _Text = "",
     wrong: _Ticked = False,
 ) -> Response:
-    seconds = settings.desk.undo_seconds
     try:
         ledger.queue.approve(
-            key, text, actor=account.name, revision=revision, wrong=wrong, undo_seconds=seconds
+            key,
+            text,
+            actor=account.name,
+            revision=revision,
+            wrong=wrong,
+            offered=offered,
+            undo_seconds=settings.desk.undo_seconds,
         )
+    except DraftChangedError as error:
+        return screen.show(key, error=error)
     except UserError as error:
         return screen.show(key, text, error)
     return _on_to_the_next(ledger, screen.chosen, account.name)
@@ -124,7 +133,7 @@ def correct(
     try:
         ledger.posted.correct(key, text, actor=account.name, number=number)
     except UserError as error:
-        return screen.show(key, text, error)
+        return screen.show(key, text, error, is_correction=True)
     return screen.go_to(key, "The correction is on its way.")
 
 

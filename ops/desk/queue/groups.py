@@ -1,7 +1,5 @@
 """Near-identical reviews, cleared with one reply."""
 
-import re
-from functools import partial
 from typing import Annotated
 
 from fastapi import APIRouter, Form, Path, Request, Response
@@ -9,13 +7,13 @@ from pydantic import StringConstraints
 
 from ops.actions.wording import counted
 from ops.auth.dependencies import Agent, TheLedger, TheSettings, Viewer
-from ops.desk.apps.names import Filler, app_names
+from ops.desk.apps.names import app_names
 from ops.desk.rendering import redirect, render, status_of
 from rejoinder.errors import UserError
-from rejoinder.ledger import Entry, Ledger, Origin
+from rejoinder.ledger import Entry, Ledger, Origin, StaleActionError
+from rejoinder.ledger.desk.queue import DraftChangedError
 from rejoinder.settings import Settings
-from rejoinder.text.names import first_name
-from rejoinder.text.slots import NAME
+from rejoinder.text.slots import NAME, signed, with_name_slot
 
 router = APIRouter(include_in_schema=False)
 
@@ -63,21 +61,30 @@ def clear(
 ) -> Response:
     seen = {id_: int(revision) for revision, id_ in (named.split(":", 1) for named in member)}
     actor, seconds = account.name, settings.desk.undo_seconds
-    origin = Origin.APPROVED if text.split() == suggested.split() else Origin.WRITTEN
+    is_draft = bool(text.strip()) and text.split() == suggested.split()
+    if not (members := ledger.groups.members(duplicate_key, _AT_ONCE)):
+        raise StaleActionError("That group has been cleared meanwhile.")
     try:
         if dismiss:
             done = ledger.groups.dismiss(duplicate_key, seen, actor=actor, undo_seconds=seconds)
         else:
-            reply_to = partial(Filler(settings, ledger), text)
+            signature = _signature(settings, ledger, members)
+            if is_draft and text.split() not in map(str.split, _drafts(members, signature)):
+                raise DraftChangedError
+            reply = text.strip() and signed(text.strip(), signature)
             done = ledger.groups.approve(
-                duplicate_key, seen, reply_to, origin=origin, actor=actor, undo_seconds=seconds
+                duplicate_key,
+                seen,
+                lambda _review: reply,
+                origin=Origin.APPROVED if is_draft else Origin.WRITTEN,
+                actor=actor,
+                undo_seconds=seconds,
             )
     except UserError as error:
-        if not (members := ledger.groups.members(duplicate_key, _AT_ONCE)):
-            raise
-        return _show(request, ledger, settings, members, text, set(seen), error)
+        typed = None if isinstance(error, DraftChangedError) else text
+        return _show(request, ledger, settings, members, typed, set(seen), error)
     left = len(seen) - done
-    notice = f"Left out {counted(left, 'review')} that changed or that someone else has open."
+    notice = f"Left out {counted(left, 'review')}: changed, marked wrong or open to someone else."
     return redirect("/groups", notice if left else "")
 
 
@@ -91,6 +98,7 @@ def _show(
     error: UserError | None = None,
 ) -> Response:
     review = members[0].review
+    voice, saved = ledger.voices.of(review.app_id), ledger.saved.all(review.app_id)
     return render(
         request,
         "group.html",
@@ -99,23 +107,25 @@ def _show(
         members=members,
         ticked=ticked,
         typed=typed,
-        suggested=_suggestion(members),
-        saved=[(saved.name, saved.text) for saved in ledger.saved.all(review.app_id)],
+        suggested=next(iter(_drafts(members, _signature(settings, ledger, members))), ""),
+        saved=[(one.name, voice.with_new_contacts(one.text)) for one in saved],
         limit=settings.policy(review.app_id).reply_limit(review),
         holders=ledger.claims.holders(),
         apps=app_names(ledger),
     )
 
 
-def _suggestion(members: list[Entry]) -> str:
-    """The soundest of their drafts, with a slot where it names its reviewer."""
-    drafts = [
-        (len(entry.reasons), -entry.decision.confidence, entry.draft_text, entry.review.author)
-        for entry in members
-        if entry.decision and entry.draft_text
-    ]
-    if not drafts:
-        return ""
-    _, _, text, author = min(drafts)
-    name = first_name(author)
-    return re.sub(rf"(?<![A-Za-z]){re.escape(name)}(?![A-Za-z])", NAME, text) if name else text
+def _signature(settings: Settings, ledger: Ledger, members: list[Entry]) -> str:
+    app_id = members[0].review.app_id
+    return ledger.voices.of(app_id).over(settings.policy(app_id)).signature
+
+
+def _drafts(members: list[Entry], signature: str) -> list[str]:
+    """With a slot for the reviewer's name. Those that have one come first, the soundest leading."""
+    ranked = []
+    for entry in members:
+        if entry.decision and entry.draft_text:
+            body = entry.draft_text.removesuffix(signature.strip())  # It may have a name too.
+            text = with_name_slot(body, entry.review.author) + entry.draft_text.removeprefix(body)
+            ranked.append((NAME not in text, len(entry.reasons), -entry.decision.confidence, text))
+    return [text for *_, text in sorted(ranked)]

@@ -6,12 +6,13 @@ from typing import Annotated
 from fastapi import APIRouter, Depends, HTTPException, Query, Request, Response
 
 from ops.auth.dependencies import TheLedger, TheSettings, Viewer
-from ops.desk.apps.names import Filler, app_names
+from ops.desk.apps.names import app_names
 from ops.desk.queue.filters import Filters
 from ops.desk.rendering import redirect, render, review_link, status_of
 from rejoinder.errors import UserError
 from rejoinder.ledger import Entry, State
-from rejoinder.records import ReviewKey
+from rejoinder.records import Review, ReviewKey
+from rejoinder.text.slots import signed
 
 router = APIRouter(include_in_schema=False)
 
@@ -48,6 +49,8 @@ class _Screen:
         typed: str | None = None,
         error: UserError | None = None,
         notice: str = "",
+        *,
+        is_correction: bool = False,
     ) -> Response:
         """Opening it claims it. `typed` is shown again, whatever became of the review."""
         ledger, account = self._ledger, self._account
@@ -56,7 +59,6 @@ class _Screen:
         if entry is None or entry.review.synthetic:
             raise HTTPException(HTTPStatus.NOT_FOUND, "There is no such review.")
         is_held = entry.state is State.HELD
-        fill = Filler(self._settings, ledger)
         said = {"problem": str(error)} if error else {"notice": notice} if notice else {}
         return render(
             self._request,
@@ -65,13 +67,14 @@ class _Screen:
             entry=entry,
             chosen=self.chosen,
             typed=typed,
+            is_correction=is_correction,
             apps=app_names(ledger),
             topics=list(filter(None, map(ledger.topics.get, entry.topics))),
             limit=self._settings.policy(key.app_id).reply_limit(entry.review),
             claim_seconds=self._settings.desk.claim_seconds,
             holder=claim.actor if claim and claim.actor != account.name else None,
             group=ledger.groups.of(key) if is_held else None,
-            saved=[(s.name, fill(s.text, entry.review)) for s in ledger.saved.all(key.app_id)],
+            saved=self._saved_replies(entry.review),
             marked_wrong=is_held and self._is_marked_wrong(entry),
             similar_reviews=self._similar_reviews(entry),
             earlier=ledger.reviews.earlier_revisions(key) if entry.revision > 1 else {},
@@ -83,6 +86,17 @@ class _Screen:
 
     def go_to(self, key: ReviewKey, notice: str = "") -> Response:
         return redirect(review_link(key, **self.chosen.query), notice)
+
+    def _saved_replies(self, review: Review) -> list[tuple[str, str]]:
+        """By name, each as it would be sent. A slot with no known value stays."""
+        voice = self._ledger.voices.of(review.app_id)
+        policy = voice.over(self._settings.policy(review.app_id))
+
+        def reply(template: str) -> str:
+            text = voice.filled(voice.with_new_contacts(template), review.author, policy)
+            return signed(text, policy.signature)
+
+        return [(saved.name, reply(saved.text)) for saved in self._ledger.saved.all(review.app_id)]
 
     def _is_marked_wrong(self, entry: Entry) -> bool:
         verdicts = self._ledger.verdicts.all(entry.review.key)

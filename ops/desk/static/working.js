@@ -15,9 +15,16 @@ listenForKeys();
 keepListFresh();
 holdClaim();
 
+// The second of two quick presses may land on the next page, whose review nobody has read yet.
+const LAST_DECISION = "rejoinder:decided-at";
+const DOUBLE_PRESS_MS = 700;
+
 let submitted = false;
 addEventListener("submit", (event) => {
-  if (submitted) event.preventDefault();
+  const decides = event.submitter?.matches("[data-decides]");
+  const isTooSoon = Math.abs(Date.now() - sessionStorage.getItem(LAST_DECISION)) < DOUBLE_PRESS_MS;
+  if (submitted || (decides && isTooSoon)) return event.preventDefault();
+  if (decides) sessionStorage.setItem(LAST_DECISION, Date.now());
   submitted = true;
   setTimeout(() => (submitted = false), 3000);
 });

@@ -1,7 +1,8 @@
 """Each app's voice: the edits to its replies, contacts and starters, and the approvals."""
 
 from collections import defaultdict
-from dataclasses import replace
+from collections.abc import Collection
+from datetime import datetime
 from typing import Any
 
 import sqlalchemy as sa
@@ -23,10 +24,15 @@ class Voices(LedgerPart):
     def all(self) -> dict[str, Voice]:
         """Of the apps that are described or have anything set."""
         with self._database.read() as transaction:
-            return _read(transaction)
+            return read_voices(transaction)
 
     def of(self, app_id: str) -> Voice:
-        return self.all().get(app_id, Voice())
+        with self._database.read() as transaction:
+            return read_voices(transaction, [app_id]).get(app_id, Voice())
+
+    def edited_at(self, app_id: str, subject: Subject, key: str) -> datetime | None:
+        query = sa.select(voice_edits.c.at).filter_by(app_id=app_id, subject=subject, key=key)
+        return self._database.fetch(query).scalar()
 
     def edit(self, app_id: str, subject: Subject, key: str, edit: Edit | None, actor: str) -> None:
         """None takes an edit back."""
@@ -36,10 +42,12 @@ class Voices(LedgerPart):
             if edit is None:
                 transaction.execute(voice_edits.delete().filter_by(**about))
                 return
-            if subject is Subject.CONTACT and edit.action is not Action.KEEP:
+            if subject is Subject.CONTACT and edit.action is Action.REPLACE:
                 _shorten_chains(transaction, app_id, key, edit)
-            done = {"action": edit.action, "text": edit.text, "actor": actor, "at": transaction.now}
-            transaction.upsert(voice_edits, [about | done])
+            done = about | vars(edit)
+            # The same edit again keeps its time, from which an undo finds the drafts to restore.
+            if not transaction.execute(sa.select(voice_edits).filter_by(**done)).first():
+                transaction.upsert(voice_edits, [done | {"actor": actor, "at": transaction.now}])
 
     def approve_starter(self, app_id: str, template: str, actor: str) -> None:
         with self._database.write() as transaction:
@@ -52,22 +60,31 @@ class Voices(LedgerPart):
 
 
 def note_starter_approval(
-    transaction: Transaction, review: Row, text: str, policy: AppPolicy, actor: str
+    transaction: Transaction, review: Row, text: str, voice: Voice, policy: AppPolicy, actor: str
 ) -> None:
     """A person who sends a new starter as it stands has approved it."""
     if Reason.NEW_STARTER in review.reasons.split():
-        voice = _read(transaction).get(review.app_id, Voice())
         for template in map(voice.starter, Starter):
             if voice.reply(template, review.author, policy).split() == text.split():
                 _approve(transaction, review.app_id, template, actor, review.id)
 
 
-def read_edits(transaction: Transaction) -> dict[str, Voice]:
-    """Each app's voice with only its edits, which is all that the check of a reply needs."""
-    fields: dict[str, dict[str, Any]] = defaultdict(dict)
-    for row in transaction.execute(sa.select(voice_edits)):
+def read_voices(
+    transaction: Transaction, app_ids: Collection[str] | None = None
+) -> dict[str, Voice]:
+    def theirs(table: sa.Table) -> sa.ColumnElement[bool]:
+        return sa.true() if app_ids is None else transaction.among(table.c.app_id, app_ids)
+
+    fields: dict[str, dict[str, Any]] = defaultdict(lambda: {"approved": frozenset(), "pins": ()})
+    for row in transaction.execute(sa.select(voice_edits).where(theirs(voice_edits))):
         edits = fields[row.app_id].setdefault(_FIELDS[Subject(row.subject)], {})
         edits[row.key] = Edit(Action(row.action), row.text)
+    for app_id, name in transaction.execute(_NAMES.where(theirs(apps))):
+        fields[app_id]["name"] = name
+    for app_id, words in transaction.execute(_STANDING_APPROVALS.where(theirs(starter_approvals))):
+        fields[app_id]["approved"] |= {words}
+    for pin in read_pins(transaction, theirs(pins) & (pins.c.until > transaction.now)):
+        fields[pin.app_id]["pins"] += (pin,)
     return {app_id: Voice(**of_app) for app_id, of_app in fields.items()}
 
 
@@ -81,17 +98,7 @@ def _approve(
     )
 
 
-def _read(transaction: Transaction) -> dict[str, Voice]:
-    voices = defaultdict(Voice, read_edits(transaction))
-    for app_id, name in transaction.execute(sa.select(*apps.c["app_id", "name"])):
-        voices[app_id] = replace(voices[app_id], name=name)
-    for app_id, template in transaction.execute(_STANDING_APPROVALS):
-        voices[app_id] = replace(voices[app_id], approved=voices[app_id].approved | {template})
-    for pin in read_pins(transaction, pins.c.until > transaction.now):
-        voices[pin.app_id] = replace(voices[pin.app_id], pins=(*voices[pin.app_id].pins, pin))
-    return dict(voices)
-
-
+_NAMES = sa.select(apps.c.app_id, apps.c.name)
 # One made on a review counts once that reply is past its undo, and until it is flagged as bad.
 _STANDING_APPROVALS = sa.select(starter_approvals.c.app_id, starter_approvals.c.template).where(
     starter_approvals.c.review_pk.is_(None)

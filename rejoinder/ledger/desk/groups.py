@@ -9,7 +9,7 @@ from rejoinder.errors import UserError
 from rejoinder.ledger.database import Row, Transaction
 from rejoinder.ledger.desk.browse import QUEUE_ORDER
 from rejoinder.ledger.desk.claims import claims_of_others, end_claims
-from rejoinder.ledger.desk.queue import StaleActionError
+from rejoinder.ledger.desk.queue import StaleActionError, checked_reply_to
 from rejoinder.ledger.desk.undo import allow_undo
 from rejoinder.ledger.learning.history import record_changes
 from rejoinder.ledger.reviews import transitions
@@ -18,11 +18,14 @@ from rejoinder.ledger.reviews.lookup import has_key, read_entry, select_entries
 from rejoinder.ledger.schema.reviews import IN_QUEUE, reviews
 from rejoinder.ledger.schema.states import State
 from rejoinder.ledger.trust.router import RoutedPart
+from rejoinder.ledger.trust.verdicts import MARKED_WRONG
 from rejoinder.records import Origin, Review, ReviewKey
-from rejoinder.reply_check import checked_reply
 
 Seen = Mapping[str, int]
 """The reviews that a person had before them: each `review_id` with its revision."""
+
+# One whose draft was marked wrong needs a reply of its own.
+_GROUPED = sa.and_(IN_QUEUE, ~MARKED_WRONG)
 
 
 @dataclass(frozen=True)
@@ -37,7 +40,7 @@ class Groups(RoutedPart):
         size = sa.func.count().label("size")
         counted = (
             sa.select(reviews.c.duplicate_key, size, sa.func.min(reviews.c.id).label("first"))
-            .where(IN_QUEUE, reviews.c.duplicate_key.is_not(None))
+            .where(_GROUPED, reviews.c.duplicate_key.is_not(None))
             .group_by(reviews.c.duplicate_key)
             .having(size > 1)
             .order_by(size.desc(), "first")
@@ -55,13 +58,13 @@ class Groups(RoutedPart):
 
     def of(self, key: ReviewKey) -> Group | None:
         """The group that a held review is in, if any other is like it."""
-        query = select_entries().add_columns(reviews.c.duplicate_key).where(has_key(key), IN_QUEUE)
+        query = select_entries().add_columns(reviews.c.duplicate_key).where(has_key(key), _GROUPED)
         with self._database.read() as transaction:
             row = transaction.execute(query).first()
             if row is None or row.duplicate_key is None:
                 return None
             alike = sa.select(sa.func.count()).where(
-                IN_QUEUE, reviews.c.duplicate_key == row.duplicate_key
+                _GROUPED, reviews.c.duplicate_key == row.duplicate_key
             )
             size = transaction.execute(alike).scalar_one()
         return Group(row.duplicate_key, size, read_entry(row).review) if size > 1 else None
@@ -69,7 +72,7 @@ class Groups(RoutedPart):
     def members(self, duplicate_key: str, limit: int) -> list[Entry]:
         ids = (
             sa.select(reviews.c.id)
-            .where(IN_QUEUE, reviews.c.duplicate_key == duplicate_key)
+            .where(_GROUPED, reviews.c.duplicate_key == duplicate_key)
             .limit(limit)
         )
         query = select_entries().where(reviews.c.id.in_(ids.correlate(None))).order_by(*QUEUE_ORDER)
@@ -89,11 +92,13 @@ class Groups(RoutedPart):
         with self._database.write() as transaction:
             held = _lock_members(transaction, duplicate_key, seen, actor)
             app = self._router.app_states(transaction, [held[0].app_id])[held[0].app_id]
-            approvals = []
-            for row in held:
-                review = Review.model_validate(row._asdict())
-                text = checked_reply(reply_to(review), app.policy.reply_limit(review), app.voice)
-                approvals.append(transitions.Approval(row, text, origin))
+            theirs = select_entries().where(transaction.among(reviews.c.id, [r.id for r in held]))
+            entries = map(read_entry, transaction.execute(theirs.order_by(reviews.c.id)).all())
+            texts = [checked_reply_to(entry, reply_to(entry.review), app) for entry in entries]
+            approvals = [
+                transitions.Approval(row, text, origin)
+                for row, text in zip(held, texts, strict=True)
+            ]
             transitions.approve(transaction, self._destinations, approvals, actor)
             allow_undo(transaction, held, actor, undo_seconds, approved=True)
             if origin.is_history:
@@ -119,12 +124,12 @@ def _lock_members(
         raise UserError("No review is ticked.")
     named = transaction.among(reviews.c.review_id, list(seen))
     rows = transitions.lock_reviews(
-        transaction, IN_QUEUE, named, reviews.c.duplicate_key == duplicate_key
+        transaction, _GROUPED, named, reviews.c.duplicate_key == duplicate_key
     )
     taken = claims_of_others(transaction, [row.id for row in rows], actor)
     held = [row for row in rows if row.revision == seen[row.review_id] and row.id not in taken]
     if not held:
-        raise StaleActionError("These reviews were all dealt with, edited or opened meanwhile.")
+        raise StaleActionError("These reviews were all dealt with, changed or opened meanwhile.")
     ids = [row.id for row in held]
     end_claims(transaction, ids)
     transitions.cancel_deliveries(transaction, ids)

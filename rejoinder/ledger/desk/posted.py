@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import sqlalchemy as sa
 
 from rejoinder.ledger.database import Row, Transaction
-from rejoinder.ledger.desk.queue import StaleActionError, entry_of, lock_review
+from rejoinder.ledger.desk.queue import StaleActionError, checked_reply_to, entry_of, lock_review
 from rejoinder.ledger.learning.history import record_changes
 from rejoinder.ledger.reviews import transitions
 from rejoinder.ledger.reviews.entries import Reply
@@ -16,7 +16,6 @@ from rejoinder.ledger.schema.states import State
 from rejoinder.ledger.trust import verdicts
 from rejoinder.ledger.trust.router import RoutedPart
 from rejoinder.records import Origin, ReviewKey
-from rejoinder.reply_check import checked_reply
 
 
 @dataclass(frozen=True)
@@ -74,7 +73,7 @@ class Posted(RoutedPart):
             review = _lock_replied(transaction, key, number, State.POSTED)
             entry = entry_of(transaction, review)
             app = self._router.app_states(transaction, [key.app_id])[key.app_id]
-            text = checked_reply(text, app.policy.reply_limit(entry.review), app.voice)
+            text = checked_reply_to(entry, text, app)
             if entry.reply and entry.reply.text == text:
                 raise StaleActionError("That is the reply that is posted already.")
             origin = Origin.APPROVED if entry.was_drafted(text) else Origin.EDITED

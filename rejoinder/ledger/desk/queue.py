@@ -1,5 +1,7 @@
 """The reviews that wait for a person, and what a person does with them."""
 
+from collections.abc import Collection
+
 import sqlalchemy as sa
 
 from rejoinder.errors import UserError
@@ -11,17 +13,23 @@ from rejoinder.ledger.learning.history import record_changes
 from rejoinder.ledger.reviews import transitions
 from rejoinder.ledger.reviews.entries import Entry
 from rejoinder.ledger.reviews.lookup import has_key, read_entry, select_entries
-from rejoinder.ledger.schema.reviews import deliveries, replies, reviews
+from rejoinder.ledger.schema.reviews import ITS_DRAFT, deliveries, drafts, replies, reviews
 from rejoinder.ledger.schema.states import DeliveryState, State
 from rejoinder.ledger.trust import verdicts
 from rejoinder.ledger.trust.router import RoutedPart
 from rejoinder.reasons import Reason
 from rejoinder.records import Origin, ReviewKey
 from rejoinder.reply_check import checked_reply
+from rejoinder.routing import AppState
 
 
 class StaleActionError(UserError):
     """The review isn't as the person saw it, so nothing was changed."""
+
+
+class DraftChangedError(StaleActionError):
+    def __init__(self) -> None:
+        super().__init__("The draft has changed meanwhile. Read the new one.")
 
 
 class Queue(RoutedPart):
@@ -37,19 +45,28 @@ class Queue(RoutedPart):
         actor: str,
         revision: int | None = None,
         wrong: bool | None = None,
+        offered: Collection[str] = (),
         undo_seconds: float = 0,
     ) -> Origin:
-        """Send `text`, or else the entry's `proposal`. Only a person's own words become history."""
+        """Send `text`, or else the draft. Only a person's own words become history.
+
+        `offered` are the candidates that the person saw, which are sent only if they still stand.
+        """
         with self._database.write() as transaction:
             review = _lock_held(transaction, key, revision, actor)
             entry = entry_of(transaction, review)
-            if text is None and (text := entry.draft_text) is None:
-                raise UserError(f"Review {key.review_id} has no draft. Write a reply for it.")
+            if text is None:
+                if (text := entry.draft_text) is None:
+                    raise UserError(f"Review {key.review_id} has no draft. Write a reply for it.")
+                if wrong is None and _draft_is_wrong(transaction, review):
+                    raise UserError("The draft is marked as wrong. Write a reply for it.")
+            if text.split() in map(str.split, offered) and not entry.was_drafted(text):
+                raise DraftChangedError
             app = self._router.app_states(transaction, [key.app_id])[key.app_id]
-            text = checked_reply(text, app.policy.reply_limit(entry.review), app.voice)
+            text = checked_reply_to(entry, text, app)
             if wrong and entry.candidates and entry.candidates[0].says(text):
                 raise UserError("The draft is marked as wrong. Change it, or remove the mark.")
-            note_starter_approval(transaction, review, text, app.policy, actor)
+            note_starter_approval(transaction, review, text, app.voice, app.policy, actor)
             end_claims(transaction, [review.id])
             _mark_draft(transaction, review, wrong, actor)
             verdicts.judge(transaction, review.id, review.revision, text, good=True, actor=actor)
@@ -111,6 +128,22 @@ def lock_review(transaction: Transaction, key: ReviewKey) -> Row:
 
 def entry_of(transaction: Transaction, review: Row) -> Entry:
     return read_entry(transaction.execute(select_entries().where(reviews.c.id == review.id)).one())
+
+
+def checked_reply_to(entry: Entry, text: str, app: AppState) -> str:
+    """As `checked_reply`, and not a draft that the team has taken back."""
+    text = checked_reply(text, entry.review, app.voice, app.policy)
+    was_stopped = Reason.WITHDRAWN in entry.reasons and entry.undelivered
+    if (was_stopped and text == entry.draft_text) or app.has_withdrawn(
+        text, entry.review, entry.candidates
+    ):
+        raise UserError(f"{Reason.WITHDRAWN.explanation} Change them, or write another reply.")
+    return text
+
+
+def _draft_is_wrong(transaction: Transaction, review: Row) -> bool:
+    query = sa.select(verdicts.DRAFT_IS_WRONG).select_from(reviews.join(drafts, ITS_DRAFT))
+    return bool(transaction.execute(query.where(reviews.c.id == review.id)).scalar())
 
 
 def _lock_held(transaction: Transaction, key: ReviewKey, revision: int | None, actor: str) -> Row:

@@ -1,6 +1,7 @@
 """Bringing the drafts that wait in the queue up to date with what the team has since said."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
+from datetime import datetime
 
 import sqlalchemy as sa
 
@@ -10,10 +11,17 @@ from rejoinder.ledger.reviews import transitions
 from rejoinder.ledger.reviews.entries import Entry, read_candidates, stored_candidates
 from rejoinder.ledger.reviews.lookup import read_entry, select_entries
 from rejoinder.ledger.schema.desk import claims, verdicts
-from rejoinder.ledger.schema.reviews import IN_QUEUE, drafts, replies, reviews
-from rejoinder.ledger.schema.states import State
+from rejoinder.ledger.schema.reviews import (
+    IN_QUEUE,
+    LATEST_REPLY,
+    deliveries,
+    drafts,
+    replies,
+    reviews,
+)
+from rejoinder.ledger.schema.states import DeliveryState, State
 from rejoinder.reasons import Reason
-from rejoinder.records import Candidate
+from rejoinder.records import Candidate, Origin
 
 Restate = Callable[[Candidate, str], Candidate | None]
 """From a candidate and the review's author to the one that takes its place, if any."""
@@ -29,6 +37,26 @@ class Redrafting(LedgerPart):
         query = select_entries().where(Filter(app_id=app_id, reason=reason).condition())
         return list(map(read_entry, self._database.fetch(query.order_by(reviews.c.id))))
 
+    def drafted_since(self, app_id: str, moment: datetime) -> list[Entry]:
+        """The unanswered ones whose draft was made or changed since then, or is gone."""
+        query = select_entries().where(IN_QUEUE, _UNANSWERED, reviews.c.app_id == app_id)
+        query = query.where((drafts.c.drafted_at >= moment) | drafts.c.candidate_id.is_(None))
+        return list(map(read_entry, self._database.fetch(query)))
+
+    def free(self, app_id: str, actor: str, named: Collection[str]) -> set[str]:
+        """The ids of the held reviews that this person may have drafted again, as `_is_free` says.
+
+        Those that they have `named` need only be unanswered.
+        """
+        with self._database.read() as transaction:
+            query = sa.select(reviews.c.review_id).where(
+                IN_QUEUE,
+                _UNANSWERED,
+                reviews.c.app_id == app_id,
+                _is_free(transaction, actor) | transaction.among(reviews.c.review_id, named),
+            )
+            return set(transaction.connection.scalars(query))
+
     def restate(self, app_id: str, change: Restate) -> int:
         """Change candidates in place, and say for how many reviews. All stay held."""
         of_app = sa.select(reviews.c.id).where(IN_QUEUE, reviews.c.app_id == app_id)
@@ -41,14 +69,14 @@ class Redrafting(LedgerPart):
                 )
                 authors = {(row.id, row.revision): row.author for row in rows}
                 stored = sa.select(drafts).where(transaction.among(drafts.c.review_pk, chunk))
-                restated = [
-                    new
+                new_rows = [
+                    {**new, "drafted_at": transaction.now}
                     for draft in transaction.execute(stored).all()
                     if (author := authors.get((draft.review_pk, draft.revision))) is not None
-                    and (new := _restated(draft, author, change))
+                    and (new := _restated_row(draft, author, change))
                 ]
-                transaction.upsert(drafts, restated)
-            changed += len(restated)
+                transaction.upsert(drafts, new_rows)
+            changed += len(new_rows)
         return changed
 
     def redraft(self, entries: Sequence[Entry], note: str, *, even_if_open: bool = False) -> int:
@@ -71,13 +99,10 @@ def redraft_where(
 ) -> int:
     """Have held reviews drafted again, and say how many.
 
-    Unless `even_if_open`, one that a person has open, has skipped or has judged is left alone,
-    and so is an audit, which must be judged as it was drawn.
+    Unless `even_if_open`, only those that are free.
     """
     if not even_if_open:
-        claimed = sa.select(claims.c.review_pk).where(claims.c.until > transaction.now)
-        condition &= reviews.c.id.not_in(claimed) & ~reviews.c.reasons.contains(Reason.AUDIT)
-        condition &= reviews.c.id.not_in(sa.select(verdicts.c.review_pk))
+        condition &= _is_free(transaction)
     rows = transitions.lock_reviews(transaction, IN_QUEUE, _UNANSWERED, condition)
     for ids in chunks([row.id for row in rows]):
         transitions.cancel_deliveries(transaction, ids)
@@ -85,9 +110,59 @@ def redraft_where(
     return len(rows)
 
 
-def _restated(draft: Row, author: str, change: Restate) -> Values | None:
-    before, after = read_candidates(draft.candidates), dict[str, Candidate]()
-    for new in filter(None, (change(old, author) for old in before)):
+def redraft_unsent(
+    transaction: Transaction, ids: Collection[int], note: str, actor: str | None
+) -> list[int]:
+    """Drop these locked reviews' automatic replies, for a new draft. Gives those it could.
+
+    A reply that may have reached any destination has to stay on record.
+    """
+    if not ids:
+        return []
+    automatic = (
+        sa.select(reviews.c.id, reviews.c.last_reply)
+        .join(replies, LATEST_REPLY)
+        .where(transaction.among(reviews.c.id, ids), replies.c.origin == Origin.AUTOMATIC)
+    )
+    theirs = sa.tuple_(deliveries.c.review_pk, deliveries.c.reply_number).in_(automatic)
+    # Locked, so a sender either has leased one already or never will.
+    rows = transaction.execute(sa.select(deliveries).where(theirs).with_for_update()).all()
+    begun = {r.review_pk for r in rows if r.progress != DeliveryState.PENDING or r.outcome_unknown}
+    unsent = list({row.review_pk for row in rows} - begun)
+    latest = automatic.where(transaction.among(reviews.c.id, unsent)).correlate(None)
+    for number in (deliveries.c.reply_number, replies.c.number):
+        of_reply = sa.tuple_(number.table.c.review_pk, number).in_(latest)
+        transaction.execute(sa.delete(number.table).where(of_reply))
+    as_it_was = {"attempts": 0, "last_reply": reviews.c.last_reply - 1}
+    transitions.move(transaction, unsent, State.RECEIVED, actor=actor, note=note, **as_it_was)
+    return unsent
+
+
+def _is_free(transaction: Transaction, actor: str | None = None) -> sa.ColumnElement[bool]:
+    """Nobody else has it open or has skipped it, and nobody has judged it.
+
+    Nor is it an audit, which must be judged as it was drawn.
+    """
+    claimed = sa.select(claims.c.review_pk).where(
+        claims.c.until > transaction.now, claims.c.actor.is_distinct_from(actor)
+    )
+    return sa.and_(
+        reviews.c.id.not_in(claimed),
+        reviews.c.id.not_in(sa.select(verdicts.c.review_pk)),
+        ~reviews.c.reasons.contains(Reason.AUDIT),
+    )
+
+
+def restated(
+    candidates: Sequence[Candidate], author: str, change: Restate
+) -> tuple[Candidate, ...]:
+    after: dict[str, Candidate] = {}
+    for new in filter(None, (change(old, author) for old in candidates)):
         after.setdefault(new.text, new)
-    kept = tuple(after.values())
-    return None if kept == before else draft._asdict() | stored_candidates(kept)
+    return tuple(after.values())
+
+
+def _restated_row(draft: Row, author: str, change: Restate) -> Values | None:
+    before = read_candidates(draft.candidates)
+    after = restated(before, author, change)
+    return None if after == before else draft._asdict() | stored_candidates(after)

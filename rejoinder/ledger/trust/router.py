@@ -1,13 +1,14 @@
 """Gives `route` each app's state, and takes back the unsent replies that it no longer allows."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 
 import sqlalchemy as sa
 
 from rejoinder.evidence import Status
-from rejoinder.ledger.apps.voices import read_edits
-from rejoinder.ledger.database import Database, LedgerPart, Transaction, chunks
+from rejoinder.ledger.apps.voices import read_voices
+from rejoinder.ledger.database import Database, LedgerPart, Row, Transaction, chunks
+from rejoinder.ledger.desk.redrafting import redraft_unsent
 from rejoinder.ledger.reviews import transitions
 from rejoinder.ledger.reviews.entries import REVIEW_COLUMNS, read_candidates, read_review
 from rejoinder.ledger.schema.desk import pause
@@ -24,6 +25,7 @@ from rejoinder.ledger.schema.states import State
 from rejoinder.ledger.schema.trust import trust
 from rejoinder.ledger.sending import Destinations
 from rejoinder.ledger.topics.cache import TopicCache
+from rejoinder.ledger.trust.verdicts import DRAFT_IS_WRONG
 from rejoinder.reasons import Reason
 from rejoinder.records import Choice, Origin
 from rejoinder.reply_check import faults_in
@@ -36,6 +38,11 @@ ON_ITS_WAY = sa.and_(
     reviews.c.id.in_(sa.select(deliveries.c.review_pk).where(TO_DELIVER)),
     reviews.c.state == State.APPROVED,
 )
+# Only its words stand in the way of a reply that is stopped for these, so other words may do.
+_OF_ITS_WORDS = {Reason.WITHDRAWN, Reason.UNKNOWN_CONTACT, Reason.NEW_STARTER}
+
+IsOutdated = Callable[[str, str], bool]
+"""Of a reply's text and the review's author: for words that the app's state no longer tells of."""
 
 
 @dataclass(frozen=True)
@@ -51,7 +58,8 @@ class Router:
         is_paused = transaction.execute(sa.select(pause.c.actor)).scalar() is not None
         theirs = sa.select(trust).where(transaction.among(trust.c.app_id, app_ids))
         terms = {row.app_id: row for row in transaction.execute(theirs)}
-        voices, taggers = read_edits(transaction), (cache or self.cache).taggers(transaction)
+        voices = read_voices(transaction, app_ids)
+        taggers = (cache or self.cache).taggers(transaction)
         states = {}
         for app_id in app_ids:
             row, tagger = terms.get(app_id), taggers.get(app_id) or Tagger(())
@@ -68,48 +76,80 @@ class Router:
         return states
 
     def stopped(
-        self, transaction: Transaction, ids: Collection[int], cache: TopicCache | None = None
+        self,
+        transaction: Transaction,
+        ids: Collection[int],
+        cache: TopicCache | None = None,
+        is_outdated: IsOutdated | None = None,
     ) -> dict[int, tuple[Reason, ...]]:
-        """Which of these reviews' approved replies may not go out now, and why.
-
-        An automatic one is routed again. A person's needs only its text to be sound.
-        """
-        rows = transaction.execute(
-            sa.select(*REVIEW_COLUMNS, reviews.c.id, drafts.c.candidates, drafts.c.is_praise)
-            .add_columns(replies.c.origin, replies.c.text.label("reply"))
-            .select_from(reviews.join(replies, LATEST_REPLY).outerjoin(drafts, ITS_DRAFT))
-            .where(transaction.among(reviews.c.id, ids), reviews.c.state == State.APPROVED)
-        ).all()
+        """Which of these reviews' approved replies may not go out now, and why."""
+        rows = transaction.execute(_APPROVED.where(transaction.among(reviews.c.id, ids))).all()
         apps = self.app_states(transaction, {row.app_id for row in rows}, cache) if rows else {}
         reasons = {}
         for row in rows:
-            review, app = read_review(row), apps[row.app_id]
-            if row.origin == Origin.AUTOMATIC:
-                choice = Choice(read_candidates(row.candidates[:1]), is_praise=row.is_praise)
-                reasons[row.id] = route(review, choice, app).reasons
-            else:
-                limit = app.policy.reply_limit(review)
-                reasons[row.id] = tuple(faults_in(row.reply, limit, app.voice))
-        return {id_: why for id_, why in reasons.items() if why}
+            if why := _reasons_against(row, apps[row.app_id]):
+                reasons[row.id] = why
+            elif is_outdated and is_outdated(row.reply, row.author):
+                reasons[row.id] = (Reason.WITHDRAWN,)
+        return reasons
 
-    def recheck(self, app_id: str, note: str, actor: str) -> int:
+    def recheck(
+        self, app_id: str, note: str, actor: str | None, is_outdated: IsOutdated | None = None
+    ) -> int:
         """`withdraw`, for a change to the app that has been stored already."""
         with self.database.write() as transaction:
             transitions.wait_for_drafters(transaction)
-            return self.withdraw(transaction, note, actor, reviews.c.app_id == app_id)
+            of_app = reviews.c.app_id == app_id
+            return self.withdraw(transaction, note, actor, of_app, is_outdated=is_outdated)
+
+    def count_outdated(self, app_id: str, is_outdated: IsOutdated) -> int:
+        """How many of the app's replies that are on their way have such words."""
+        rows = self.database.fetch(_APPROVED.where(ON_ITS_WAY, reviews.c.app_id == app_id))
+        return sum(is_outdated(row.reply, row.author) for row in rows)
 
     def withdraw(
-        self, transaction: Transaction, note: str, actor: str | None, *among: sa.ColumnElement[bool]
+        self,
+        transaction: Transaction,
+        note: str,
+        actor: str | None,
+        *among: sa.ColumnElement[bool],
+        is_outdated: IsOutdated | None = None,
     ) -> int:
-        """Hold the replies that are `stopped` and not fully sent, and say how many those were."""
+        """Take back the replies that are `stopped` and not fully sent, and say how many those were.
+
+        Each review is held, unless it needs only other words and can be drafted again.
+        """
         count, cache = 0, TopicCache()  # The shared one mustn't keep what may be rolled back.
         for chunk in chunks(transitions.lock_reviews(transaction, ON_ITS_WAY, *among)):
-            stopped = self.stopped(transaction, [row.id for row in chunk], cache)
+            stopped = self.stopped(transaction, [row.id for row in chunk], cache, is_outdated)
+            count += len(stopped)
+            reworded = [id_ for id_, why in stopped.items() if _OF_ITS_WORDS.issuperset(why)]
+            for id_ in redraft_unsent(transaction, reworded, note, actor):
+                del stopped[id_]
             transitions.cancel_deliveries(transaction, list(stopped))
             holds = [transitions.Hold(row, stopped[row.id]) for row in chunk if row.id in stopped]
             transitions.hold(transaction, self.destinations, holds, note, actor)
-            count += len(holds)
         return count
+
+
+_APPROVED = (
+    sa.select(*REVIEW_COLUMNS, reviews.c.id, drafts.c.candidates, drafts.c.is_praise)
+    .add_columns(replies.c.origin, replies.c.text.label("reply"), DRAFT_IS_WRONG.label("is_wrong"))
+    .select_from(reviews.join(replies, LATEST_REPLY).outerjoin(drafts, ITS_DRAFT))
+    .where(reviews.c.state == State.APPROVED)
+)
+
+
+def _reasons_against(row: Row, app: AppState) -> tuple[Reason, ...]:
+    """An automatic reply is routed again. A person's needs only its words to stand."""
+    review = read_review(row)
+    if row.origin == Origin.AUTOMATIC:
+        marked = (Reason.MARKED_WRONG,) if row.is_wrong else ()
+        choice = Choice(read_candidates(row.candidates[:1]), marked, is_praise=row.is_praise)
+        return route(review, choice, app).reasons
+    if app.has_withdrawn(row.reply, review, read_candidates(row.candidates or ())):
+        return (Reason.WITHDRAWN,)
+    return tuple(faults_in(row.reply, app.policy.reply_limit(review), app.voice))
 
 
 class RoutedPart(LedgerPart):

@@ -16,6 +16,21 @@ from rejoinder.ledger.schema.desk import verdicts
 from rejoinder.ledger.schema.reviews import drafts, reviews, revisions
 from rejoinder.records import Candidate, Review, ReviewKey, Source
 
+# Of a review: someone has said that a draft for it, as it now reads, is wrong.
+MARKED_WRONG = (
+    sa.exists()
+    .where(
+        verdicts.c.review_pk == reviews.c.id,
+        verdicts.c.revision == reviews.c.revision,
+        ~verdicts.c.good,
+    )
+    .correlate(reviews)
+)
+# The same, where that is still its draft. The query must join `ITS_DRAFT`.
+DRAFT_IS_WRONG = MARKED_WRONG.where(verdicts.c.candidate_id == drafts.c.candidate_id).correlate(
+    reviews, drafts
+)
+
 
 @dataclass(frozen=True)
 class Verdict:

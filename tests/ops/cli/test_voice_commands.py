@@ -1,5 +1,7 @@
 """A first day on the command line, with the real drafter and no model."""
 
+import pytest
+
 from nn.drafting.drafter import Drafter
 
 CRASH = {"text": "The app crashes when I open it", "rating": 1}
@@ -29,6 +31,10 @@ def test_from_no_history_to_a_changed_voice(rejoinder, reviews_file, monkeypatch
     assert run("answer", "fourth")["draft"] == "We are so sorry."
     assert "replaced by care@example.org" in rejoinder("voice", "show", "app").out
 
+    retire = ("voice", "retire", "app", shown["replies"][0]["key"])
+    assert "This would change 1 waiting review." in rejoinder(*retire, "--preview").out
+    assert run("answer", "fourth")["draft"] == "We are so sorry."
+
     pin = ("pin", "add", "app", "A fix is on its way.", "--phrase", "crashes", "--json")
     assert [line["review_id"] for line in rejoinder(*pin, "--preview").lines] == ["fourth"]
     [added] = rejoinder(*pin).lines
@@ -37,3 +43,37 @@ def test_from_no_history_to_a_changed_voice(rejoinder, reviews_file, monkeypatch
     assert [line["in_force"] for line in rejoinder("pin", "list", "--json").lines] == [False]
     assert run("draft", "fifth")["draft"] == "We are so sorry."
     assert rejoinder("voice", "show", "misspelt").status == 2
+
+
+def test_draft_holds_while_paused(rejoinder, reviews_file):
+    rows = reviews_file({"review_id": "a", "text": "Lovely"})
+    assert rejoinder("draft", rows, "--json").lines[0]["route"] == "post"
+    rejoinder("pause")
+    [drafted] = rejoinder("draft", rows, "--json").lines
+    assert (drafted["route"], drafted["reasons"]) == ("hold", ["paused"])
+
+
+@pytest.mark.slow
+def test_a_pins_preview_reads_five_stars_as_the_model_does(rejoinder, reviews_file, monkeypatch):
+    """To the word lists alone, a complaint with five stars is at odds with itself."""
+    monkeypatch.setattr("workers.models.live_drafter.load_drafter", Drafter.load)
+    for size in ("EMBEDDING_SIZE", "HIDDEN_SIZE"):
+        monkeypatch.setenv(f"REJOINDER_TRAINING__{size}", "16")
+    glad = {
+        "text": "Handy lists, tidy recipes, my daily helper",
+        "rating": 5,
+        "reply": "Thank you!",
+    }
+    history = [glad, CRASH | {"reply": "Sorry about that."}] * 30
+    rejoinder("import", reviews_file(*({"review_id": n} | row for n, row in enumerate(history))))
+    assert rejoinder("train").status == 0
+    rejoinder("pause")
+    five_stars = {"review_id": "new", "text": f"{glad['text']} with a checkout error", "rating": 5}
+    rejoinder("answer", reviews_file(five_stars))
+    rejoinder("resume")
+    pin = ("pin", "add", "app", "A fix is on its way.", "--phrase", "checkout", "--json")
+    [previewed] = rejoinder(*pin, "--preview").lines
+    rejoinder(*pin)
+    [real] = rejoinder("answer", reviews_file(five_stars), "--json").lines
+    assert (previewed["route"], previewed["draft"]) == ("post", "A fix is on its way.")
+    assert previewed == real

@@ -8,10 +8,12 @@ from rejoinder.reasons import Reason
 from rejoinder.records import Candidate, Source
 from tests.support.builders import hold, review
 from tests.support.services import eventually
+from workers.runtime.one_process import run_stages
 
 
 def go(page, key, to_review=None):
-    """Press a key that leads to another page."""
+    """Press a key that leads to another page, as one who has taken the time to read this one."""
+    page.evaluate("sessionStorage.clear()")
     with page.expect_navigation(wait_until="load"):
         page.keyboard.press(key)
     page.wait_for_load_state()
@@ -94,6 +96,78 @@ def test_two_people_never_answer_the_same_review(visit, ledger, decide):
     expect(ben.get_by_label("What you typed")).to_be_visible()
     expect(ben.get_by_label("What you typed")).to_have_value("Ben's words")
     assert [past.reply.actor for past in ledger.posted.replies(first)] == ["ada"]
+
+
+def test_a_double_press_approves_one_review(visit, ledger, decide):
+    decide(review("first", "First", rating=1), hold())
+    second = decide(review("second", "Second", rating=2), hold())
+    page = visit()
+    page.clock.set_fixed_time(1_000)
+    go(page, "n", "First")
+    go(page, "a", "Second")
+    page.clock.set_fixed_time(1_000.5)
+    page.keyboard.press("a")
+    page.keyboard.press("d")
+    page.fill("#reply", "Read, and answered.")
+    page.clock.set_fixed_time(1_002)
+    with page.expect_navigation():
+        page.keyboard.press("Control+Enter")
+    assert ledger.reviews.get(second).reply.text == "Read, and answered."
+
+
+def test_a_group_keeps_its_ticks_and_forgets_what_it_sent(visit, ledger, decide):
+    def join(name, author, draft, *reasons):
+        return decide(review(name, "good", rating=5, author=author), hold(*reasons, text=draft))
+
+    nameless = join("nameless", "xX_42_Xx", "Hi there, thank you!")
+    for name in ("John", "Maria"):
+        join(name, f"{name} Smith", "Thanks.", Reason.LOW_CONFIDENCE, Reason.UNFAMILIAR)
+    page, address = visit(), f"/groups/{ledger.groups.of(nameless).duplicate_key}"
+    page.goto(address)
+    editor, maria = page.locator("#reply"), page.get_by_label("Maria Smith")
+    expect(editor).to_have_value("Hi {name}, thank you!")
+    editor.fill("Hi {name}, you made our day!")
+    maria.uncheck()
+    page.reload()
+    expect(maria).not_to_be_checked()
+    go(page, "a")
+    assert [reply_to(ledger, name)[0] for name in ("nameless", "John")] == [
+        "Hi there, you made our day!",
+        "Hi John, you made our day!",
+    ]
+    assert ledger.reviews.get(review("Maria").key).state is State.HELD
+
+    join("Anna", "Anna Smith", "Thanks a lot, Anna!")
+    page.goto(address)
+    expect(editor).to_have_value("Thanks a lot, {name}!")
+
+
+def test_half_a_reply_never_becomes_a_correction(visit, settings, ledger, decide):
+    key = decide(review(), hold())
+    page = visit()
+    go(page, "n")
+    page.fill("#reply", "Half a rep")
+    ledger.claims.release(key, "ada")
+    ledger.queue.approve(key, "Ben's words", actor="ben")
+    run_stages(settings, ledger)
+    for arrive in (lambda: go(page, "Control+Enter"), page.reload):
+        arrive()
+        expect(page.get_by_label("Correct it")).to_have_value("Ben's words")
+        expect(page.get_by_label("What you typed")).to_have_value("Half a rep")
+        expect(page.get_by_label("What you typed")).to_be_visible()
+
+
+def test_a_page_that_shows_an_outdated_draft_sends_nothing(visit, ledger, decide):
+    key, _ = (decide(review(name, "Crashes"), hold(text="Old words")) for name in "ab")
+    alone, group = visit(), visit()
+    alone.goto(review_link(key))
+    group.goto(f"/groups/{ledger.groups.of(key).duplicate_key}")
+    ledger.redrafting.restate("app", lambda old, _author: replace(old, text="New words"))
+    for page in (alone, group):
+        go(page, "a")
+        expect(page.get_by_role("alert")).to_contain_text("The draft has changed")
+        expect(page.locator("#reply")).to_have_value("New words")
+    assert ledger.reviews.counts()[State.HELD] == 2
 
 
 def test_markup_other_scripts_and_emoji_stay_text_and_arrive_live(visit, ledger, decide):

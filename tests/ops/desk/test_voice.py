@@ -42,6 +42,9 @@ def test_a_replaced_contact_reaches_waiting_and_later_drafts(visit, ledger, arri
         if typed == "not an address":
             expect(page.get_by_role("alert")).to_contain_text("isn't one e-mail address")
             expect(row.get_by_role("textbox")).to_have_value(typed)
+    expect(page.get_by_role("status")).to_have_text("This would change 1 waiting review.")
+    assert ledger.voices.of("app").contacts == {}
+    page.get_by_role("button", name="Replace it").click()
     expect(page.get_by_role("status")).to_contain_text("changed for 1 waiting review")
     arrive(later)
     for held in (waiting, later):
@@ -76,6 +79,41 @@ def test_a_pinned_answer_is_posted_until_it_expires(visit, settings, ledger, arr
     assert len(outbox_lines(settings)) == 2
     page.reload()
     expect(page.locator("#reply")).to_have_value(re.compile("^Hi there, we're sorry"))
+
+
+def test_a_pin_from_an_open_review_gives_it_the_words_on_screen(visit, settings, ledger, arrive):
+    opened = review(**CRASH)
+    arrive(opened)
+    page = visit()
+    page.goto(review_link(opened.key))
+    page.get_by_role("link", name="Pin an answer").click()
+    page.get_by_label("The answer").fill("A fix is comming.")
+    page.get_by_role("button", name="Preview").click()
+    expect(page.locator("#preview")).to_contain_text("1 would be posted and 0 held")
+    page.get_by_label("any of these phrases").fill("checkout")
+    page.get_by_role("button", name="Pin it").click()
+    expect(page.get_by_role("alert")).to_contain_text("other reviews than the preview showed")
+    page.get_by_label("The answer").fill("A fix is coming.")
+    page.get_by_role("button", name="Pin it").click()
+    expect(page.get_by_role("status")).to_contain_text("1 waiting review")
+    arrive()
+    assert [line["reply"] for line in outbox_lines(settings)] == ["A fix is coming."]
+
+
+def test_a_starter_is_not_approved_over_unsaved_words(visit, ledger):
+    page = visit()
+    page.goto("/voice")
+    card = page.locator("#fault-low")
+    card.get_by_text("Edit").click()
+    card.get_by_role("textbox").fill("Sorry, {name}.")
+    card.get_by_role("button", name="Approve").click()
+    expect(page.get_by_role("alert")).to_contain_text("Save them")
+    assert ledger.voices.of("app").approved == set()
+    card.get_by_role("button", name="Save").click()
+    expect(page.get_by_role("status")).to_contain_text("Saved")
+    card.get_by_role("button", name="Approve").click()
+    expect(page.get_by_role("status")).to_contain_text("Approved")
+    assert ledger.voices.of("app").approved == {"Sorry, {name}."}
 
 
 def test_a_starter_is_edited_approved_and_given_to_the_waiting(client, settings, arrive):

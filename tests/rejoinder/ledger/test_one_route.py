@@ -12,7 +12,7 @@ from rejoinder.evidence import Outcome
 from rejoinder.ledger import Origin, State
 from rejoinder.ledger.trust.audits import read_audits
 from rejoinder.reasons import Reason
-from rejoinder.records import Candidate, Choice, Source
+from rejoinder.records import App, Candidate, Choice, Source
 from rejoinder.routing import Mode
 from rejoinder.settings import Settings
 from rejoinder.voice import Action
@@ -89,6 +89,9 @@ def test_a_contact_retired_on_the_way_out_stops_its_replies(ledger, decide, edit
     [
         (WITH_OLD, f"no longer gives {OLD}. Give {NEW} instead", Reason.UNKNOWN_CONTACT),
         ("About {order}", "{order}", Reason.LEFTOVER_SLOT),
+        ("About {order number}", "slot {order number}", Reason.LEFTOVER_SLOT),
+        ("Hi {{name}}", "slot {{name}}", Reason.LEFTOVER_SLOT),
+        ("Write to {contact}", "slot {contact}", Reason.LEFTOVER_SLOT),
         ("Sorry. " * 51, "the store takes 350", Reason.TOO_LONG),
     ],
 )
@@ -107,6 +110,38 @@ def test_every_way_out_refuses_the_same_text(ledger, decide, deliver, editor, te
             send()
     assert ledger.reviews.get(decide(review("automatic"), post(text))).reasons == (reason,)
     assert deliver() == []
+
+
+def test_every_way_out_fills_the_same_slots(ledger, decide, deliver):
+    ledger.apps.store([App(app_id="app", name="Larder")])
+    posted = decide(review("posted", author="Maria Lopez"), post())
+    deliver()
+    alone = decide(review("alone", author="John Smith"), hold())
+    member, _ = (decide(review(name, "Crashes"), hold()) for name in "ab")
+    text, group = "Hi {name}, thanks for using {app}. Best", ledger.groups.of(member).duplicate_key
+    ledger.queue.approve(alone, text, actor="ada")
+    ledger.groups.approve(group, {"a": 1}, lambda _: text, origin=Origin.WRITTEN, actor="ada")
+    ledger.posted.correct(posted, text, actor="ada")
+    assert [sent.text for sent in deliver()] == [
+        f"Hi {name}, thanks for using Larder. Best" for name in ("John", "there", "Maria")
+    ]
+
+
+def test_a_draft_that_is_marked_wrong_goes_out_by_no_path(ledger, decide, deliver):
+    marked, other, _ = (decide(review(name, "Crashes"), hold()) for name in "abc")
+    ledger.queue.mark(marked, wrong=True, actor="ada")
+    with pytest.raises(UserError, match="marked as wrong"):
+        ledger.queue.approve(marked, actor="ben")
+    group = ledger.groups.of(other)
+    assert (group.size, ledger.groups.of(marked)) == (2, None)
+    seen, draft = {"a": 1, "b": 1}, hold().draft.text
+    ledger.groups.approve(
+        group.duplicate_key, seen, lambda _: draft, origin=Origin.APPROVED, actor="ada"
+    )
+    ledger.redrafting.redraft([ledger.reviews.get(marked)], "Again.", even_if_open=True)
+    ledger.drafting.decide(ledger.drafting.lease(), [post(draft)])
+    assert [sent.review.key for sent in deliver()] == [other]
+    assert ledger.reviews.get(marked).reasons == (Reason.MARKED_WRONG,)
 
 
 def outcomes(ledger):

@@ -1,7 +1,7 @@
 """Starters, edits and pins, through the real drafter and both databases."""
 
 from dataclasses import replace
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 
 import pytest
 
@@ -10,9 +10,10 @@ from nn.drafting.pin_matching import is_pinned
 from nn.history.curation import curate
 from nn.model_files import Model
 from ops.actions import pins
-from ops.actions.voice import VoiceEditor
+from ops.actions.voice import Effect, VoiceEditor
 from rejoinder.errors import UserError
 from rejoinder.ledger import Origin, State
+from rejoinder.ledger.database import Transaction
 from rejoinder.reasons import Reason
 from rejoinder.records import App, Basis, BasisKind, Route, Source
 from rejoinder.settings import Settings
@@ -162,8 +163,8 @@ def test_retrieval_takes_over_star_by_star(settings, ledger, arrive):
 def test_a_replaced_contact_changes_waiting_and_later_drafts(ledger, editor, arrive):
     ledger.intake.import_history(answered(5, CRASH, SORRY))
     waiting = arrive("waiting", **CRASH)
-    assert editor.edit_contact(OLD.upper(), Action.REPLACE, "typo@example.org") == 1
-    assert editor.edit_contact(OLD, Action.REPLACE, NEW) == 1
+    assert editor.edit_contact(OLD.upper(), Action.REPLACE, "typo@example.org").changed == 1
+    assert editor.edit_contact(OLD, Action.REPLACE, NEW).changed == 1
     for entry in (ledger.reviews.get(waiting.review.key), arrive("later", **CRASH)):
         assert entry.draft_text == waiting.draft_text.replace(OLD, NEW)
         assert Reason.UNKNOWN_CONTACT not in entry.reasons
@@ -184,13 +185,16 @@ def test_a_reply_is_rewritten_or_retired(ledger, editor, arrive):
     key = arrive("waiting", **CRASH).review.key
     commonest = editor.summary().replies[0]
     assert (commonest.text, commonest.uses) == (SORRY.replace("Maria", "{name}"), 5)
-    assert editor.edit_reply(commonest.key, Action.REPLACE, "Sorry that {app} let you down.") == 1
+    assert (
+        editor.edit_reply(commonest.key, Action.REPLACE, "Sorry that {app} let you down.").changed
+        == 1
+    )
     for entry in (ledger.reviews.get(key), arrive("later", **CRASH)):
         assert "Sorry that Larder let you down." in offered(entry)
         assert OLD not in offered(entry)
-    assert editor.edit_reply(commonest.key, Action.RETIRE) == 2
+    assert editor.edit_reply(commonest.key, Action.RETIRE).changed == 2
     assert offered(ledger.reviews.get(key)) == offered(arrive("last", **CRASH)) == "So sorry!"
-    for bad in ("", "See {version}", "x " * 200, "Write to {contact}"):
+    for bad in ("", "See {version}", "Hi {{name}}", "Hi ${name}", "x " * 200, "Write to {contact}"):
         with pytest.raises(UserError):
             editor.edit_reply(commonest.key, Action.REPLACE, bad)
 
@@ -210,7 +214,9 @@ def make_pin(settings, ledger, **changes):
     return pins.make_pin(settings, ledger, "app", PINNED, actor="ada", **given | changes)
 
 
-def test_a_pin_answers_until_it_ends_and_is_never_learned(settings, ledger, drafter, arrive):
+def test_a_pin_answers_until_it_ends_and_is_never_learned(
+    settings, ledger, drafter, arrive, deliver
+):
     waiting = arrive("waiting", text="The checkout won't load", rating=2).review.key
     grave = arrive("grave", text="The checkout charged me twice", rating=1).review.key
     graver = arrive("graver", text="Checkout is a scam, I'll call a lawyer", rating=1).review.key
@@ -227,11 +233,149 @@ def test_a_pin_answers_until_it_ends_and_is_never_learned(settings, ledger, draf
     ledger.queue.approve(grave, f"{said} We'll refund you.", actor="ada")
     assert ledger.history.counts() == {}
 
+    assert len(deliver()) == 3
     ledger.pins.end(id_)
     assert sweep(ledger) == 1
     assert arrive("late", text="Checkout is broken", rating=1).draft_text != said
     assert "checkout" not in offered(ledger.reviews.get(graver))
     assert sweep(ledger) == 0
+
+
+def waiting(ledger):
+    return {e.review.review_id: e.candidates for e in ledger.redrafting.entries("app")}
+
+
+@pytest.mark.parametrize("subject", ["contact", "reply"])
+@pytest.mark.parametrize("action", [Action.REPLACE, Action.RETIRE])
+def test_keep_restores_every_draft(ledger, drafter, editor, arrive, subject, action):
+    ledger.intake.import_history(answered(5, CRASH, SORRY))
+    first = arrive("before", **CRASH)
+    ledger.claims.take(first.review.key, "ben")
+    edit, what, slip = editor.edit_contact, OLD, "typo@example.org"
+    if subject == "reply":
+        edit, what, slip = editor.edit_reply, editor.summary().replies[0].key, "Sory, {name}."
+    assert edit(what, action, slip, preview=True) == Effect(1)
+    assert (editor.voice(), waiting(ledger)) == (Voice("Larder"), {"before": first.candidates})
+    edit(what, action, slip)
+    edit(what, action, slip)
+    assert OLD not in offered(arrive("between", **CRASH))
+
+    said_first = edit(what, Action.KEEP, preview=True)
+    assert edit(what, Action.KEEP) == said_first == Effect(2, 2 * (action is Action.RETIRE))
+    draft_batch(ledger, drafter)
+    assert waiting(ledger)["before"] == first.candidates
+    assert waiting(ledger)["between"][0].text == first.draft_text
+
+
+def test_an_undo_leaves_alone_the_drafts_that_always_gave_the_new_contact(
+    ledger, drafter, editor, arrive
+):
+    thanks = f"Thank you! Ideas are welcome at {NEW} any time."
+    ledger.intake.import_history(answered(5, CRASH, SORRY) + answered(5, PRAISE, thanks))
+    arrive("crash", **CRASH), arrive("praise", **PRAISE)
+    before = waiting(ledger)
+    editor.edit_contact(OLD, Action.REPLACE, NEW)
+    editor.edit_contact(OLD, Action.KEEP)
+    draft_batch(ledger, drafter)
+    assert waiting(ledger) == before
+
+
+def test_keeping_a_retired_successor_brings_back_its_drafts(ledger, drafter, editor, arrive):
+    ledger.intake.import_history(answered(5, CRASH, SORRY))
+    editor.edit_contact(OLD, Action.REPLACE, NEW)
+    first = arrive("waiting", **CRASH)
+    editor.edit_contact(NEW, Action.RETIRE)
+    assert waiting(ledger) == {"waiting": ()}
+    editor.edit_contact(NEW, Action.KEEP)
+    draft_batch(ledger, drafter)
+    assert waiting(ledger) == {"waiting": first.candidates}
+
+
+@pytest.fixture
+def take_back(request, settings, ledger, editor):
+    """Lets praise be answered automatically, and gives the step that takes those words back."""
+    if request.param == "pin":
+        id_, _ = pins.apply(ledger, make_pin(settings, ledger, phrases=["lovely"], praise_too=True))
+        return lambda: pins.end(ledger, id_)
+    if "starter" in request.param:
+        editor.approve_starter(Starter.PRAISE_HIGH)
+        if request.param == "starter":
+            return lambda: editor.withdraw_starter(Starter.PRAISE_HIGH)
+        return lambda: editor.edit_starter(Starter.PRAISE_HIGH, "Thank you, {name}!").stopped
+    ledger.intake.import_history(answered(20, PRAISE, THANKS))
+    key = editor.summary().replies[0].key
+    if request.param == "slip":
+        editor.edit_reply(key, Action.REPLACE, "Hi {name}, thank you so much for the kind wrods!")
+    action = {"retired": Action.RETIRE, "rewritten": Action.REPLACE, "slip": Action.KEEP}
+    return lambda: editor.edit_reply(key, action[request.param], "Thank you, {name}!").stopped
+
+
+@pytest.mark.parametrize(
+    "take_back", ["pin", "starter", "edited starter", "retired", "rewritten", "slip"], indirect=True
+)
+def test_words_that_are_taken_back_do_not_go_out(ledger, drafter, arrive, deliver, take_back):
+    leased = arrive("leased", **PRAISE)
+    lease = ledger.deliveries.lease("outbox")
+    unsent = arrive("unsent", **PRAISE)
+    assert leased.state is unsent.state is State.APPROVED
+    assert take_back() == 2
+    assert ledger.deliveries.renew(lease) == set()
+    assert ledger.reviews.get(leased.review.key).state is State.HELD
+    assert ledger.posted.replies(unsent.review.key) == []
+    assert draft_batch(ledger, drafter) == 1
+    assert unsent.reply.text not in [sent.text for sent in deliver()]
+
+
+@pytest.mark.parametrize("take_back", ["pin", "starter", "retired", "rewritten"], indirect=True)
+def test_a_batch_that_was_being_drafted_is_held(ledger, drafter, take_back):
+    ledger.intake.receive([review(**PRAISE)])
+    lease = ledger.drafting.lease()
+    choices = drafter.draft(lease.reviews)
+    assert choices[0].reasons == ()
+    take_back()
+    [decision] = ledger.drafting.decide(lease, choices).values()
+    assert decision.reasons in [(Reason.WITHDRAWN,), (Reason.NEW_STARTER,)]
+
+
+def test_an_expired_pin_is_sent_by_nobody(settings, ledger, editor, arrive, deliver, monkeypatch):
+    pins.apply(ledger, make_pin(settings, ledger))
+    automatic = arrive("automatic", text="Checkout is broken", rating=1).review.key
+    approved, held = (arrive(n, text="Checkout charged me twice").review.key for n in "ab")
+    ledger.queue.approve(approved, actor="ada")
+    monkeypatch.setattr(Transaction, "now", datetime.now(UTC) + timedelta(minutes=61))
+    assert deliver() == []
+    assert ledger.reviews.get(automatic).state is State.RECEIVED
+    assert ledger.reviews.get(approved).reasons == (Reason.WITHDRAWN,)
+    for key in (approved, held):
+        with pytest.raises(UserError, match="taken these words back"):
+            ledger.queue.approve(key, actor="ada")
+
+
+def test_a_pin_reaches_the_reviews_that_its_preview_said(settings, ledger, editor, drafter, arrive):
+    broken = {"text": "Checkout is broken", "rating": 1}
+    keys = {name: arrive(name, **broken).review.key for name in ("mine", "bens", "marked")}
+    keys["example"] = arrive("example", **PRAISE).review.key
+    ledger.claims.take(keys["mine"], "ada")
+    ledger.claims.take(keys["bens"], "ben")
+    for name in ("marked", "example"):
+        ledger.queue.mark(keys[name], wrong=True, actor="ada")
+    pin = make_pin(settings, ledger, example_ids=["example"])
+    previewed = {m.entry.review.review_id: m for m in pins.preview(settings, ledger, pin)}
+    assert pins.apply(ledger, pin)[1] == draft_batch(ledger, drafter) == 2
+    posted = {name for name, key in keys.items() if ledger.reviews.get(key).state is State.APPROVED}
+    assert posted == {"mine", "example"}
+    assert {name for name, m in previewed.items() if m.decision.route is Route.POST} == posted
+    assert {name for name, m in previewed.items() if m.is_left_alone} == {"bens", "marked"}
+
+
+@pytest.mark.parametrize("unfilled", ["{Order Number}", "{{version}}", "[Your Name]", "%s"])
+def test_a_past_reply_with_a_placeholder_is_never_offered(untrained, unfilled):
+    reply, app = f"We're sorry about the crash, and {unfilled} can help.", App(app_id="app")
+    assert curate(answered(3, CRASH, reply), app, AppPolicy()) == []
+    [learned] = curate(answered(1, CRASH, "We're sorry about the crash."), app, AppPolicy())
+    older_model = replace(untrained, past_replies={"app": [replace(learned, template=reply)]})
+    [choice] = Drafter(older_model).draft([review(**CRASH)], lambda _: AppPolicy())
+    assert unfilled not in offered(choice)
 
 
 def test_erasing_an_example_takes_it_out_of_its_pin(settings, ledger, arrive):

@@ -199,10 +199,11 @@ class VoiceEditor:
     def _contacts_given(self, apart_from: str) -> dict[str, str]:
         """By key, each that a draft may give without the edit of this one."""
         voice = self.voice()
-        written = [*voice.replies.values(), *voice.starters.values(), *voice.pins]
-        texts = [self._app.description, *(one.text for one in written)]
+        texts = [self._app.description, self._policy.signature, *self._policy.contacts]
+        texts += [edit.text for edit in (*voice.replies.values(), *voice.starters.values())]
+        texts += [pin.text for pin in voice.pins]
         given = {contact_key(contact): contact for text in texts for contact in contacts(text)}
-        given |= {item.key: item.text for item in self.summary().contacts}
+        given |= {item.key: item.text for item in self.summary().contacts if item.uses}
         successors = [voice.contacts.get(key, _KEPT).text for key in given.keys() - {apart_from}]
         return {contact_key(contact): contact for contact in successors if contact} | given
 

@@ -3,6 +3,12 @@
 import pytest
 
 from nn.drafting.drafter import Drafter
+from nn.guards.rules import reasons_in_words
+from nn.reading.reader import read
+from nn.reading.word_stats import WordStats
+from rejoinder.reasons import Reason
+from rejoinder.settings.policy import AppPolicy
+from tests.support.builders import review
 
 CRASH = {"text": "The app crashes when I open it", "rating": 1}
 
@@ -60,7 +66,7 @@ def test_a_pins_preview_reads_five_stars_as_the_model_does(rejoinder, reviews_fi
     for size in ("EMBEDDING_SIZE", "HIDDEN_SIZE"):
         monkeypatch.setenv(f"REJOINDER_TRAINING__{size}", "16")
     glad = {
-        "text": "Handy lists, tidy recipes, my daily helper",
+        "text": "Shopping lists and recipes, every day",
         "rating": 5,
         "reply": "Thank you!",
     }
@@ -70,6 +76,8 @@ def test_a_pins_preview_reads_five_stars_as_the_model_does(rejoinder, reviews_fi
     rejoinder("pause")
     five_stars = {"review_id": "new", "text": f"{glad['text']} with a checkout error", "rating": 5}
     rejoinder("answer", reviews_file(five_stars))
+    [untrained] = read([review(**five_stars)], WordStats.blank())
+    assert reasons_in_words(untrained, AppPolicy()) == [Reason.MIXED_SIGNALS]
     rejoinder("resume")
     pin = ("pin", "add", "app", "A fix is on its way.", "--phrase", "checkout", "--json")
     [previewed] = rejoinder(*pin, "--preview").lines

@@ -10,7 +10,7 @@ from nn.core.vocabulary import AppVocabulary
 from nn.drafting.context import ReviewContext
 from nn.drafting.groups import SearchedGroup, in_decoder_batches, rows_in_groups
 from nn.history.app_history import AppHistory
-from nn.history.curation import curate
+from nn.history.curation import curate, has_placeholder
 from nn.history.past_replies import PastReply
 from nn.model_files import Model
 from nn.reading.reader import read
@@ -144,6 +144,9 @@ class CandidateFinder:
 
 
 def _revised(past_replies: list[PastReply], voice: Voice, policy: AppPolicy) -> list[PastReply]:
+    # An older model may have learned these.
+    unfilled = set(filter(has_placeholder, {e.template for e in past_replies}))
+    past_replies = [e for e in past_replies if e.template not in unfilled]
     if not (voice.contacts or voice.replies):
         return past_replies
     revised = {old: voice.revised(old, policy) for old in {e.template for e in past_replies}}

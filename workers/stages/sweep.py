@@ -34,9 +34,10 @@ def apply_retention(settings: Settings, ledger: Ledger) -> None:
 
 
 def clear_ended_pins(ledger: Ledger) -> int:
-    """Have the reviews that wait with an ended pin's words drafted again, and say how many."""
+    """Take an ended pin's words from waiting drafts and unsent replies, and say from how many."""
     count = 0
     for pin in ledger.pins.to_clear():
+        count += ledger.router.recheck(pin.app_id, f"Pin {pin.id} ended.", None)
         outdated = [
             entry
             for entry in ledger.redrafting.entries(pin.app_id)

@@ -1,5 +1,6 @@
-"""Telling a person's first name from a handle, a title, a shop's name or an insult."""
+"""Telling a person's first name from a family name, a handle, a title, a shop or an insult."""
 
+from collections.abc import Sequence
 from functools import cache, lru_cache
 from importlib import import_module
 
@@ -7,7 +8,24 @@ import regex
 from wordfreq import zipf_frequency
 
 _LOCALES = ("en_US", "en_GB", "en_IN", "de_DE", "es_ES", "fr_FR", "id_ID", "pt_BR", "ru_RU")
-_TITLES = frozenset({"dr", "mr", "mrs", "ms", "miss", "prof", "md", "er", "sri", "shri", "herr"})
+# People who go by these usually have two family names: "Sr. Martín López".
+_IBERIAN_TITLES = frozenset(
+    "sr sra srta señor señora señorita senor senora senhor senhora senhorita dra doutor doutora "
+    "doctora profesor profesora professora profa lic licenciado licenciada".split()  # noqa: SIM905
+)
+_TITLES = _IBERIAN_TITLES | frozenset(
+    """mr mrs ms mx miss mister missus master sir madam maam dame lady lord dr doc doctor prof
+    professor rev revd reverend fr father sister brother pastor rabbi imam capt captain col sgt lt
+    officer judge coach chef nurse uncle aunt auntie aunty grandma grandpa family jr phd esq
+    md er engr adv shri shree smt shrimati srimati thiru pandit ji sahab
+    herr herrn hr frau fräulein frl doktor med ing dipl mag familie fam
+    monsieur madame mademoiselle mme mlle docteur professeur maître famille
+    sig signor signore signora signorina dott dottor dottore dottoressa avv famiglia familia família
+    bapak bpk pak ibu bu kak kakak mas mbak bang drs ir haji hj ustadz dokter keluarga
+    господин госпожа г-н г-жа доктор профессор дядя тётя тетя семья san sama""".split()  # noqa: SIM905
+)
+_TITLES_OR_NAMES = frozenset({"don", "dona", "doña", "dom", "sri"})  # "Don García", "Don Henry Lee"
+_JOINED_TITLE = regex.compile(r"(?:Mrs?|Ms|Miss|Dr|Prof|Herr|Frau)[\p{Lu}-]")
 _ABUSIVE = regex.compile(
     r"fuck|fuk|shit|bitch|cunt|porn|nigg|whore|slut|wank|hitler|arsch|fotze|mierd|merd"
     r"|chod|chut|bhos|gaand|gandu|lund|laud|lawd|harami|kontol|memek|ху[йеи]|пизд|бля|^gay$|^dick$"
@@ -24,9 +42,7 @@ _EVERYDAY = 5.5
 @lru_cache(maxsize=20_000)
 def first_name(author: str) -> str | None:
     """The name to greet this author by. In doubt there is none: no greeting beats a wrong one."""
-    parts = [part.strip(".,") for part in author.split()]
-    while parts and parts[0].casefold() in _TITLES:
-        del parts[0]
+    parts = _from_the_first_name(author)
     if not parts or not _NAME_SHAPE.fullmatch(parts[0]) or _ABUSIVE.search(author.casefold()):
         return None
     name, rest = parts[0], parts[1:]
@@ -40,6 +56,42 @@ def first_name(author: str) -> str | None:
     if is_given_name(name) or (unlisted and name.isascii() and "google" not in author.casefold()):
         return name if name[0].isupper() and not name.isupper() else name.title()
     return None
+
+
+def _from_the_first_name(author: str) -> list[str]:
+    """The author's words without titles, or none if the first of them may be a family name."""
+    before, _, after = author.partition(",")
+    trailing = after.casefold().replace(".", "").replace(",", " ").split()
+    if not _TITLES.issuperset(trailing):
+        return []  # "Holm, Anna" can't be told from "Priya, Sydney".
+    written = [part.strip(".") for part in before.split()]
+    titles = _TITLES.intersection([*map(str.casefold, written), *trailing])
+    parts = [part for part in written if part.casefold() not in titles]
+    if not parts or parts[0].casefold() in _TITLES_OR_NAMES or _JOINED_TITLE.match(parts[0]):
+        return []
+    if titles and not _is_a_full_name(parts, titles):
+        return []
+    return [] if _is_family_name_first(parts) else parts
+
+
+def _is_a_full_name(parts: Sequence[str], titles: frozenset[str]) -> bool:
+    """Beside a title, a lone name is a family name, even one such as "James"."""
+    first, *rest = parts
+    if titles & _IBERIAN_TITLES and first.casefold() in _listed("last_names", "es_ES", "pt_BR"):
+        return False
+    names = [part for part in rest if len(part) > 2 and _NAME_SHAPE.fullmatch(part)]
+    return first.casefold() in _given_names()[0] and bool(names)
+
+
+def _is_family_name_first(parts: Sequence[str]) -> bool:
+    """As in "MARTIN Sophie" and "Rossi Maria"."""
+    if len(parts) != 2 or not is_given_name(parts[1]):
+        return False
+    first, second = parts
+    if first.isupper() and second.istitle():
+        return True
+    family = _listed("last_names", *_LOCALES, "it_IT", "sv_SE")
+    return first.casefold() in family and second.casefold() not in family
 
 
 def is_given_name(word: str) -> bool:
@@ -73,9 +125,10 @@ def _frequency(word: str) -> float:
 @cache
 def _given_names() -> tuple[frozenset[str], frozenset[str]]:
     """Names in common use, and a longer list that also holds words such as "Friend"."""
+    return _listed("first_names", *_LOCALES), _listed("first_names", "en", "en_PK", "it_IT")
 
-    def listed(*locales: str) -> frozenset[str]:
-        modules = (import_module(f"faker.providers.person.{locale}") for locale in locales)
-        return frozenset(name.casefold() for m in modules for name in m.Provider.first_names)
 
-    return listed(*_LOCALES), listed("en", "en_PK", "it_IT")
+@cache
+def _listed(kind: str, *locales: str) -> frozenset[str]:
+    modules = (import_module(f"faker.providers.person.{locale}") for locale in locales)
+    return frozenset(name.casefold() for m in modules for name in getattr(m.Provider, kind))

@@ -1,6 +1,5 @@
 """A text's unigrams as hashes: new words need no vocabulary, and no reviewer's text is stored."""
 
-import re
 import zlib
 from collections.abc import Sequence
 from functools import lru_cache
@@ -8,11 +7,9 @@ from functools import lru_cache
 import numpy as np
 from numpy.typing import NDArray
 
-from rejoinder.text.tokens import stem, words
+from rejoinder.text.tokens import stem, unstretched, words
 
 Terms = NDArray[np.uint32]
-
-_STRETCHED = re.compile(r"(.)\1{2,}")
 
 
 def terms_of(text: str) -> Terms:
@@ -36,4 +33,5 @@ def grams_of(documents: Sequence[Terms]) -> tuple[NDArray[np.intp], Terms]:
 @lru_cache(maxsize=200_000)
 def term(word: str) -> int:
     """One number for "crash", "crashes" and "crashing", and for "good" and "gooood"."""
-    return zlib.crc32(stem(_STRETCHED.sub(r"\1\1", word)).encode())
+    _, plain = unstretched(word)
+    return zlib.crc32(stem(plain).encode())

@@ -81,7 +81,7 @@ SENSITIVE = {
 AMOUNT = Phrases(
     r"[$₹€£¥] ?\d",
     r"(?:rs|inr|usd)\.? ?\d",
-    r"\d[\d,.]* ?(?:[$₹€£]|/-|k\b|rs\b|inr|rupe|dollar|buck|euro|lakh)",
+    r"\d[,.]* ?(?:[$₹€£]|/-|k\b|rs\b|inr|rupe|dollar|buck|euro|lakh)",
 )
 
 # Negatives that praise, taken out before complaints are counted.
@@ -107,14 +107,14 @@ COMPLAINT = Phrases(
     r"|wrong|delay|late\b|stopp|missing|lost|down\b|fix\b|drain|blank)",
     r"(?:disappoint|annoy|frustrat|irritat|confus|difficult|hard to|expensive|costly|uninstall"
     r"|delet|cancel|wait|reject|declin|block|spam|too (?:many|much|long))",
-    r"(?:\d+|an?|two|three|four|five|few|several) (?:hours?|days?|weeks?|times)\b",
+    r"(?:\d|an?|two|three|four|five|few|several) (?:hours?|days?|weeks?|times)\b",
     r"(?:nicht|kein|leider|aber|fehler|tidak|gak|tapi|jelek|não|не|но|ошибк)\b|ない|ません|エラー"
     r"|[👎😡😠🤬😤😞😔😢😭💩🙄😒🙃]",
 )
 WISH = Phrases(
     r"(?:please|pls|plz|kindly|wish|hope|should|needs?|want|add|improve|suggest|request|could"
     r"|would (?:be|like|love)|how (?:to|do|can))\b",
-    r"\w*\?",
+    r"[a-z]*+\?",
 )
 PRAISE = Phrases(
     r"(?:go+d|gud|great|ni+ce|best|love|excel+[ea]nt|awes|amazing|super|wonderful|fantastic"

@@ -2,8 +2,17 @@
 
 import re
 from collections.abc import Iterable
+from functools import lru_cache
 
 from rejoinder.text.tokens import words
+
+# Any mark or digit starts a word, so an unbounded word would be read again from each of them.
+_LONGEST_WORD = 40
+_SHORTHANDS = {
+    " ~ ": rf"\W++(?:[^\s.!?]{{1,{_LONGEST_WORD}}}+\s++){{0,6}}?",
+    r"\w*": rf"\w{{0,{_LONGEST_WORD}}}",
+    r"\w+": rf"\w{{1,{_LONGEST_WORD}}}",
+}
 
 
 class Phrases:
@@ -11,8 +20,10 @@ class Phrases:
     without apostrophes; `~` stands for up to six words of the same sentence."""
 
     def __init__(self, *patterns: str) -> None:
-        gap = r"\W+(?:[^\s.!?]+\s+){0,6}?"
-        self._pattern = re.compile(rf"(?<![a-z])(?:{'|'.join(patterns).replace(' ~ ', gap)})")
+        either = "|".join(patterns)
+        for shorthand, meaning in _SHORTHANDS.items():
+            either = either.replace(shorthand, meaning)
+        self._pattern = re.compile(rf"(?<![a-z])(?:{either})")
 
     def found_in(self, text: str) -> bool:
         return self._pattern.search(_plain(text)) is not None
@@ -31,6 +42,7 @@ def mentions_any(text: str, phrases: Iterable[str]) -> bool:
     )
 
 
+@lru_cache(maxsize=256)  # One text is searched for many phrases, by the guards and by each pin.
 def _spaced(text: str) -> str:
     return f" {' '.join(words(text))} "
 

@@ -16,6 +16,7 @@ _GREETING = (
     r"|ol[aá]|oi|ciao"
     r"|salve|gentile|buongiorno|buonasera|bonjour|здравствуйте|привет|добрый (?:день|вечер))"
 )
+_BARE_GREETING = regex.compile(_GREETING)
 _ANYONE = frozenset(
     words(
         "there again all team user users customer member friend folks everyone sir madam valued "
@@ -26,7 +27,7 @@ _ANYONE = frozenset(
 )
 _HONORIFIC = r"(?:(?i:mr|mrs|ms|dr|herr|frau|sig|sr|sra|bapak|ibu)\.? )"
 _GREETED = regex.compile(
-    rf"""(?<=^|[.!?]\s+)(?P<greeting>{_GREETING}(?:[ ]there)?)\b(?P<gap>[ ]?,[ ]?|[ ])
+    rf"""(?=\S)(?<=^|[.!?]\s+)(?P<greeting>{_GREETING}(?:[ ]there)?)\b(?P<gap>[ ]?,[ ]?|[ ])
     {_HONORIFIC.replace(" ", "[ ]")}?
     (?P<who>[^\s,!:;]+?(?:[ ][^\s,!:;]+?){{0,3}}?)(?=[ ]?[,!:;\n]|\.(?:\s|$)|[ ][-–—][ ])""",
     regex.VERBOSE,
@@ -38,13 +39,14 @@ _ADDRESSED = regex.compile(
     rf"|(?<=\b(?:{_GREETING}|(?i:thanks|thank you|sorry)),? ){_CAPITALISED}\b"
     rf"|(?<=\p{{Ll}},? )(?P<in_passing>{_CAPITALISED})(?= ?[.!,]+(?:\s|$))"
 )
-_HANDLE = r"[\p{Lu}\p{N}][^\s,!?:]*?"
+_HANDLE = r"[\p{Lu}\p{N}][^\s,!?:]{0,80}?"
 _SPOKEN_TO = regex.compile(
     rf"(?<=, ?|\b(?i:thanks|thank you) )(?P<word>{_HANDLE})(?= ?(?:[.!?]+(?:\s|$)|$| for ))"
     rf"|(?<=^\s*{_GREETING} )(?P<word>{_HANDLE})(?=[.!?,:]*(?:\s|$))"
     rf"|(?<=^\s*{_GREETING},? \{{name\}} (?:\w+ )?)(?P<word>{_HANDLE})(?=[,!]|$)"
     rf"|^\s*(?P<unsure>{_HANDLE})(?=[,:] )"
-    rf"|(?<=\b(?:you|your|our|the|us)\b.* )(?P<unsure>\p{{Lu}}\p{{Ll}}+)(?=[.!]+$| \{{name\}})"
+    rf"|(?<= )(?P<unsure>\p{{Lu}}\p{{Ll}}++)(?=[.!]+$| \{{name\}})"
+    r"(?<=\b(?:you|your|our|the|us)\b.{0,350})"
 )
 _NAME_RUN = regex.compile(rf"{_HONORIFIC}?\{{name\}}(?:[ _.]?\{{name\}})*")
 _GENDERED = regex.compile(r"^(?:Liebe[rs]?(?:/r)?|Sehr geehrte[rs]?) (?=\{name\})")
@@ -98,7 +100,7 @@ def possible_names(sentence: str) -> frozenset[str]:
     found = [w for w in map(str.strip, tokenize(sentence)) if w.istitle() and is_given_name(w)]
     for spoken in _SPOKEN_TO.finditer(sentence):
         word = spoken["word"] or spoken["unsure"]
-        if (spoken["word"] or could_be_a_name(word)) and not regex.fullmatch(_GREETING, word):
+        if (spoken["word"] or could_be_a_name(word)) and not _BARE_GREETING.fullmatch(word):
             found.append(word)
     return frozenset(word.casefold() for word in found if word.casefold() not in _ANYONE)
 
@@ -143,7 +145,7 @@ def _slot_addressed(addressed: regex.Match[str], own_words: Collection[str]) -> 
     word = addressed[0]
     if word.casefold() in own_words or word.casefold() in _ANYONE or word.isupper():
         return word
-    if regex.fullmatch(_GREETING, word):
+    if _BARE_GREETING.fullmatch(word):
         return word
     named = is_given_name(word) if addressed["in_passing"] else _looks_like_a_name(word)
     return NAME if named else word

@@ -5,7 +5,7 @@ from functools import lru_cache
 
 import regex
 
-from rejoinder.text.tokens import stem
+from rejoinder.text.tokens import stem, unstretched
 from rejoinder.topics.stop_words import STOP_WORDS
 
 _LINK_OR_ADDRESS = re.compile(r"(?<!\S)\S*?(?:@|://|www\.|\.(?:com|org|net|in|io)\b)\S*")
@@ -28,7 +28,6 @@ _PAIRS = {
     ("is", "down"): "is down",
 }
 _SECONDS = frozenset(second for _, second in _PAIRS)
-_DRAWN_OUT = re.compile(r"(.)\1{2,}")
 _LONGEST_WORD, _LONGEST_CODE = 24, 6
 
 
@@ -68,5 +67,5 @@ def term_of(word: str) -> str:
         return ""
     if any(map(str.isdigit, word)):  # "2fa" and "e404" tell something; amounts and ids don't.
         return word if len(word) <= _LONGEST_CODE and not word.isdigit() else ""
-    spellings = [_DRAWN_OUT.sub(kept, word) for kept in (r"\1", r"\1\1")]
+    spellings = unstretched(word)
     return stem(spellings[0]) if STOP_WORDS.isdisjoint(spellings) else ""

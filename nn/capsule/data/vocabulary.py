@@ -18,7 +18,7 @@ _MIN_COUNT = 2
 # Quotes and brackets would be written unpaired.
 _PAIRED = frozenset("\"“”‘’'()[]{}<>")
 _FIRST_WORD = regex.compile(r"^(\W*)(\p{Ll})(?!\p{Lu})")
-_UNFINISHED = regex.compile(r"(?<=\w)$|[\s,;:/&-]+\.?$")
+_UNFINISHED = regex.compile(r"(?<=\w)$|(?<![\s,;:/&-])[\s,;:/&-]++\.?$")
 
 
 def pieces(text: str) -> list[str]:

@@ -1,0 +1,72 @@
+"""These texts are so long that a pattern whose time outgrows them would never finish.
+
+`python -m benchmarks.speed.patterns` does the timing.
+"""
+
+from importlib import import_module
+
+import pytest
+
+from benchmarks.speed.source_patterns import patterns_in
+from nn.guards.statements import Statement, statements_in
+from nn.reading.concerns import AMOUNT, COMPLAINT, SENSITIVE, WISH
+from rejoinder.reasons import Reason
+from rejoinder.text.templates import possible_names
+from rejoinder.text.tokens import tokenize
+
+pytestmark = pytest.mark.slow
+LENGTH = 500_000
+
+
+def long(repeated):
+    return repeated * (LENGTH // len(repeated))
+
+
+@pytest.mark.parametrize(
+    ("phrases", "opening", "repeated", "ending"),
+    [
+        (AMOUNT, "", "1", "50 dollars"),
+        (AMOUNT, "", "1,", "50 dollars"),
+        (COMPLAINT, "", "1", "12 hours"),
+        (WISH, "", "1", "really?"),
+        (WISH, "", "中", "really?"),
+        (SENSITIVE[Reason.MONEY], "money", "-", "my savings are all gone"),
+        (SENSITIVE[Reason.MONEY], "", "cash-", "my savings are all gone"),
+        (SENSITIVE[Reason.SAFETY], "", "hurt1", "hurting myself"),
+    ],
+)
+def test_a_phrase_is_found_after_any_run(phrases, opening, repeated, ending):
+    assert phrases.count_in(f"{opening}{long(repeated)}. And {ending}") == 1
+
+
+def test_a_stated_fact_is_found_after_any_run():
+    assert statements_in(f"{long('been ')}busy, but it is now fixed") == Statement.STATED_FACT
+
+
+def test_a_name_is_found_after_any_run():
+    assert possible_names(f"Hi A{long('.')}a, thanks Oliver") == {"oliver"}
+
+
+def test_a_row_of_flags_is_split_into_flags():
+    assert tokenize(long("🇩🇪") + "🇫") == ["🇩🇪"] * (LENGTH // 2) + ["🇫"]
+
+
+def test_the_benchmark_finds_patterns_wherever_they_are_kept(tmp_path, monkeypatch):
+    (tmp_path / "with_patterns.py").write_text(
+        "import re, regex\n"
+        "from nn.reading.phrases import Phrases\n"
+        "from rejoinder.text.tokens import SLOT\n"
+        "_PLAIN = re.compile('plain')\n"
+        "_NESTED = {'key': [(regex.compile('nested'), '')]}\n"
+        "_WRAPPED = Phrases('wrapped')\n"
+        "def check(text, name):\n"
+        "    return _PLAIN.match(text) or re.sub(f'inline {re.escape(name)}', '', text)\n"
+    )
+    monkeypatch.syspath_prepend(tmp_path)
+    found = patterns_in(import_module("with_patterns"))
+    assert {pattern.compiled.pattern: pattern.methods for pattern in found} == {
+        "plain": {"match"},
+        "nested": set(),
+        "(?<![a-z])(?:wrapped)": set(),
+        "inline a": {"sub"},
+    }

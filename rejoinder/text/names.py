@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from functools import cache, lru_cache
 from importlib import import_module
+from itertools import dropwhile
 
 import regex
 from wordfreq import zipf_frequency
@@ -10,8 +11,8 @@ from wordfreq import zipf_frequency
 _LOCALES = ("en_US", "en_GB", "en_IN", "de_DE", "es_ES", "fr_FR", "id_ID", "pt_BR", "ru_RU")
 # People who go by these usually have two family names: "Sr. Martín López".
 _IBERIAN_TITLES = frozenset(
-    "sr sra srta señor señora señorita senor senora senhor senhora senhorita dra doutor doutora "
-    "doctora profesor profesora professora profa lic licenciado licenciada".split()  # noqa: SIM905
+    """sr sra srta señor señora señorita senor senora senhor senhora senhorita dra doutor doutora
+    doctora profesor profesora professora profa lic licenciado licenciada""".split()  # noqa: SIM905
 )
 _TITLES = _IBERIAN_TITLES | frozenset(
     """mr mrs ms mx miss mister missus master sir madam maam dame lady lord dr doc doctor prof
@@ -59,14 +60,14 @@ def first_name(author: str) -> str | None:
 
 
 def _from_the_first_name(author: str) -> list[str]:
-    """The author's words without titles, or none if the first of them may be a family name."""
+    """The author's words after any titles, or none if the first of them may be a family name."""
     before, _, after = author.partition(",")
     trailing = after.casefold().replace(".", "").replace(",", " ").split()
     if not _TITLES.issuperset(trailing):
         return []  # "Holm, Anna" can't be told from "Priya, Sydney".
     written = [part.strip(".") for part in before.split()]
     titles = _TITLES.intersection([*map(str.casefold, written), *trailing])
-    parts = [part for part in written if part.casefold() not in titles]
+    parts = list(dropwhile(lambda part: part.casefold() in titles, written))
     if not parts or parts[0].casefold() in _TITLES_OR_NAMES or _JOINED_TITLE.match(parts[0]):
         return []
     if titles and not _is_a_full_name(parts, titles):
@@ -79,19 +80,20 @@ def _is_a_full_name(parts: Sequence[str], titles: frozenset[str]) -> bool:
     first, *rest = parts
     if titles & _IBERIAN_TITLES and first.casefold() in _listed("last_names", "es_ES", "pt_BR"):
         return False
-    names = [part for part in rest if len(part) > 2 and _NAME_SHAPE.fullmatch(part)]
-    return first.casefold() in _given_names()[0] and bool(names)
+    others = (part for part in rest if len(part) > 2 and part.casefold() not in titles)
+    return first.casefold() in _given_names()[0] and any(map(_NAME_SHAPE.fullmatch, others))
 
 
 def _is_family_name_first(parts: Sequence[str]) -> bool:
-    """As in "MARTIN Sophie" and "Rossi Maria"."""
+    """As in "MARTIN Sophie" and "Holm Anna", but not "Marie Charlotte"."""
     if len(parts) != 2 or not is_given_name(parts[1]):
         return False
     first, second = parts
-    if first.isupper() and second.istitle():
-        return True
     family = _listed("last_names", *_LOCALES, "it_IT", "sv_SE")
-    return first.casefold() in family and second.casefold() not in family
+    if first.isupper() and second.istitle():
+        return first.casefold() in family or not is_given_name(first)
+    in_that_order = first.casefold() in family and second.casefold() not in family
+    return in_that_order and _frequency(first) < _UNCOMMON < _frequency(second)
 
 
 def is_given_name(word: str) -> bool:

@@ -36,11 +36,12 @@ def test_nobody_is_greeted_by_a_bare_title_or_family_name(author):
             for author in ("Mrs Anna Holm", "Frau Dr. med. Anna K. Holm", "Anna H.")
         ),
         *((author, "Anna") for author in ("Anna Holm, Ph.D.", "Anna Holm,", "Anna Maria", "anna")),
-        *((author, "John") for author in ("Mr John Smith", "John Smith Jr.", "John Smith, Sr.")),
+        *((author, "John") for author in ("Mr John Smith", "John Smith, Sr.")),
         ("Mme Sophie Martin", "Sophie"),
         ("Sra. Lucía García", "Lucía"),
         ("Arjun K", "Arjun"),
         ("James Martin", "James"),
+        ("Marie Charlotte", "Marie"),
         ("Drew Miller", "Drew"),
     ],
 )

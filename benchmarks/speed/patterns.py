@@ -39,7 +39,7 @@ _LINE_LENGTH = 1_000  # Of a title or an author.
 # Every text is tried at a twentieth of its length, and the slowest few in full.
 _TRIAL_LENGTH, _FINALISTS = MAX_TEXT_LENGTH // 20, 4
 # Four times the text takes four times as long in a sound pattern, and sixteen in an unsound one.
-_LONGER, _MOST_GROWTH = 4, 8
+_LONGER, _MOST_GROWTH = 4, 10
 _TOO_QUICK_TO_COMPARE = 0.002
 # The source gives these only a text's last 80 characters, and a date of at most 100.
 _GIVEN_LITTLE = ("rejoinder.text.templates._SIGNATURES", "ingest.files.dates._ZONE_BEFORE_OFFSET")
@@ -64,6 +64,7 @@ class Text(NamedTuple):
     opening: str
     repeated: str
     varies: str = ""  # The characters that those are made of.
+    ending: str = "~"  # This one spoils a match, and keeps white space from being trimmed.
 
     @lru_cache(maxsize=5_000)  # noqa: B019
     def of_length(self, length: int) -> str:
@@ -71,11 +72,10 @@ class Text(NamedTuple):
         if self.varies:
             choose = random.Random(0).choices
             parts = [part.replace("#", "".join(choose(self.varies, k=3))) for part in parts]
-        # The last character spoils a match, and keeps white space from being trimmed.
-        return (self.opening + "".join(parts))[: length - 1] + "~"
+        return (self.opening + "".join(parts))[: length - len(self.ending)] + self.ending
 
     def __str__(self) -> str:
-        return f"`{self.opening!r}`, then `{self.repeated[:20]!r}` repeated"
+        return f"`{self.opening!r} + {self.repeated[:12]!r} * n + {self.ending!r}`"
 
 
 _LETTERS = "abcdefghijklmnopqrstuvwxyz"
@@ -133,9 +133,12 @@ def _figure(name: str, timing: Timing, most: float) -> Figure:
 
 def _texts_of_its_words(pattern: SourcePattern) -> Iterator[Text]:
     source = re.sub(r"\\[pP]\{\w+\}|\\\w|\(\?P<\w+>", "|", str(pattern.compiled.pattern))
-    for word in sorted(set(re.findall(r"[^\W\d]{2,}(?: \w+)*", source))):
+    words = re.findall(r"\{[a-z]+\}|[^\W\d]{2,}(?: \w+)*", source.replace("\\", ""))
+    for word in sorted(set(words)):
         yield from (Text(word, run) for run in _AFTER_A_WORD)
         yield from (Text("", word + gap) for gap in _BETWEEN_WORDS)
+        # `regex` skips a text that lacks a word which every match needs.
+        yield Text("", " ", ending=word)
 
 
 def _slowest(

@@ -29,7 +29,8 @@ _HAVE = r"(?:ve| have| has| had)"
 _STATED_FACT = Phrases(
     # Fixes and releases
     rf"(?:has|have|had|is|was|were|are|been|weve|ive|we|its|should(?: now)? be)"
-    rf"(?: (?:now|since|already|just|been|recently|all|also|finally|successfully)){{0,6}} {_FIXED}\b",
+    rf"(?: (?:now|since|already|just|been|recently|all|also|finally|successfully)){{0,6}}"
+    rf" {_FIXED}\b",
     r"(?:new|latest|newer) (?:version|update|release|build) ~ (?:fix|address|resolv|rolled"
     r"|released)",
     r"(?:released|rolled out|pushed|launched|shipped|submitted|deployed|published)\b",

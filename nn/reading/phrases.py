@@ -17,13 +17,16 @@ _SHORTHANDS = {
 
 class Phrases:
     """Alternative patterns, each starting at a word's start. They are written in lower case and
-    without apostrophes; `~` stands for up to six words of the same sentence."""
+    without apostrophes; `~` stands for up to six words of the same sentence. None may start
+    with a wildcard such as `\\w`."""
 
     def __init__(self, *patterns: str) -> None:
         either = "|".join(patterns)
         for shorthand, meaning in _SHORTHANDS.items():
             either = either.replace(shorthand, meaning)
-        self._pattern = re.compile(rf"(?<![a-z])(?:{either})")
+        # Spares trying every phrase at each space, emoji and character of another script.
+        first = re.escape("".join(sorted(set(either) - {" "})))
+        self._pattern = re.compile(rf"(?<![a-z])(?=[a-z\d{first}])(?:{either})")
 
     def found_in(self, text: str) -> bool:
         return self._pattern.search(_plain(text)) is not None

@@ -25,7 +25,10 @@ _ANYONE = frozenset(
         "utente cliente usuario usuário пользователь"
     )
 )
-_HONORIFIC = r"(?:(?i:mr|mrs|ms|dr|herr|frau|sig|sr|sra|bapak|ibu)\.? )"
+_HONORIFIC = (
+    r"(?:\b(?:Miss|(?i:mr|mrs|ms|mx|dr|prof|herrn?|frau|monsieur|madame|mme|sig|signora?|dott"
+    r"|sr|sra|señora?|senhora?|bapak|ibu))\.? )"
+)
 _GREETED = regex.compile(
     rf"""(?=\S)(?<=^|[.!?]\s+)(?P<greeting>{_GREETING}(?:[ ]there)?)\b(?P<gap>[ ]?,[ ]?|[ ])
     {_HONORIFIC.replace(" ", "[ ]")}?

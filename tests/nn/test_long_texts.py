@@ -64,9 +64,10 @@ def test_the_benchmark_finds_patterns_wherever_they_are_kept(tmp_path, monkeypat
     )
     monkeypatch.syspath_prepend(tmp_path)
     found = patterns_in(import_module("with_patterns"))
-    assert {pattern.compiled.pattern: pattern.methods for pattern in found} == {
+    text = "plain nested wrapped inline a"
+    assert {p.compiled.search(text)[0]: p.methods for p in found} == {
         "plain": {"match"},
         "nested": set(),
-        "(?<![a-z])(?:wrapped)": set(),
+        "wrapped": set(),
         "inline a": {"sub"},
     }

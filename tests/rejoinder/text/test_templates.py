@@ -12,6 +12,9 @@ from rejoinder.text.templates import to_template
     [
         ("Hi Maria, thanks!", "maria lopez", "Hi {name}, thanks!"),
         ("Dear Mr. Tom Baker, thanks!", "Tom Baker", "Dear {name}, thanks!"),
+        ("Thanks, Miss Holm!", "Mrs Holm", "Thanks, {name}!"),
+        ("Merci beaucoup Madame Holm.", "Anna Holm", "Merci beaucoup {name}."),
+        ("Sorry for the problems Anna.", "Anna Holm", "Sorry for the problems {name}."),
         ("Hello zed_99! Thanks.", "zed_99", "Hello {name}! Thanks."),
         ("Hi Oliver, thanks!", "A Google user", "Hi {name}, thanks!"),
         ("Glad it helps, Priya!", "someone else", "Glad it helps, {name}!"),

@@ -110,7 +110,8 @@ def main() -> int:
     texts = list(dict.fromkeys([*_COMMON_TEXTS, *(timing.text for timing in worst.values())]))
     forget = partial(_empty_caches, _caches(modules))
     reviews = _slowest(_as_a_review, texts, forget, finalists=4 * _FINALISTS)
-    in_patterns = (Timing(_in_patterns(text, forget), text) for _, text in reviews)
+    # Both are upper bounds: the profiler's own cost can be more than all the other work.
+    in_patterns = (Timing(min(whole, _in_patterns(text, forget)), text) for whole, text in reviews)
     replies = _slowest(_as_a_past_reply, texts, forget)
     slowest = max(worst, key=worst.__getitem__)
     unsound = [name for name, growth in growths.items() if growth > _MOST_GROWTH]

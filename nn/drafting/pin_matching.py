@@ -52,5 +52,5 @@ def _are_alike(text: str, example: str) -> bool:
 
 @lru_cache(maxsize=10_000)
 def _topic(text: str) -> frozenset[str]:
-    telling = (word for word in words(text) if word not in _ANY_REVIEWS)
+    telling = set(words(text)) - _ANY_REVIEWS
     return frozenset(stem(word)[:_LETTERS] for word in telling)

@@ -23,6 +23,7 @@ from rejoinder.text.templates import possible_names, to_template
 from rejoinder.text.tokens import contact_key, contacts, sentences, words
 
 MAX_REPLY_WORDS = 160
+_MAX_REPLY_LENGTH = 5_970  # No store takes more, so a longer one isn't worth reading.
 
 # A contact is retired once this many more uses were to be expected at its old rate, and none came.
 _MISSED_USES = 12
@@ -41,6 +42,7 @@ def own_words(app: App) -> frozenset[str]:
 
 def curate(answered: Sequence[Review], app: App, policy: AppPolicy) -> list[PastReply]:
     """One app's past replies, oldest first, without those that shouldn't be repeated."""
+    answered = [review for review in answered if len(review.reply or "") <= _MAX_REPLY_LENGTH]
     names = own_words(app)
     templates = [to_template(review.reply or "", review.author, names) for review in answered]
     allowed = {contact_key(c) for c in (*policy.contacts, *contacts(app.description))}
@@ -88,14 +90,15 @@ def _is_repeatable(
 def _without_rating_requests(template: str) -> str:
     """The rest is kept unless the reply opens with the request, or praise would go unanswered."""
     kept: list[str] = []
-    dropping = False
+    dropping, words_kept = False, 0
     for sentence in sentences(template):
         asks = Statement.RATING_REQUEST in statements_in_sentence(sentence)
-        if asks and len(words("".join(kept))) < 4:
+        if asks and words_kept < 4:
             return ""
         dropping = asks or (dropping and _LEANS_BACK.match(sentence) is not None)
         if not dropping:
             kept.append(sentence)
+            words_kept += len(words(sentence))
     return "".join(kept).strip()
 
 

@@ -11,7 +11,7 @@ from datetime import datetime, timedelta
 from ingest.kafka.messages import encode_review
 from rejoinder.connectors.kafka import Publisher
 from rejoinder.connectors.stores import health
-from rejoinder.connectors.stores.client import Page, StoreClient
+from rejoinder.connectors.stores.client import Page, SeenReviews, StoreClient
 from rejoinder.connectors.stores.errors import (
     KeyRejectedError,
     QuotaSpentError,
@@ -38,6 +38,8 @@ class Poll:
     history: int = 0
     complete: bool = True
     """False if the quota ran out. The next poll goes on from there."""
+    repeated: bool = False
+    """True if it stopped at a page that brought nothing new, although more were promised."""
     error: str | None = None
 
 
@@ -62,6 +64,8 @@ def poll(settings: Settings, ledger: Ledger, connection: Connection, *, everythi
     if result.error:
         ledger.connections.mark_problem(connection.app_id, result.error)
         health.watch(ledger, replace(connection, problem=result.error), settings.stores)
+    elif result.repeated:
+        health.report_repeats(ledger, connection.app_id)
     else:
         health.clear_alerts(ledger, connection.app_id)
     return result
@@ -78,17 +82,19 @@ class _Reading:
 
     def run(self, everything: bool) -> None:
         connection, marks = self.connection, self.ledger.connections
-        bookmark = self._read_newest()
+        seen = SeenReviews()
+        bookmark = self._read_newest(seen)
         marks.mark_polled(connection.app_id, connection.seen_at)
         if bookmark and not (everything or connection.bookmark or self._reread_is_due):
             return
-        bookmark = bookmark and (connection.bookmark or bookmark)
+        if bookmark and connection.bookmark:  # It may lead back among the pages just read.
+            bookmark, seen = connection.bookmark, SeenReviews()
         if not everything:
             self.client.session.reserve = _LEFT_FOR_NEW_REVIEWS_AND_REPLIES
         while bookmark:
             marks.mark_page(connection.app_id, bookmark)
             try:
-                bookmark = self._take_page(bookmark).next
+                bookmark = self._take_page(bookmark, seen).next
             except RefusedError:
                 marks.mark_page(connection.app_id, None)  # It has expired: start again next time.
                 raise
@@ -99,14 +105,14 @@ class _Reading:
         last, every = self.connection.reread_at, timedelta(hours=self.settings.stores.reread_hours)
         return last is None or self.connection.seen_at - last >= every
 
-    def _read_newest(self) -> str | None:
+    def _read_newest(self, seen: SeenReviews) -> str | None:
         """Back to the last good poll. Gives the next page, if there is one."""
         connection, marks = self.connection, self.ledger.connections
         horizon = (connection.polled_at or connection.connected_at) - self.client.lag
-        page = self._take_page(None)
+        page = self._take_page(None, seen)
         while page.next and not any(_is_before(review, horizon) for review in page.reviews):
             try:
-                page = self._take_page(page.next)
+                page = self._take_page(page.next, seen)
             except QuotaSpentError:
                 # Starting from the front again might never get further.
                 marks.mark_page(connection.app_id, page.next)
@@ -114,11 +120,15 @@ class _Reading:
                 raise
         return page.next
 
-    def _take_page(self, bookmark: str | None) -> Page:
+    def _take_page(self, bookmark: str | None, seen: SeenReviews) -> Page:
         page = self.client.page(bookmark)
-        if bookmark and page.next == bookmark:
-            raise UnavailableError(f"{self.client.name} gave the same page again.")
+        if not seen.take(page):
+            self.result.repeated = bool(page.next)
+            return Page([], None)
         known = self.ledger.reviews.get_many([review.key for review in page.reviews])
+        self.ledger.deliveries.found_in_store(
+            [shown.key for shown in page.reviews if _has_held_reply(shown, known.get(shown.key))]
+        )
         live: list[Review] = []
         past: list[Review] = []
         for review in page.reviews:
@@ -153,6 +163,12 @@ def _is_before(review: Review, moment: datetime) -> bool:
     """One with no date counts as old, since answering it unasked is the greater harm."""
     written = review.updated_at or review.created_at
     return written is None or written < moment
+
+
+def _has_held_reply(shown: Review, entry: Entry | None) -> bool:
+    """A request that seemed to fail, or was stopped too late, has arrived."""
+    undelivered = entry.undelivered if entry else None
+    return undelivered is not None and shown.reply == undelivered.text
 
 
 def _is_news(shown: Review, entry: Entry | None) -> bool:

@@ -18,6 +18,7 @@ from ingest.poller import poll
 from ops.deploy.services import Postgres
 from rejoinder.ledger import Ledger, State
 from rejoinder.ledger.delivery.connections import Access
+from rejoinder.ledger.schema.stores import store_calls
 from rejoinder.records import Candidate, Choice, ReviewKey, Source, Store
 from rejoinder.settings import Settings
 from rejoinder.telemetry.logs import configure_logging
@@ -27,8 +28,8 @@ from tests.support.stores.stand_in import Listed
 from workers.runtime.one_process import run_stages
 
 _PLAY_APPS = [f"com.example.app{number}" for number in range(8)]
-_APPLE_APPS = ["ios:1001", "ios:1002"]
-_TIMEOUT_SECONDS = 1.5
+_APPLE_APPS = [f"ios:{number}" for number in range(1001, 1005)]
+_TIMEOUT_SECONDS = 1.5  # Beyond the latency.
 _DAY = 86_400
 # Beside the replies, this share of each kind of review must get none.
 _OVERTAKEN_SHARE = 0.02
@@ -40,7 +41,12 @@ def _reply_to(review_id: str) -> str:
 
 
 def _prepare(
-    settings: Settings, ledger: Ledger, play: PlayStandIn, apple: AppStoreStandIn, replies: int
+    settings: Settings,
+    ledger: Ledger,
+    play: PlayStandIn,
+    apple: AppStoreStandIn,
+    replies: int,
+    crowd: int,
 ) -> dict[str, list[Listed]]:
     """Reviews by kind, each with a decided reply that only the store still lacks."""
     stores = dict.fromkeys(_PLAY_APPS, play) | dict.fromkeys(_APPLE_APPS, apple)
@@ -58,6 +64,9 @@ def _prepare(
         ]
         for kind, size in sizes.items()
     }
+    for number in range(crowd):
+        written_at = time.time() - chance.uniform(1, 6) * _DAY
+        play.add(_PLAY_APPS[0], f"crowd-{number:06}", written_at=written_at, reply=COLLEAGUE)
     for app, store in stores.items():
         store.permitted.add(app)
         key = str(store.write_key(settings.home))
@@ -74,6 +83,10 @@ def _prepare(
         drafts = [Candidate(_reply_to(one.review_id), Source.SAVED) for one in lease.reviews]
         ledger.drafting.decide(lease, [Choice((draft,)) for draft in drafts])
     run_stages(settings, ledger, post_only_for=())
+    # That reading was an hour ago.
+    play.refill_quotas()
+    apple.refill_quotas()
+    ledger.database.change(store_calls.delete())
     for review in kinds["answered"]:
         review.reply = COLLEAGUE
     for review in kinds["edited"]:
@@ -117,19 +130,20 @@ def run(options: argparse.Namespace) -> bool:
             stores={
                 "play_url": play.url,
                 "appstore_url": apple.url,
-                "timeout_seconds": _TIMEOUT_SECONDS,
+                "timeout_seconds": options.latency + _TIMEOUT_SECONDS,
                 "poll_seconds": 2,  # How long replies wait after two 401s in a row.
             },
         )
         ledger = stack.enter_context(Ledger(settings))
-        kinds = _prepare(settings, ledger, play, apple, options.replies)
+        kinds = _prepare(settings, ledger, play, apple, options.replies, options.crowd)
+        play.latency = apple.latency = options.latency
 
         workers = DeliveryWorkers(settings, options.workers)
         stack.callback(workers.close)
         faults = Faults(
             options.seed,
             options.faults,
-            _TIMEOUT_SECONDS,
+            settings.stores.timeout_seconds,
             [options.replies * (n + 1) // (options.kills + 1) for n in range(options.kills)],
             [review.id for review in kinds["contested"]],
             workers.kill,
@@ -153,7 +167,7 @@ def run(options: argparse.Namespace) -> bool:
     failures["kills not made"] = options.kills - faults.kills.total()
     overtaken = sum(len(kinds[kind]) for kind in _OVERTAKEN)
     print(f"{options.replies:,} replies, and {overtaken} that must not go out, in {seconds:.0f} s")
-    print(f"{faults.faults.total():,} faults in {faults.requests:,} requests:")
+    print(f"{faults.faults.total():,} faults in {faults.requests:,} requests of {play.latency} s:")
     print("  " + "; ".join(f"{fault}: {count}" for fault, count in sorted(faults.faults.items())))
     print("workers killed: " + ", ".join(f"{faults.kills[m]} {m} a POST" for m in MOMENTS))
     for what, count in failures.items():
@@ -165,6 +179,8 @@ def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks.stores.chaos", description=__doc__)
     parser.add_argument("--replies", type=int, default=2_000)
     parser.add_argument("--faults", type=float, default=0.1, help="the share of requests")
+    parser.add_argument("--latency", type=float, default=0.5, help="seconds, on every request")
+    parser.add_argument("--crowd", type=int, default=2_000, help="one Play app's other reviews")
     parser.add_argument("--kills", type=int, default=18)
     parser.add_argument("--workers", type=int, default=3)
     parser.add_argument("--seed", type=int, default=0)

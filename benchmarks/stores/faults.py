@@ -12,7 +12,7 @@ from tests.support.stores.stand_in import Answer, Fault, Request, Serve, StandIn
 COLLEAGUE = "A colleague wrote this in the console."
 # The store loses the request, saves it after the worker has died, or has saved it.
 MOMENTS = ("before", "during", "after")
-_FOR_ANY = ("500", "503", "429", "401", "dropped")
+_FOR_ANY = ("500", "503", "429", "401", "dropped", "trickled")
 _FOR_A_POST = ("saved, then dropped", "saved, then 500", "saved after the timeout")
 
 
@@ -88,6 +88,8 @@ class Faults:
         return fault
 
     def _inject(self, fault: str, store: StandIn, serve: Serve) -> Answer | None:
+        if fault == "trickled":
+            return serve()._replace(trickles=True)
         if fault == "saved after the timeout":
             time.sleep(self._late_seconds)
         if fault in _FOR_A_POST:

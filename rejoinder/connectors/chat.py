@@ -4,9 +4,8 @@ import html
 import re
 from collections.abc import Sequence
 
-import httpx
-
-from rejoinder.connectors.webhook import WebhookError
+from rejoinder.connectors.http import Http
+from rejoinder.connectors.webhook import post_confirmed
 
 _LISTED = 10
 _LINE_LENGTH = 300
@@ -29,12 +28,8 @@ def alert_message(kind: str, texts: Sequence[str], desk_url: str | None) -> dict
 
 
 def post_to_chat(url: str, message: dict[str, object]) -> None:
-    try:
-        response = httpx.post(url, json=message, timeout=_TIMEOUT_SECONDS)
-    except httpx.HTTPError as error:
-        raise WebhookError(f"The chat didn't answer ({type(error).__name__}).") from None
-    if not response.is_success:
-        raise WebhookError(f"The chat answered {response.status_code}.")
+    with Http(_TIMEOUT_SECONDS) as http:
+        post_confirmed(http, "The chat", url, json=message)
 
 
 def _inert(text: str) -> str:

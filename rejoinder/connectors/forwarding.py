@@ -13,7 +13,7 @@ from pydantic_core import to_json
 from rejoinder.connectors.kafka import Message, Publisher, message_key
 from rejoinder.connectors.webhook import Webhook, WebhookError
 from rejoinder.ledger.schema.states import DeliveryKind
-from rejoinder.ledger.sending import Delivery, Outcome, Postponed, Refused, Renew, Retry, Sent
+from rejoinder.ledger.sending import Busy, Delivery, Outcome, Postponed, Refused, Renew, Retry, Sent
 from rejoinder.settings import KAFKA, WEBHOOK
 from rejoinder.settings.sections import KafkaSettings, WebhookSettings
 
@@ -73,7 +73,7 @@ class WebhookDestination:
         self._webhook = Webhook(settings)
 
     def send(self, deliveries: Sequence[Delivery], renew: Renew) -> Iterator[tuple[int, Outcome]]:
-        """In waves, for one turn, so that a slow receiver leaves time for other destinations."""
+        """In waves, for one turn, so that a process that is asked to stop soon can."""
         turn_ends, next_check = time.monotonic() + _TURN_SECONDS, 0.0
         leased: Collection[int] = ()
         with ThreadPoolExecutor(_REQUESTS_AT_ONCE) as pool:
@@ -87,7 +87,7 @@ class WebhookDestination:
                 if wave and all(isinstance(outcome, Retry) for outcome in outcomes):
                     yield from ((rest.id, Postponed(_REST_SECONDS)) for rest in deliveries[end:])
                     return
-                if time.monotonic() > turn_ends:
+                if time.monotonic() > turn_ends or any(isinstance(one, Busy) for one in outcomes):
                     return
 
     def _post(self, delivery: Delivery) -> Outcome:
@@ -96,6 +96,8 @@ class WebhookDestination:
         except WebhookError as error:
             if error.permanent:
                 return Refused(str(error))
+            if error.seconds:
+                return Busy(str(error), error.seconds, may_have_arrived=True)
             return Retry(str(error), may_have_arrived=True)
         return Sent()
 

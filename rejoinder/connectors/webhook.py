@@ -3,9 +3,9 @@
 import base64
 import hmac
 import time
+from typing import Any
 
-import httpx
-
+from rejoinder.connectors.http import Http, NoAnswerError, retry_after
 from rejoinder.settings.sections import WebhookSettings
 
 # The request itself is at fault, so sending it again would change nothing. A 401, 403 or 404 is
@@ -16,9 +16,12 @@ _REFUSALS = {400, 410, 413, 415, 422}
 class WebhookError(Exception):
     """The receiver didn't confirm. The message never holds the URL, which may be a secret."""
 
-    def __init__(self, message: str, *, permanent: bool = False) -> None:
+    def __init__(
+        self, message: str, *, permanent: bool = False, seconds: float | None = None
+    ) -> None:
         super().__init__(message)
         self.permanent = permanent
+        self.seconds = seconds  # The wait that it asked for.
 
 
 class Webhook:
@@ -26,10 +29,9 @@ class Webhook:
         assert settings.url
         self._url = str(settings.url.get_secret_value())
         self._key = settings.signing_key
-        self._client = httpx.Client(timeout=settings.timeout_seconds)
+        self._http = Http(settings.timeout_seconds)
 
     def post(self, idempotency_key: str, body: bytes) -> None:
-        """Return once the receiver has answered 2xx. A redirect isn't followed."""
         timestamp = str(int(time.time()))
         signed = b".".join([idempotency_key.encode(), timestamp.encode(), body])
         signature = base64.b64encode(hmac.digest(self._key, signed, "sha256")).decode()
@@ -40,15 +42,18 @@ class Webhook:
             "webhook-timestamp": timestamp,
             "webhook-signature": f"v1,{signature}",
         }
-        try:
-            response = self._client.post(self._url, content=body, headers=headers)
-        except httpx.HTTPError as error:
-            raise WebhookError(f"The webhook didn't answer ({type(error).__name__}).") from None
-        if not response.is_success:
-            raise WebhookError(
-                f"The webhook answered {response.status_code}.",
-                permanent=response.status_code in _REFUSALS,
-            )
+        post_confirmed(self._http, "The webhook", self._url, content=body, headers=headers)
 
-    def close(self) -> None:
-        self._client.close()
+
+def post_confirmed(http: Http, receiver: str, url: str, **options: Any) -> None:
+    """Return once the receiver has answered 2xx."""
+    try:
+        response = http.request("POST", url, **options)
+    except NoAnswerError as error:
+        raise WebhookError(f"{receiver} {error}.") from None
+    if not response.is_success:
+        raise WebhookError(
+            f"{receiver} answered {response.status_code}.",
+            permanent=response.status_code in _REFUSALS,
+            seconds=retry_after(response),
+        )

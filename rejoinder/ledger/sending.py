@@ -43,6 +43,11 @@ class Retry:
 
 
 @dataclass(frozen=True)
+class Busy(Retry):
+    """The destination asked for no request for `seconds`, so all its deliveries wait that long."""
+
+
+@dataclass(frozen=True)
 class Postponed:
     """Not tried, as when a quota is spent. It doesn't count as an attempt."""
 
@@ -51,7 +56,7 @@ class Postponed:
 
 @dataclass(frozen=True)
 class Refused:
-    """Trying again wouldn't help. A reply goes to a person, with these words."""
+    """Trying again wouldn't help. A person gets these words, with the review or in an alert."""
 
     error: str
 

@@ -1,6 +1,7 @@
 """The tables of `rejoinder.toml`."""
 
 import base64
+import random
 import re
 from pathlib import Path
 from typing import Annotated, Literal, Self
@@ -37,9 +38,16 @@ class LedgerSettings(Section):
     lease_seconds: PositiveFloat = Field(10, description="How long a silent worker keeps a batch.")
     batch_size: int = Field(512, ge=1, le=5_000, description="The most rows in one lease.")
     draft_attempts: PositiveInt = Field(5, description="Leases on a review before it is held.")
-    delivery_attempts: PositiveInt = Field(20, description="Tries before a reply is held.")
+    delivery_attempts: PositiveInt = Field(
+        210, description="Tries before a delivery is given up. The defaults make that over a day."
+    )
     first_retry_seconds: PositiveFloat = Field(1, description="The wait to retry, which doubles.")
     longest_retry_seconds: PositiveFloat = Field(600, description="The limit of that wait.")
+
+    def backoff(self, attempts: int) -> float:
+        """The seconds to wait after this many tries, spread so that retries don't come together."""
+        doubled = self.first_retry_seconds * 2.0 ** min(attempts - 1, 30)
+        return min(doubled, self.longest_retry_seconds) * random.uniform(0.75, 1)
 
 
 class DraftingSettings(Section):
@@ -135,7 +143,7 @@ class WorkerSettings(Section):
 class WebhookSettings(Section):
     url: Secret[HttpUrl] | None = Field(None, description="Gets each reply and escalation.")
     secret: SecretStr | None = Field(None, description="24 or more bytes, in base64.")
-    timeout_seconds: PositiveFloat = Field(10, description="For a request.")
+    timeout_seconds: PositiveFloat = Field(10, description="For the whole of a request.")
 
     @property
     def signing_key(self) -> bytes:
@@ -163,9 +171,7 @@ class StoreSettings(Section):
     appstore_url: HttpUrl = Field(
         HttpUrl("https://api.appstoreconnect.apple.com"), description="Apple's base URL."
     )
-    timeout_seconds: float = Field(
-        10, gt=0, le=120, description="For each of connecting, sending and waiting."
-    )
+    timeout_seconds: float = Field(10, gt=0, le=120, description="For the whole of a request.")
     poll_seconds: float = Field(300, gt=0, le=86_400, description="Between polls of one app.")
     reread_hours: float = Field(6, gt=0, le=8_760, description="Between reads of every page.")
     stalled_hours: float = Field(
@@ -180,7 +186,7 @@ class StoreSettings(Section):
 
     @property
     def request_seconds(self) -> float:
-        """How long a request may be in flight: connecting, sending and waiting each time out."""
+        """How long a request may be in flight: a store may still save one that has timed out."""
         return 3 * self.timeout_seconds
 
 
@@ -213,6 +219,9 @@ class AlertSettings(Section):
     group_minutes: float = Field(5, ge=0, le=24 * 60, description="Between messages of a kind.")
     backlog_hours: PositiveFloat = Field(
         24, le=24 * 365, description="Alerts if a review is held for longer."
+    )
+    delivery_minutes: PositiveFloat = Field(
+        2, le=24 * 60 * 365, description="Alerts if a delivery keeps failing for longer."
     )
     topic_surges: bool = Field(True, description="Whether a surge alerts and holds replies.")
     undrafted_minutes: PositiveFloat = Field(

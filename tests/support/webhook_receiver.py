@@ -10,6 +10,7 @@ from typing import Any, Self
 from standardwebhooks import Webhook, WebhookVerificationError
 
 from ops.deploy.services import free_port
+from tests.support.trickling import trickle
 
 
 class Receiver(ThreadingHTTPServer):
@@ -21,6 +22,10 @@ class Receiver(ThreadingHTTPServer):
         self.received: list[dict[str, Any]] = []
         self.forged = 0
         self.status_for: Callable[[dict[str, Any]], int] = lambda _body: 204
+        self.answer_headers: dict[str, str] = {}
+        self.answer_body = b""
+        self.trickles = False
+        """Its headers then never end."""
 
     @property
     def settings(self) -> dict[str, str]:
@@ -55,8 +60,14 @@ class _Handler(BaseHTTPRequestHandler):
             self.server.received.append(body)
             status = self.server.status_for(body)
         self.send_response(status)
-        self.send_header("content-length", "0")
+        if self.server.trickles:
+            self.flush_headers()
+            trickle(self.wfile, b"x-slow: " + b"z" * 9_999)
+        length_header = {"content-length": str(len(self.server.answer_body))}
+        for name, value in (length_header | self.server.answer_headers).items():
+            self.send_header(name, value)
         self.end_headers()
+        self.wfile.write(self.server.answer_body)
 
     def log_message(self, *_: object) -> None:
         pass

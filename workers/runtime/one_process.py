@@ -5,6 +5,7 @@ from contextlib import contextmanager
 
 from rejoinder.ledger import Ledger
 from rejoinder.ledger.database import chunks
+from rejoinder.ledger.desk.alert_rules import watch_deliveries
 from rejoinder.records import ReviewKey
 from rejoinder.settings import Settings
 from rejoinder.telemetry.monitor import Health
@@ -40,6 +41,7 @@ def run_stages(
     pipeline = Pipeline(settings, ledger, drafter, destinations, post_only_for, on_drafted)
     with local_loop(pipeline) as loop:
         loop.run_until(None if keys is None else are_settled)
+    watch_deliveries(ledger, settings.alerts)
 
 
 @contextmanager

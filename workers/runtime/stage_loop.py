@@ -11,6 +11,7 @@ from rejoinder.errors import UserError
 from rejoinder.telemetry.monitor import Health
 from workers import Queue
 from workers.stages.pipeline import Stage
+from workers.stages.threads import ThreadForEach
 
 _log = structlog.get_logger()
 # RabbitMQ drops a consumer that keeps a task unacknowledged for long.
@@ -27,19 +28,20 @@ class StageLoop:
         self._stages = {stage: threading.Lock() for stage in stages}  # One batch at a time.
         self._stopping = stopping
         self._health = health
+        self._apart = ThreadForEach(self._work_off)
 
     def run_until(self, is_done: Callable[[], bool] | None = None) -> None:
-        """In order, in this thread. With no `is_done`, until nothing is due."""
+        """Round after round, in order. With no `is_done`, until nothing is due."""
         stages = [stage for stage in self._stages if not stage.only_when_serving]
         with self._finishing():
             while True:
-                batches = 0
-                for stage in stages:
-                    batches += self._take_turn(stage)
-                    stage.finish()
-                if is_done() if is_done else not batches:
+                has_worked = sum(map(self._give_turn, stages)) > 0
+                if has_worked and not (is_done and is_done()):
+                    continue  # The next batch isn't kept waiting for any destination.
+                has_worked |= self._wait_for_threads()
+                if is_done() if is_done else not has_worked:
                     return
-                if not batches:
+                if not has_worked:
                     time.sleep(_WAIT_FOR_OTHERS_SECONDS)
 
     @contextmanager
@@ -64,11 +66,11 @@ class StageLoop:
             self._health.mark_stopping()
 
     def wake(self, queue: Queue) -> bool:
-        """A turn for each of the queue's stages, in this thread. True if time ran out first."""
+        """A turn for each of the queue's stages. True if time ran out first."""
         started = time.monotonic()
         for stage in self._stages:
             if stage.woken_by is queue:
-                self._take_turn(stage)
+                self._give_turn(stage)
         return time.monotonic() - started > _TURN_SECONDS
 
     @contextmanager
@@ -79,8 +81,26 @@ class StageLoop:
             self.stop()
             for thread in filter(threading.Thread.is_alive, threads):
                 thread.join()
-            for stage in self._stages:
-                stage.finish()
+            self._wait_for_threads()
+
+    def _wait_for_threads(self) -> bool:
+        """Whether those of the stages that may hang did any work."""
+        for stage in self._stages:
+            stage.finish()
+        return self._apart.wait()
+
+    def _give_turn(self, stage: Stage) -> int:
+        """As `_take_turn`, but one that may hang is only started, in a thread of its own."""
+        if not stage.may_hang:
+            return self._take_turn(stage)
+        self._apart.start([stage])
+        return 0
+
+    def _work_off(self, stage: Stage) -> int:
+        batches = 0
+        while self._do_batch(stage):
+            batches += 1
+        return batches
 
     def _take_turn(self, stage: Stage) -> int:
         """Work until nothing is due or the turn is over, and say how many batches that was."""

@@ -1,4 +1,4 @@
-"""Acting on the audits, and telling the team's chat what needs a person. Any process may."""
+"""Acting on the audits, raising alerts, and telling the team's chat of them. Any process may."""
 
 from collections.abc import Collection
 from datetime import timedelta
@@ -9,7 +9,7 @@ from rejoinder.connectors.chat import alert_message, post_to_chat
 from rejoinder.connectors.webhook import WebhookError
 from rejoinder.evidence import Status
 from rejoinder.ledger import Ledger
-from rejoinder.ledger.desk.alert_rules import watch_backlog, watch_sensitive_reviews
+from rejoinder.ledger.desk.alert_rules import watch_backlog, watch_deliveries
 from rejoinder.ledger.trust.terms import AppTrust
 from rejoinder.settings import Settings
 from workers.models.publishing import Models
@@ -19,7 +19,7 @@ _ALERT = "posting_suspended"
 
 
 def check_alerts(settings: Settings, ledger: Ledger) -> None:
-    """Raise and clear alerts, and send those that are due. Not for a thread that drafts."""
+    """Raise and clear the alerts that come with the passing of time."""
     chosen = settings.alerts
     ledger.surges.clear_alerts()
     watch_backlog(
@@ -27,16 +27,21 @@ def check_alerts(settings: Settings, ledger: Ledger) -> None:
         held_for=timedelta(hours=chosen.backlog_hours),
         undrafted_for=timedelta(minutes=chosen.undrafted_minutes),
     )
+    watch_deliveries(ledger, chosen)
+
+
+def send_alerts(settings: Settings, ledger: Ledger) -> None:
+    """Those that are due, if there is a chat."""
+    chosen = settings.alerts
     if chosen.webhook_url is None:
         return
-    watch_sensitive_reviews(ledger)
     while turn := ledger.alerts.take_turn():
         message = alert_message(turn.kind, [a.text for a in turn.alerts], settings.access.base_url)
         try:
             post_to_chat(str(chosen.webhook_url.get_secret_value()), message)
         except WebhookError as error:
             _log.warning("alert_not_sent", kind=turn.kind, error=str(error))
-            ledger.alerts.failed(turn)
+            ledger.alerts.failed(turn, error.seconds or 0)
             return
         ledger.alerts.sent(turn, quiet=timedelta(minutes=chosen.group_minutes))
         _log.info("alert_sent", kind=turn.kind, alerts=len(turn.alerts))

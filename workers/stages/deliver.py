@@ -2,7 +2,7 @@
 
 import logging
 import time
-from functools import partial
+from collections.abc import Collection
 
 import structlog
 
@@ -37,15 +37,23 @@ def deliver_batch(
     *,
     log_level: int = logging.DEBUG,
 ) -> int:
-    """Send one batch, and say how many deliveries got an outcome; 0 if none was due."""
+    """Send one batch, and say how many were sent or refused: 0 if it is idle or out of reach."""
     started = time.monotonic()
     lease = ledger.deliveries.lease(
         destination.name, limit, request_seconds=destination.request_seconds
     )
     if lease is None:
         return 0
-    renew = partial(ledger.deliveries.renew, lease)
     outcomes: dict[int, Outcome] = {}
+    recorded: set[int] = set()
+
+    def renew() -> Collection[int]:
+        # A store's batch takes minutes, and what is public mustn't pass for unsent meanwhile.
+        if fresh := {id_: one for id_, one in outcomes.copy().items() if id_ not in recorded}:
+            ledger.deliveries.record(lease, fresh)
+            recorded.update(fresh)
+        return ledger.deliveries.renew(lease)
+
     try:
         with renewing(renew, ledger.settings.lease_seconds):
             # One by one, so that a failure half-way keeps the outcomes before it.
@@ -62,7 +70,7 @@ def deliver_batch(
     metrics.record_batch("deliver", len(lease.deliveries), time.monotonic() - started)
     for delivery in lease.deliveries:
         _record(delivery, destination.name, outcomes.get(delivery.id), log_level)
-    return len(outcomes)
+    return sum(isinstance(outcome, Sent | Refused) for outcome in outcomes.values())
 
 
 def _record(delivery: Delivery, destination: str, outcome: Outcome | None, log_level: int) -> None:

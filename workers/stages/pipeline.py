@@ -7,11 +7,12 @@ from dataclasses import dataclass, field
 from functools import partial
 
 from rejoinder.ledger import Ledger
+from rejoinder.ledger.desk.alert_rules import watch_sensitive_reviews
 from rejoinder.ledger.sending import Destination
 from rejoinder.settings import Settings
 from workers import Queue
 from workers.models.live_drafter import LiveDrafter
-from workers.stages.alert import check_alerts, check_trust
+from workers.stages.alert import check_alerts, check_trust, send_alerts
 from workers.stages.deliver import deliver_batch
 from workers.stages.draft import draft_batch
 from workers.stages.stores import Polling, Posting
@@ -19,6 +20,7 @@ from workers.stages.surges import SurgeWatch
 from workers.stages.sweep import sweep
 
 _ALERT_SECONDS = 5
+_URGENT_SECONDS = 0.5
 
 
 @dataclass(frozen=True)
@@ -28,6 +30,7 @@ class Stage:
     woken_by: Queue | None = None
     idle_seconds: float | None = None  # In place of the loop's.
     only_when_serving: bool = False  # A command that ends leaves it out.
+    may_hang: bool = False  # It waits for a destination, so it never shares a thread.
     finish: Callable[[], object] = lambda: None  # Waits for any threads that `work` started.
 
 
@@ -54,14 +57,18 @@ class Pipeline:
             yield Stage("draft", partial(self._draft, self.drafter, watch), Queue.DRAFT)
         for destination in self.destinations:
             deliver = partial(deliver_batch, ledger, destination, log_level=self.log_level)
-            yield Stage(f"deliver to {destination.name}", deliver, Queue.DELIVER)
+            yield Stage(f"deliver to {destination.name}", deliver, Queue.DELIVER, may_hang=True)
         if self.destinations:
             post = Posting(settings, ledger, self.stopping, self.post_only_for, self.log_level)
             yield Stage("post", post.start_what_is_due, None, seconds, finish=post.threads.wait)
             poll = Polling(settings, ledger, self.on_polled)
             yield Stage("poll", poll.start_what_is_due, None, seconds, only_when_serving=True)
+        sensitive = partial(watch_sensitive_reviews, ledger)
+        yield Stage("sensitive reviews", sensitive, idle_seconds=_URGENT_SECONDS)
         alert = partial(check_alerts, settings, ledger)
         yield Stage("alert", alert, idle_seconds=_ALERT_SECONDS, only_when_serving=True)
+        chat = partial(send_alerts, settings, ledger)
+        yield Stage("chat", chat, idle_seconds=_URGENT_SECONDS, only_when_serving=True)
 
     def _draft(self, drafter: LiveDrafter, watch: SurgeWatch | None) -> int:
         if drafted := draft_batch(self.ledger, drafter, watch=watch, log_level=self.log_level):

@@ -7,7 +7,7 @@ store delays drafting. What is due, and every wait, is in the ledger.
 import logging
 import threading
 import time
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection
 from datetime import timedelta
 from functools import partial
 
@@ -17,9 +17,11 @@ from rejoinder.errors import UserError
 from rejoinder.ledger import Ledger
 from rejoinder.settings import Settings
 from workers.stages.deliver import deliver_batch
+from workers.stages.threads import ThreadForEach
 
 _log = structlog.get_logger()
-_BATCH = 200
+_BATCH = 100
+_BATCH_CHECKED_BY_PAGES = 500  # Each batch turns the pages from the first.
 _WATCH_SECONDS = 60
 # Checks leave polling a share of the reads. A batch starts only with enough for several pages,
 # or it would use each read as it came free, on a single review.
@@ -50,6 +52,7 @@ def post_for_app(
         with open_client(connection.access, settings, ledger.quotas) as client:
             client.session.reserve = _LEFT_FOR_POLLING
             destination = StoreDestination(settings, ledger, connection.access, client, stopping)
+            batch = _BATCH if client.checked_together == 1 else _BATCH_CHECKED_BY_PAGES
             more = True
             while not stopping.is_set():
                 waits = (
@@ -60,7 +63,9 @@ def post_for_app(
                     ledger.store_replies.defer(app_id, until)
                 if until or not more:
                     return
-                more = deliver_batch(ledger, destination, _BATCH, log_level=log_level) > 0
+                # A batch goes in the pages' order, so it holds only what the quota has room for.
+                limit = max(min(batch, ledger.quotas.left(client.writes)), 1)
+                more = deliver_batch(ledger, destination, limit, log_level=log_level) > 0
                 if destination.key_problem:
                     raise destination.key_problem
     except KeyRejectedError as error:
@@ -70,29 +75,13 @@ def post_for_app(
         ledger.store_replies.defer(app_id, connection.seen_at + wait)
 
 
-class _ThreadForEachApp:
-    def __init__(self, job: Callable[[str], None]) -> None:
-        self._job = job
-        self._threads: dict[str, threading.Thread] = {}
-
-    def start(self, app_ids: Iterable[str]) -> None:
-        for app_id in app_ids:
-            if app_id not in self._threads or not self._threads[app_id].is_alive():
-                thread = threading.Thread(target=self._run, args=[app_id], daemon=True)
-                thread.start()
-                self._threads[app_id] = thread
-
-    def wait(self) -> None:
-        for thread in self._threads.values():
-            thread.join()
-
-    def _run(self, app_id: str) -> None:
-        try:
-            self._job(app_id)
-        except UserError as error:
-            _log.warning("store_work_failed", app_id=app_id, error=str(error))
-        except Exception:
-            _log.exception("store_work_failed", app_id=app_id)
+def _logging_failures(job: Callable[[str], None], app_id: str) -> None:
+    try:
+        job(app_id)
+    except UserError as error:
+        _log.warning("store_work_failed", app_id=app_id, error=str(error))
+    except Exception:
+        _log.exception("store_work_failed", app_id=app_id)
 
 
 class Posting:
@@ -108,9 +97,8 @@ class Posting:
     ) -> None:
         self._ledger = ledger
         self._only = only
-        self.threads = _ThreadForEachApp(
-            partial(post_for_app, settings, ledger, stopping=stopping, log_level=log_level)
-        )
+        post = partial(post_for_app, settings, ledger, stopping=stopping, log_level=log_level)
+        self.threads = ThreadForEach[str](partial(_logging_failures, post))
 
     def start_what_is_due(self) -> None:
         due = self._ledger.store_replies.apps_with_some_due()
@@ -124,7 +112,7 @@ class Polling:
         self._settings = settings
         self._ledger = ledger
         self._wake = wake
-        self._threads = _ThreadForEachApp(self._poll)
+        self._threads = ThreadForEach[str](partial(_logging_failures, self._poll))
         # Not at once, when a poll is about to end a stall that was only downtime.
         self._watch_at = time.monotonic() + _WATCH_SECONDS
 

@@ -103,6 +103,8 @@ def _chosen(ledger: "Ledger", names: list[str] | None) -> list["Connection"]:
 
 def _tell(result: "Poll") -> None:
     rest = "" if result.complete else " The quota ran out; the next sync goes on from there."
+    if result.repeated:
+        rest = " The store's pages began to repeat, so older reviews may be unread."
     say(
         f"{result.app_id}: read {counted(result.read, 'review')}; {result.to_answer:,} to answer, "
         f"{result.history:,} new in history.{rest}"
@@ -150,7 +152,7 @@ def _dry_run(settings: Settings, ledger: "Ledger", connection: "Connection", as_
     replies: list[tuple[OutgoingReply, Collection[str]]] = [(waiting[n], ours[n]) for n in waiting]
     replies += [(outgoing, ()) for outgoing in _automatic_replies(settings, ledger, app_id)]
     with open_client(connection.access, settings, ledger.quotas) as client:
-        found = list(dry_run(client, connection.access.store, settings.policy(app_id), replies))
+        found = list(dry_run(settings, ledger, connection.access, client, replies))
     if as_json:
         for (review, text, origin), action, problem in found:
             about = {**review.key._asdict(), "reply": text, "origin": origin}

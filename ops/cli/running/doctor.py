@@ -97,6 +97,16 @@ def _ledger(settings: Settings) -> Iterator[Finding]:
         yield Finding("delivery", Status.TO_DO, detail)
 
 
+def _alerts(settings: Settings) -> Iterator[Finding]:
+    from rejoinder.ledger import Ledger, LedgerUnavailableError
+    from rejoinder.ledger.desk.alert_rules import CHAT, DELIVERY, lasting_conditions
+
+    with suppress(LedgerUnavailableError), Ledger(settings) as ledger:
+        for alert in lasting_conditions(ledger, settings.alerts):
+            verdict = Status.BROKEN if alert.kind in (DELIVERY, CHAT) else Status.TO_DO
+            yield Finding("alerts", verdict, alert.text)
+
+
 def _model(settings: Settings) -> Iterator[Finding]:
     from rejoinder.ledger import Ledger
     from workers.models.publishing import Models
@@ -185,6 +195,7 @@ def _stores(settings: Settings) -> Iterator[Finding]:
 _CHECKS = {
     "home": _home,
     "ledger": _ledger,
+    "alerts": _alerts,
     "model": _model,
     "training": _training,
     "kafka": _kafka,

@@ -5,7 +5,7 @@ import typer
 from ops.actions.wording import counted
 from ops.cli.home import open_ledger
 from ops.cli.options import AsJson, Home
-from ops.cli.output import print_json, print_table, say
+from ops.cli.output import one_line, print_json, print_table, say
 from rejoinder.errors import UserError
 from rejoinder.model_folders import read_manifest
 
@@ -14,7 +14,8 @@ commands = typer.Typer()
 
 @commands.command()
 def status(as_json: AsJson = False, home: Home = None) -> None:
-    """Count the reviews in each state, and name the model in use."""
+    """Count the reviews in each state, name the model in use, and show the alerts."""
+    from rejoinder.ledger.desk.alert_rules import lasting_conditions
     from workers.models.publishing import Models
     from workers.models.schedule import training_advice
 
@@ -22,6 +23,7 @@ def status(as_json: AsJson = False, home: Home = None) -> None:
         states = ledger.reviews.counts()
         replies_of = ledger.history.counts()
         undelivered = ledger.deliveries.backlog()
+        alerts = lasting_conditions(ledger, settings.alerts)
         rejected = ledger.rejects.count()
         dead_letters = ledger.dead_letters.count()
         advice = training_advice(settings, ledger)
@@ -41,6 +43,7 @@ def status(as_json: AsJson = False, home: Home = None) -> None:
                 "pairs": sum(replies_of.values()),
                 "worth_training": advice.is_worth_it,
                 "undelivered": undelivered,
+                "alerts": [alert._asdict() for alert in alerts],
                 "rejected": rejected,
                 "dead_letters": dead_letters,
             }
@@ -60,6 +63,8 @@ def status(as_json: AsJson = False, home: Home = None) -> None:
     say(f"Training {advice.text}", "yellow" if advice.is_worth_it else "")
     for destination, count in undelivered.items():
         say(f"Waiting  {counted(count, 'delivery', 'deliveries')} to {destination}", "yellow")
+    for alert in alerts:
+        say(f"Alert    {one_line(alert.text)}", "red")
     if rejected:
         say(f"Rejected {counted(rejected, 'row')}; see `rejoinder rejected`", "yellow")
     if dead_letters:

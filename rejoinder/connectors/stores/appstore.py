@@ -1,13 +1,11 @@
 """App Store Connect's customer reviews. It lists them all, but gives no time for an edit."""
 
-from collections.abc import Collection, Iterator
 from datetime import timedelta
 from http import HTTPStatus
 from typing import Any
 from urllib.parse import quote, urlsplit
 
-import httpx
-
+from rejoinder.connectors.http import Http
 from rejoinder.connectors.stores.client import Page, readable
 from rejoinder.connectors.stores.errors import KeyRejectedError, RefusedError
 from rejoinder.connectors.stores.session import Session, understanding
@@ -22,6 +20,7 @@ _FIRST_PAGE = "include=response&sort=-createdDate&limit=200"
 class AppStore:
     name = "The App Store"
     lag = timedelta(days=3)
+    checked_together = 1  # The quota allows a read for each reply, which leaves the shortest race.
 
     def __init__(
         self,
@@ -29,7 +28,7 @@ class AppStore:
         key_id: str,
         tokens: AppleTokens,
         settings: StoreSettings,
-        http: httpx.Client,
+        http: Http,
         quotas: Quotas,
     ) -> None:
         self.session = Session(self.name, http, tokens, quotas)
@@ -67,10 +66,6 @@ class AppStore:
         body = self.session.get(url, self.reads, {"include": "response"})
         with understanding(self.name):
             return self._read(body["data"], _responses(body))
-
-    def survey(self, review_ids: Collection[str]) -> Iterator[Review]:
-        """None: the quota allows a read just before each reply, which leaves the shortest race."""
-        return iter(())
 
     def reply(self, review_id: str, text: str) -> None:
         response = {

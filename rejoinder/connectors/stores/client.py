@@ -1,6 +1,6 @@
 """What both stores offer for one app."""
 
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from datetime import timedelta
 from typing import Any, Protocol
@@ -21,6 +21,19 @@ class Page:
     next: str | None
 
 
+class SeenReviews:
+    """Tells when a store's pages have begun to repeat, which their bookmarks may not show."""
+
+    def __init__(self) -> None:
+        self._ids: set[str | None] = set()
+
+    def take(self, page: Page) -> bool:
+        """Whether the page brings anything new. One empty page is let pass."""
+        before = len(self._ids)
+        self._ids.update([review.review_id for review in page.reviews] or [None])
+        return len(self._ids) > before
+
+
 class StoreClient(Protocol):
     name: str
     session: Session
@@ -28,15 +41,14 @@ class StoreClient(Protocol):
     writes: Quota
     lag: timedelta
     """How long after its date a review may first be listed."""
+    checked_together: int
+    """The reviews of a page, if pages may serve for the checks before posting; or else 1."""
 
     def page(self, bookmark: str | None = None) -> Page:
         """Reviews with their replies, newest first."""
 
     def review(self, review_id: str) -> Review:
         """As it stands now, with its reply."""
-
-    def survey(self, review_ids: Collection[str]) -> Iterator[Review]:
-        """Those of these reviews that are cheaper to read together than one by one."""
 
     def reply(self, review_id: str, text: str) -> None:
         """This replaces any reply that is there."""

@@ -11,6 +11,7 @@ from rejoinder.settings.sections import StoreSettings
 _KEY_ALERT = "store_key_rejected"
 _STALL_ALERT = "stalled_sync"
 _GAP_ALERT = "missed_reviews"
+_REPEAT_ALERT = "repeated_pages"
 _NOTICE = timedelta(days=1.5)
 
 
@@ -50,6 +51,14 @@ def report_key(ledger: Ledger, app_id: str, problem: str) -> None:
     ledger.alerts.raise_(_KEY_ALERT, app_id, f"{app_id}: {problem}")
 
 
-def clear_alerts(ledger: Ledger, app_id: str) -> None:
+def report_repeats(ledger: Ledger, app_id: str) -> None:
+    """After a poll that was otherwise good."""
     for kind in (_KEY_ALERT, _STALL_ALERT, _GAP_ALERT):
+        ledger.alerts.clear(kind, app_id)
+    text = f"The store's pages of {app_id} began to repeat, so older reviews may be unread."
+    ledger.alerts.raise_(_REPEAT_ALERT, app_id, text)
+
+
+def clear_alerts(ledger: Ledger, app_id: str) -> None:
+    for kind in (_KEY_ALERT, _STALL_ALERT, _GAP_ALERT, _REPEAT_ALERT):
         ledger.alerts.clear(kind, app_id)

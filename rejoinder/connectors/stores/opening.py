@@ -2,10 +2,8 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import cache
 
-import httpx
-
+from rejoinder.connectors.http import Http
 from rejoinder.connectors.stores.appstore import AppStore
 from rejoinder.connectors.stores.client import StoreClient
 from rejoinder.connectors.stores.play import Play
@@ -15,14 +13,12 @@ from rejoinder.ledger.delivery.quotas import Quotas
 from rejoinder.records import Store
 from rejoinder.settings import Settings
 
-_tls_context = cache(httpx.create_ssl_context)
-
 
 @contextmanager
 def open_client(access: Access, settings: Settings, quotas: Quotas) -> Iterator[StoreClient]:
     """The key is read each time, so a file that is replaced takes effect without a restart."""
     key_file = settings.home / access.key_file
-    with httpx.Client(timeout=settings.stores.timeout_seconds, verify=_tls_context()) as http:
+    with Http(settings.stores.timeout_seconds) as http:
         if access.store is Store.PLAY:
             yield Play(access.app_id, key_file, settings.stores, http, quotas)
         else:

@@ -1,14 +1,12 @@
 """Google Play's reviews API. It lists what was written or edited in the last week."""
 
-from collections.abc import Collection, Iterator
 from datetime import UTC, datetime, timedelta
 from http import HTTPStatus
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
-import httpx
-
+from rejoinder.connectors.http import Http
 from rejoinder.connectors.stores.client import Page, readable
 from rejoinder.connectors.stores.errors import KeyRejectedError, RefusedError
 from rejoinder.connectors.stores.session import Session, understanding
@@ -18,18 +16,20 @@ from rejoinder.records import Review, Store
 from rejoinder.settings.sections import StoreSettings
 
 LISTED_FOR = timedelta(days=7)
+_PAGE_SIZE = 100
 
 
 class Play:
     name = "Google Play"
     lag = timedelta(hours=1)
+    checked_together = _PAGE_SIZE
 
     def __init__(
         self,
         app_id: str,
         key_file: Path,
         settings: StoreSettings,
-        http: httpx.Client,
+        http: Http,
         quotas: Quotas,
     ) -> None:
         tokens = GoogleTokens(key_file, http)
@@ -44,7 +44,7 @@ class Play:
         self._url = f"{base}/androidpublisher/v3/applications/{quote(app_id, safe='')}/reviews"
 
     def page(self, bookmark: str | None = None) -> Page:
-        query = {"maxResults": "100"} | ({"token": bookmark} if bookmark else {})
+        query = {"maxResults": str(_PAGE_SIZE)} | ({"token": bookmark} if bookmark else {})
         try:
             body = self.session.get(self._url, self.reads, query)
         except RefusedError as error:
@@ -66,17 +66,6 @@ class Play:
         body = self.session.get(f"{self._url}/{quote(review_id, safe='')}", self.reads)
         with understanding(self.name):
             return self._read(body)
-
-    def survey(self, review_ids: Collection[str]) -> Iterator[Review]:
-        """Reads are scarce. It turns pages until reading the rest one by one would cost as much."""
-        missing, bookmark, pages = set(review_ids), None, 0
-        while (pages := pages + 1) < len(missing):
-            page = self.page(bookmark)
-            found = [review for review in page.reviews if review.review_id in missing]
-            missing.difference_update(review.review_id for review in found)
-            yield from found
-            if not (bookmark := page.next):
-                return
 
     def reply(self, review_id: str, text: str) -> None:
         url = f"{self._url}/{quote(review_id, safe='')}:reply"

@@ -8,11 +8,10 @@ another until its deadline has passed and the review has been read again.
 import threading
 from collections.abc import Collection, Iterator, Sequence
 from http import HTTPStatus
-from time import monotonic
 from typing import NamedTuple
 
 from rejoinder.connectors.stores.check import Action, action_for, objection
-from rejoinder.connectors.stores.client import StoreClient
+from rejoinder.connectors.stores.client import Page, StoreClient
 from rejoinder.connectors.stores.errors import (
     KeyRejectedError,
     QuotaSpentError,
@@ -22,26 +21,22 @@ from rejoinder.connectors.stores.errors import (
     UnavailableError,
 )
 from rejoinder.connectors.stores.session import PAUSE_SECONDS
+from rejoinder.connectors.stores.survey import StoreCopy, survey
 from rejoinder.ledger import Ledger
 from rejoinder.ledger.delivery.connections import Access
 from rejoinder.ledger.delivery.store_replies import OutgoingReply, store_destination
 from rejoinder.ledger.sending import Delivery, Outcome, Postponed, Refused, Renew, Retry, Sent
-from rejoinder.records import Review, Store
+from rejoinder.records import Store
 from rejoinder.settings import Settings
-from rejoinder.settings.policy import AppPolicy
 
 _FAILURES_IN_A_ROW = 3
-_LONGEST_THROTTLE_SECONDS = 3 * 3_600
+# Waiting this long costs less than a new batch, which would turn the same pages again.
+_SHORT_WAIT_SECONDS = 10
 _OVERTAKEN = {
     Action.ANSWERED: "The store shows another reply to this review, which was left as it is.",
     Action.EDITED: "The store shows other words or stars than this reply was written for.",
 }
 REFUSED = "refused"
-
-
-class _StoreCopy(NamedTuple):
-    review: Review
-    good_until: float
 
 
 class StoreDestination:
@@ -63,41 +58,27 @@ class StoreDestination:
         self._stopping = stopping
 
     def send(self, deliveries: Sequence[Delivery], renew: Renew) -> Iterator[tuple[int, Outcome]]:
-        waits = self._ledger.store_replies.behind_another([one.id for one in deliveries])
-        yield from ((id_, Postponed(seconds)) for id_, seconds in waits.items())
+        waiting = {delivery.review.review_id: delivery for delivery in deliveries}
         try:
-            yield from self._send([one for one in deliveries if one.id not in waits], renew)
-        except KeyRejectedError as error:
-            self.key_problem = error  # No fault of the replies: they go back as untried.
-
-    def _send(self, deliveries: Sequence[Delivery], renew: Renew) -> Iterator[tuple[int, Outcome]]:
-        copies: dict[str, _StoreCopy] = {}
-        try:
-            for shown in self._client.survey([one.review.review_id for one in deliveries]):
-                copies[shown.review_id] = self._copy(shown)
+            yield from self._send(waiting, renew)
         except QuotaSpentError:
-            pass  # Those that were seen can still go.
-        except (UnavailableError, RefusedError) as error:
-            unseen = [one for one in deliveries if one.review.review_id not in copies]
-            yield from ((one.id, Retry(str(error))) for one in unseen)
-            deliveries = [one for one in deliveries if one.review.review_id in copies]
+            pass  # No fault of the replies: they go back as untried.
+        except KeyRejectedError as error:
+            self.key_problem = error  # Nor is this.
+        except UnavailableError as error:  # From a page.
+            yield from ((one.id, self._after(error, one)) for one in waiting.values())
 
-        ours = self._ledger.store_replies.ours([delivery.id for delivery in deliveries])
+    def _send(self, waiting: dict[str, Delivery], renew: Renew) -> Iterator[tuple[int, Outcome]]:
+        """Takes each out of `waiting` as it is tried."""
+        ours = self._ledger.store_replies.ours([delivery.id for delivery in waiting.values()])
         failures = 0
-        for position, delivery in enumerate(deliveries):
+        for review_id, copy in self._in_turn(waiting):
+            self._sit_out_a_short_wait()
             if self._stopping.is_set():
                 return
-            copy = copies.get(delivery.review.review_id)
-            if copy and monotonic() > copy.good_until:
-                if position:
-                    return  # The next batch surveys the rest afresh.
-                copy = None
+            delivery = waiting.pop(review_id)
             try:
                 outcome = self._deliver(delivery, copy, ours[delivery.id], renew)
-            except QuotaSpentError:
-                if self._ledger.quotas.spent_until(self._client.writes):
-                    return
-                continue
             except (UnavailableError, RefusedError) as error:
                 outcome = self._after(error, delivery)
             if outcome:
@@ -105,11 +86,37 @@ class StoreDestination:
             failures = failures + 1 if isinstance(outcome, Retry) else 0
             if failures == _FAILURES_IN_A_ROW:
                 rest = Postponed(10 * self._settings.ledger.first_retry_seconds)
-                yield from ((other.id, rest) for other in deliveries[position + 1 :])
+                yield from ((other.id, rest) for other in waiting.values())
                 return
 
+    def _in_turn(self, waiting: dict[str, Delivery]) -> Iterator[tuple[str, StoreCopy | None]]:
+        """First those that list pages show, each with its copy, and then the rest."""
+        pages = _expected_pages(self._ledger, self._client, self._access.app_id, list(waiting))
+        for copy in survey(self._page, pages, self._settings.stores.check_seconds):
+            yield copy.review.review_id, copy
+        yield from ((review_id, None) for review_id in list(waiting))
+
+    def _page(self, bookmark: str | None) -> Page:
+        """Bad luck with one page shouldn't waste the reads that led to it."""
+        for _ in range(_FAILURES_IN_A_ROW - 1):
+            if self._stopping.is_set():
+                return Page([], None)
+            self._sit_out_a_short_wait()
+            try:
+                return self._client.page(bookmark)
+            except UnavailableError:
+                if self._ledger.quotas.wait(self._client.reads) > _SHORT_WAIT_SECONDS:
+                    raise
+        self._sit_out_a_short_wait()
+        return self._client.page(bookmark)
+
+    def _sit_out_a_short_wait(self) -> None:
+        seconds = max(map(self._ledger.quotas.wait, {self._client.reads, self._client.writes}))
+        if seconds <= _SHORT_WAIT_SECONDS:
+            self._stopping.wait(seconds)
+
     def _deliver(
-        self, delivery: Delivery, copy: _StoreCopy | None, ours: Collection[str], renew: Renew
+        self, delivery: Delivery, copy: StoreCopy | None, ours: Collection[str], renew: Renew
     ) -> Outcome | None:
         assert delivery.text
         assert delivery.origin
@@ -117,39 +124,35 @@ class StoreDestination:
         app_id, review_id = delivery.review.key
         if problem := objection(outgoing, self._access.store, self._settings.policy(app_id)):
             return Refused(problem)
-        shown, good_until = copy or self._copy(self._client.review(review_id))
-        action = action_for(outgoing, shown, ours)
+        if not (copy and copy.is_fresh):
+            shown = self._client.review(review_id)
+            copy = StoreCopy.just_read(shown, self._settings.stores.check_seconds)
+        action = action_for(outgoing, copy.review, ours)
         if action is Action.ALREADY_THERE:
             return Sent()
         if action in _OVERTAKEN:
             # This closes or redrafts the review and cancels the delivery. The refusal counts only
             # where the ledger took the store's copy for an old one.
-            self._ledger.intake.receive([shown])
+            self._ledger.intake.receive([copy.review])
             return Refused(_OVERTAKEN[action])
         connection = self._ledger.connections.get(app_id)
         if not (connection and connection.posting and delivery.id in renew()):
             return None
-        if monotonic() > good_until:  # Waiting for the ledger may have taken long.
+        if not copy.is_fresh:  # Waiting for the ledger may have taken long.
             return None
         self._client.reply(review_id, delivery.text)
         return Sent()
 
-    def _copy(self, shown: Review) -> _StoreCopy:
-        return _StoreCopy(shown, monotonic() + self._settings.stores.check_seconds)
-
     def _after(self, error: UnavailableError | RefusedError, delivery: Delivery) -> Outcome:
         if isinstance(error, RefusedError):
             return Refused(explained(error, self._access.store))
+        # Never less than the backoff, or short waits would use up the attempts in minutes.
+        waits = [self._settings.ledger.backoff(delivery.attempt), error.seconds or 0]
         if error.may_have_arrived:
-            longest = self._settings.ledger.longest_retry_seconds
-            backoff = min(self.request_seconds * delivery.attempt, longest)
-            seconds = max(self.request_seconds, backoff, error.seconds or 0)
-            return Retry(str(error), seconds, may_have_arrived=True)
+            waits.append(self.request_seconds)
         if isinstance(error, ThrottledError) and error.seconds is None:
-            # Another program may have spent the day's quota, so the attempts must outlast a day.
-            seconds = min(PAUSE_SECONDS * 2 ** (delivery.attempt - 1), _LONGEST_THROTTLE_SECONDS)
-            return Retry(str(error), seconds)
-        return Retry(str(error), error.seconds)
+            waits.append(PAUSE_SECONDS)
+        return Retry(str(error), max(waits), error.may_have_arrived)
 
 
 class SwitchedOff:
@@ -163,6 +166,17 @@ class SwitchedOff:
     def send(self, deliveries: Sequence[Delivery], renew: Renew) -> Iterator[tuple[int, Outcome]]:
         refusal = Refused("Posting to the store was switched off. Switch it on and approve again.")
         return ((delivery.id, refusal) for delivery in deliveries)
+
+
+def _expected_pages(
+    ledger: Ledger, client: StoreClient, app_id: str, review_ids: Sequence[str]
+) -> dict[str, int]:
+    """For `survey`. One that is further back than a page for each of them is left out."""
+    if (size := client.checked_together) == 1:
+        return {}
+    listed = ledger.store_replies.newest_reviews(app_id, size * len(review_ids))
+    pages = {review_id: place // size + 1 for place, review_id in enumerate(listed)}
+    return {review_id: pages[review_id] for review_id in review_ids if review_id in pages}
 
 
 def explained(error: StoreError, store: Store) -> str:
@@ -184,14 +198,18 @@ class Planned(NamedTuple):
 
 
 def dry_run(
+    settings: Settings,
+    ledger: Ledger,
+    access: Access,
     client: StoreClient,
-    store: Store,
-    policy: AppPolicy,
     replies: Sequence[tuple[OutgoingReply, Collection[str]]],
 ) -> Iterator[Planned]:
     """Each proposal comes with the replies that were approved here for its review."""
     wanted = [outgoing.review.review_id for outgoing, _ in replies]
-    surveyed = {review.review_id: review for review in client.survey(wanted)}
+    store, policy = access.store, settings.policy(access.app_id)
+    pages = _expected_pages(ledger, client, access.app_id, wanted)
+    copies = survey(client.page, pages, settings.stores.check_seconds)
+    surveyed = {copy.review.review_id: copy.review for copy in copies}
     for review_id, (outgoing, ours) in zip(wanted, replies, strict=True):
         if problem := objection(outgoing, store, policy):
             yield Planned(outgoing, REFUSED, problem)

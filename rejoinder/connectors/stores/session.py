@@ -3,13 +3,13 @@
 import re
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from datetime import UTC, datetime
-from email.utils import parsedate_to_datetime
+from functools import partial
 from http import HTTPStatus
 from typing import Any, Protocol
 
 import httpx
 
+from rejoinder.connectors.http import Http, NoAnswerError, retry_after
 from rejoinder.connectors.stores.errors import (
     KeyRejectedError,
     QuotaSpentError,
@@ -20,7 +20,6 @@ from rejoinder.connectors.stores.errors import (
 from rejoinder.ledger.delivery.quotas import Quota, Quotas
 
 PAUSE_SECONDS = 60
-_LONGEST_WAIT_SECONDS = 86_400
 _WORDS_LENGTH = 400
 # Some of Google's services report a spent quota as 403.
 _ABOUT_A_QUOTA = re.compile(r"RESOURCE_EXHAUSTED|quota ?exceeded|rateLimitExceeded", re.IGNORECASE)
@@ -36,7 +35,7 @@ class Tokens(Protocol):
 
 
 class Session:
-    def __init__(self, store_name: str, http: httpx.Client, tokens: Tokens, quotas: Quotas) -> None:
+    def __init__(self, store_name: str, http: Http, tokens: Tokens, quotas: Quotas) -> None:
         self.reserve = 0.0
         """The share of the reading quota to leave for more urgent work."""
         self._store_name = store_name
@@ -46,13 +45,15 @@ class Session:
 
     def get(self, url: str, quota: Quota, query: Mapping[str, str] | None = None) -> Any:
         """A read is harmless, so a stale token or a passing fault gets a second try at once."""
-        request = self._http.build_request("GET", url, params=query)
+        send = partial(self._send, "GET", url, quota, self.reserve, params=query)
         try:
-            response = self._send(request, quota, self.reserve)
-        except UnavailableError:
+            response = send()
+        except UnavailableError as error:
+            if error.seconds:
+                raise
             response = None
         if response is None or _is_worth_repeating(response):
-            response = self._send(request, quota, self.reserve)
+            response = send()
         if response.status_code == HTTPStatus.UNAUTHORIZED:
             raise KeyRejectedError(
                 f"{self._describe(response)} The key may be revoked or wrongly named, or this "
@@ -64,20 +65,22 @@ class Session:
 
     def post(self, url: str, quota: Quota, body: object) -> None:
         """Never repeated here: the caller must look at the review again first."""
-        response = self._send(self._http.build_request("POST", url, json=body), quota, reserve=0)
-        self._require_success(response, quota)
+        self._require_success(self._send("POST", url, quota, reserve=0, json=body), quota)
 
-    def _send(self, request: httpx.Request, quota: Quota, reserve: float) -> httpx.Response:
-        request.headers["authorization"] = f"Bearer {self._tokens.current()}"
+    def _send(
+        self, method: str, url: str, quota: Quota, reserve: float, **options: object
+    ) -> httpx.Response:
+        if until := self._quotas.spent_until(quota, reserve):  # Then no token is asked for.
+            raise QuotaSpentError(until)
+        headers = {"authorization": f"Bearer {self._token(quota)}"}
         if until := self._quotas.spend(quota, reserve):
             raise QuotaSpentError(until)
         try:
-            response = self._http.send(request)
-        except httpx.HTTPError as error:
-            never_left = isinstance(error, httpx.ConnectError | httpx.ConnectTimeout)
+            response = self._http.request(method, url, headers=headers, **options)
+        except NoAnswerError as error:
             raise UnavailableError(
-                f"{self._store_name} didn't answer ({type(error).__name__}).",
-                may_have_arrived=request.method == "POST" and not never_left,
+                f"{self._store_name} {error}.",
+                may_have_arrived=method == "POST" and error.may_have_arrived,
             ) from None
         if response.status_code == HTTPStatus.UNAUTHORIZED:
             self._tokens.forget()
@@ -85,10 +88,19 @@ class Session:
             self._quotas.pause(quota, PAUSE_SECONDS)  # Another program shares this key.
         return response
 
+    def _token(self, quota: Quota) -> str:
+        try:
+            return self._tokens.current()
+        except UnavailableError as error:
+            if error.seconds:
+                self._quotas.pause(quota, error.seconds)
+            raise
+
     def _require_success(self, response: httpx.Response, quota: Quota) -> None:
         if response.is_success:
             return
-        status, message, seconds = response.status_code, self._describe(response), _wait(response)
+        status, message = response.status_code, self._describe(response)
+        seconds = retry_after(response)
         if status == HTTPStatus.TOO_MANY_REQUESTS or (
             status == HTTPStatus.FORBIDDEN and _ABOUT_A_QUOTA.search(response.text)
         ):
@@ -123,7 +135,7 @@ def printable(words: object) -> str:
 
 
 def _is_worth_repeating(response: httpx.Response) -> bool:
-    passing = response.is_server_error and not _wait(response)
+    passing = response.is_server_error and not retry_after(response)
     return passing or response.status_code == HTTPStatus.UNAUTHORIZED
 
 
@@ -136,16 +148,3 @@ def _words(response: httpx.Response) -> str:
         return printable(" ".join(said)) or response.reason_phrase
     except (ValueError, LookupError, TypeError, AttributeError):
         return response.reason_phrase
-
-
-def _wait(response: httpx.Response) -> float | None:
-    """Retry-After, which is a number of seconds or a date."""
-    written = response.headers.get("retry-after", "")
-    try:
-        if written.isdecimal():
-            seconds = float(written)
-        else:
-            seconds = (parsedate_to_datetime(written) - datetime.now(UTC)).total_seconds()
-    except (ValueError, TypeError, OverflowError):
-        return None
-    return min(max(seconds, 0), _LONGEST_WAIT_SECONDS)

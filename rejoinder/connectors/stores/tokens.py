@@ -7,7 +7,6 @@ from http import HTTPStatus
 from pathlib import Path
 from types import SimpleNamespace
 
-import httpx
 import jwt
 from cryptography.exceptions import UnsupportedAlgorithm
 from cryptography.hazmat.primitives.asymmetric import ec
@@ -15,6 +14,7 @@ from cryptography.hazmat.primitives.serialization import load_pem_private_key
 from google.auth.exceptions import RefreshError
 from google.oauth2.service_account import Credentials
 
+from rejoinder.connectors.http import Http, NoAnswerError, retry_after
 from rejoinder.connectors.stores.errors import KeyRejectedError, UnavailableError
 from rejoinder.connectors.stores.session import printable, understanding
 
@@ -32,7 +32,7 @@ class GoogleTokens:
     google-auth makes lookups of its own in `before_request` and `default`, so neither is used.
     """
 
-    def __init__(self, key_file: Path, http: httpx.Client) -> None:
+    def __init__(self, key_file: Path, http: Http) -> None:
         self._http = http
         content = _read_key(key_file)
         try:
@@ -69,12 +69,12 @@ class GoogleTokens:
         """google-auth's transport. Passing faults are raised, or it would sleep and try again."""
         try:
             response = self._http.request(method, url, content=body, headers=headers)
-        except (httpx.HTTPError, httpx.InvalidURL) as error:
-            problem = f"Google's token service didn't answer ({type(error).__name__})."
-            raise UnavailableError(problem) from None
+        except NoAnswerError as error:
+            raise UnavailableError(f"Google's token service {error}.") from None
         status = response.status_code
         if response.is_server_error or status == HTTPStatus.TOO_MANY_REQUESTS:
-            raise UnavailableError(f"Google's token service answered {status}.")
+            problem = f"Google's token service answered {status}."
+            raise UnavailableError(problem, seconds=retry_after(response))
         return SimpleNamespace(status=status, headers=response.headers, data=response.content)
 
 

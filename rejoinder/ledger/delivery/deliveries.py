@@ -1,6 +1,5 @@
 """Leasing deliveries to a sender, and recording how they went."""
 
-import random
 import secrets
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
@@ -9,15 +8,18 @@ from datetime import timedelta
 import sqlalchemy as sa
 
 from rejoinder.ledger.database import Row, Transaction, Values
+from rejoinder.ledger.delivery.due import TO_A_STORE, WAITS_FOR_THE_PAUSE, is_due
+from rejoinder.ledger.delivery.quotas import start_pause
+from rejoinder.ledger.delivery.settling import OF_THE_LATEST_REPLY, settle
 from rejoinder.ledger.delivery.store_replies import precedence
 from rejoinder.ledger.reviews import transitions
 from rejoinder.ledger.reviews.entries import REVIEW_COLUMNS, read_reasons, read_review
-from rejoinder.ledger.schema.reviews import TO_DELIVER, deliveries, drafts, replies, reviews
-from rejoinder.ledger.schema.states import DeliveryKind, DeliveryState, State
-from rejoinder.ledger.sending import Delivery, Outcome, Postponed, Refused, Retry, Sent
+from rejoinder.ledger.reviews.lookup import has_key
+from rejoinder.ledger.schema.reviews import TO_DELIVER, deliveries, replies, reviews
+from rejoinder.ledger.schema.states import DeliveryKind, DeliveryState
+from rejoinder.ledger.sending import Busy, Delivery, Outcome, Postponed, Refused, Retry, Sent
 from rejoinder.ledger.trust.router import RoutedPart, Router
-from rejoinder.reasons import Reason
-from rejoinder.records import Origin, storable
+from rejoinder.records import Origin, ReviewKey, storable
 
 _SENDING = deliveries.c.progress == DeliveryState.SENDING
 _ERROR_LENGTH = 1_000
@@ -56,8 +58,8 @@ class Deliveries(RoutedPart):
                 due = dict(
                     transaction.execute(
                         sa.select(deliveries.c.id, deliveries.c.review_pk)
-                        .where(TO_DELIVER, deliveries.c.destination == destination)
-                        .where(deliveries.c.due_at <= transaction.now, ~self._exhausted)
+                        .where(deliveries.c.destination == destination)
+                        .where(is_due(transaction.now), ~self._exhausted)
                         .order_by(*precedence(destination), deliveries.c.due_at, deliveries.c.id)
                         .limit(limit or self._settings.ledger.batch_size)
                         .with_for_update(key_share=True, skip_locked=True)
@@ -73,21 +75,36 @@ class Deliveries(RoutedPart):
                 self._router.withdraw(transaction, "Stopped on its way out.", None, theirs)
 
     def renew(self, lease: DeliveryLease) -> set[int]:
-        """Extend the lease, and give the ids that were neither cancelled nor leased again."""
+        """Extend the lease, and give the ids that weren't cancelled, paused or leased again."""
         with self._database.write() as transaction:
             _lock_their_reviews(transaction, lease.ids)
             renewal = (
                 deliveries.update()
                 .where(transaction.among(deliveries.c.id, lease.ids), _SENDING)
-                .where(deliveries.c.lease_token == lease.token)
+                .where(deliveries.c.lease_token == lease.token, ~WAITS_FOR_THE_PAUSE)
                 .values(due_at=transaction.now + lease.length)
             )
             return set(transaction.connection.scalars(renewal.returning(deliveries.c.id)))
 
-    def finish(self, lease: DeliveryLease, outcomes: Mapping[int, Outcome]) -> None:
-        """Record outcomes by id, where the lease still holds. The rest go back as untried."""
+    def record(self, lease: DeliveryLease, outcomes: Mapping[int, Outcome]) -> None:
+        """Record outcomes by id, where the lease still holds."""
         with self._database.write() as transaction:
-            self._record(transaction, lease.ids, deliveries.c.lease_token == lease.token, outcomes)
+            self._record(transaction, deliveries.c.lease_token == lease.token, outcomes)
+
+    def finish(self, lease: DeliveryLease, outcomes: Mapping[int, Outcome]) -> None:
+        """As `record`, and the rest go back as untried."""
+        self.record(lease, {id_: outcomes.get(id_, Postponed(0)) for id_ in lease.ids})
+
+    def found_in_store(self, keys: Sequence[ReviewKey]) -> None:
+        """The store shows these reviews' latest replies, which had been given up on."""
+        given_up = deliveries.c.progress.in_([DeliveryState.FAILED, DeliveryState.CANCELLED])
+        for key in keys:
+            with self._database.write() as transaction:
+                its = sa.select(deliveries.c.id).where(
+                    OF_THE_LATEST_REPLY, has_key(key), TO_A_STORE
+                )
+                ids = transaction.connection.scalars(its).all()
+                self._record(transaction, given_up, dict.fromkeys(ids, Sent()))
 
     def give_up_on_exhausted(self) -> int:
         """Fail the deliveries whose last allowed lease has expired."""
@@ -96,7 +113,7 @@ class Deliveries(RoutedPart):
             query = sa.select(deliveries.c.id).where(spent).limit(self._settings.ledger.batch_size)
             if ids := transaction.connection.scalars(query).all():
                 lost = Retry("its sender stopped; it may have arrived", may_have_arrived=True)
-                self._record(transaction, ids, spent, dict.fromkeys(ids, lost))
+                self._record(transaction, spent, dict.fromkeys(ids, lost))
         return len(ids)
 
     def expire_leases(self, holder: str, destination: str, request_seconds: float = 0) -> None:
@@ -138,78 +155,49 @@ class Deliveries(RoutedPart):
     def _record(
         self,
         transaction: Transaction,
-        ids: Collection[int],
         fence: sa.ColumnElement[bool],
         outcomes: Mapping[int, Outcome],
     ) -> None:
-        their_reviews = _lock_their_reviews(transaction, ids)
+        their_reviews = _lock_their_reviews(transaction, list(outcomes))
         rows = transaction.execute(
             sa.select(deliveries)
-            .where(transaction.among(deliveries.c.id, ids), fence)
+            .where(transaction.among(deliveries.c.id, list(outcomes)), fence)
             .with_for_update(key_share=True)
         ).all()
-        changes = [self._after(transaction, r, outcomes.get(r.id, Postponed(0))) for r in rows]
-        transaction.update(deliveries, changes)
-        approved = [review for review in their_reviews if review.state == State.APPROVED]
-        self._settle(transaction, approved)
+        transaction.update(deliveries, [self._after(transaction, r, outcomes[r.id]) for r in rows])
+        settle(transaction, self._destinations, their_reviews)
+        for row in rows:
+            if isinstance(busy := outcomes[row.id], Busy) and busy.seconds:
+                start_pause(transaction, row.destination, busy.seconds)
 
     def _after(self, transaction: Transaction, row: Row, outcome: Outcome) -> Values:
         kept = ("id", "progress", "due_at", "attempts", "outcome_unknown", "error", "sent_at")
-        values = {name: getattr(row, name) for name in kept}
+        values = {name: getattr(row, name) for name in (*kept, "failing_since")}
         values["lease_token"] = None
         if isinstance(outcome, Sent):
             # True even of one that was cancelled while in flight.
             sent = {"progress": DeliveryState.SENT, "sent_at": transaction.now}
-            return values | sent | {"outcome_unknown": False, "error": None}
+            return values | sent | {"outcome_unknown": False, "error": None, "failing_since": None}
         if row.progress == DeliveryState.CANCELLED:
             return values
         if isinstance(outcome, Postponed):
             values["attempts"] -= 1
         else:
             values["error"] = storable(outcome.error)[:_ERROR_LENGTH]
+            values["failing_since"] = row.failing_since or transaction.now
             values["outcome_unknown"] |= isinstance(outcome, Retry) and outcome.may_have_arrived
-        if (
-            isinstance(outcome, Refused)
-            or values["attempts"] >= self._settings.ledger.delivery_attempts
-        ):
-            return values | {"progress": DeliveryState.FAILED}
-        seconds = self._backoff(row.attempts) if outcome.seconds is None else outcome.seconds
-        due_at = transaction.now + timedelta(seconds=seconds)
-        return values | {"progress": DeliveryState.PENDING, "due_at": due_at}
+        seconds = 0.0 if isinstance(outcome, Refused) else self._wait(row, outcome)
+        gives_up = values["attempts"] >= self._settings.ledger.delivery_attempts
+        failed = gives_up or isinstance(outcome, Refused)
+        return values | {
+            "progress": DeliveryState.FAILED if failed else DeliveryState.PENDING,
+            "due_at": transaction.now + timedelta(seconds=seconds),
+        }
 
-    def _backoff(self, attempts: int) -> float:
-        doubled = self._settings.ledger.first_retry_seconds * 2.0 ** min(attempts - 1, 30)
-        return min(doubled, self._settings.ledger.longest_retry_seconds) * random.uniform(0.75, 1)
-
-    def _settle(self, transaction: Transaction, approved: Sequence[Row]) -> None:
-        """A reply is posted once every destination has it, and held if any of them failed."""
-        by_id = {review.id: review for review in approved}
-        unsent = [
-            row
-            for row in transaction.execute(
-                sa.select(deliveries)
-                .where(transaction.among(deliveries.c.review_pk, list(by_id)))
-                .where(deliveries.c.progress != DeliveryState.SENT)
-            )
-            if row.reply_number == by_id[row.review_pk].last_reply
-        ]
-        transitions.mark_posted(transaction, by_id.keys() - {row.review_pk for row in unsent})
-
-        failed = {row.review_pk: row for row in unsent if row.progress == DeliveryState.FAILED}
-        if not failed:
-            return
-        transitions.cancel_deliveries(transaction, list(failed))
-        drafted = sa.select(drafts.c.review_pk, drafts.c.revision, drafts.c.reasons).where(
-            transaction.among(drafts.c.review_pk, list(failed))
-        )
-        earlier = {(pk, revision): why for pk, revision, why in transaction.execute(drafted)}
-        by_note: dict[str, list[transitions.Hold]] = {}
-        for id_, row in failed.items():
-            reasons = (Reason.DELIVERY_FAILED, *read_reasons(earlier.get((id_, row.revision), "")))
-            held = transitions.Hold(by_id[id_], reasons, row.text)
-            by_note.setdefault(f"{row.destination}: {row.error}", []).append(held)
-        for note, holds in by_note.items():
-            transitions.hold(transaction, self._destinations, holds, note)
+    def _wait(self, row: Row, outcome: Retry | Postponed) -> float:
+        if outcome.seconds is not None and not isinstance(outcome, Busy):
+            return outcome.seconds
+        return max(outcome.seconds or 0, self._settings.ledger.backoff(row.attempts))
 
 
 def _lock_their_reviews(transaction: Transaction, ids: Collection[int]) -> Sequence[Row]:

@@ -33,23 +33,49 @@ class Quotas(LedgerPart):
             transaction.execute(store_calls.delete().where(over))
             if until := _spent_until(transaction, quota, reserve):
                 return until
-            _add(transaction, quota, quota.window + _TRAVEL, is_pause=False)
+            _add(transaction, quota.name, quota.window + _TRAVEL, is_pause=False)
         return None
 
     def pause(self, quota: Quota, seconds: float) -> None:
         with self._database.write() as transaction:
-            _add(transaction, quota, timedelta(seconds=seconds), is_pause=True)
+            start_pause(transaction, quota.name, seconds)
 
     def spent_until(self, quota: Quota, reserve: float = 0) -> datetime | None:
         with self._database.read() as transaction:
             return _spent_until(transaction, quota, reserve)
 
+    def wait(self, quota: Quota) -> float:
+        """The seconds until there is room for a request."""
+        with self._database.read() as transaction:
+            until = _spent_until(transaction, quota, reserve=0) or transaction.now
+            return (until - transaction.now).total_seconds()
 
-def _add(transaction: Transaction, quota: Quota, lasting: timedelta, *, is_pause: bool) -> None:
+    def left(self, quota: Quota) -> int:
+        with self._database.read() as transaction:
+            spent = sa.select(sa.func.count()).where(
+                store_calls.c.quota == quota.name,
+                store_calls.c.is_pause == sa.false(),
+                store_calls.c.until > transaction.now,
+            )
+            return quota.limit - transaction.execute(spent).scalar_one()
+
+
+def start_pause(transaction: Transaction, name: str, seconds: float) -> None:
+    """`name` is a quota's, or a destination's."""
+    over = (store_calls.c.quota == name) & (store_calls.c.until <= transaction.now)
+    transaction.take_turn(name)
+    transaction.execute(store_calls.delete().where(over))
+    _add(transaction, name, timedelta(seconds=seconds), is_pause=True)
+
+
+def end_pause(transaction: Transaction, name: str) -> None:
+    transaction.take_turn(name)
+    transaction.execute(store_calls.delete().filter_by(quota=name, is_pause=True))
+
+
+def _add(transaction: Transaction, name: str, lasting: timedelta, *, is_pause: bool) -> None:
     until = transaction.now + lasting
-    transaction.execute(
-        store_calls.insert().values(quota=quota.name, is_pause=is_pause, until=until)
-    )
+    transaction.execute(store_calls.insert().values(quota=name, is_pause=is_pause, until=until))
 
 
 def _spent_until(transaction: Transaction, quota: Quota, reserve: float) -> datetime | None:

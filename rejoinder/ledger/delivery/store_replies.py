@@ -7,18 +7,15 @@ from typing import Any, NamedTuple
 import sqlalchemy as sa
 
 from rejoinder.ledger.database import LedgerPart, Transaction, chunks
+from rejoinder.ledger.delivery.due import ITS_REPLY, TO_A_STORE, is_due
 from rejoinder.ledger.reviews.entries import REVIEW_COLUMNS, read_review
 from rejoinder.ledger.schema.reviews import TO_DELIVER, TO_DRAFT, deliveries, replies, reviews
-from rejoinder.ledger.schema.states import DeliveryKind, DeliveryState
+from rejoinder.ledger.schema.states import STORE_PREFIX, DeliveryKind, DeliveryState
 from rejoinder.ledger.schema.stores import connections
 from rejoinder.ledger.sending import Destinations
 from rejoinder.records import Origin, Review
 
-_PREFIX = "store:"
 _UNRATED = 3
-_ITS_REPLY = (replies.c.review_pk == deliveries.c.review_pk) & (
-    replies.c.number == deliveries.c.reply_number
-)
 
 
 class OutgoingReply(NamedTuple):
@@ -28,7 +25,7 @@ class OutgoingReply(NamedTuple):
 
 
 def store_destination(app_id: str) -> str:
-    return _PREFIX + app_id
+    return STORE_PREFIX + app_id
 
 
 def with_stores(transaction: Transaction, destinations: Destinations) -> Destinations:
@@ -46,9 +43,9 @@ def with_stores(transaction: Transaction, destinations: Destinations) -> Destina
 
 def precedence(destination: str) -> list[sa.ColumnElement[Any]]:
     """What orders deliveries before their due time. A store has quotas, so the order matters."""
-    if not destination.startswith(_PREFIX):
+    if not destination.startswith(STORE_PREFIX):
         return []
-    automatic = sa.select(replies.c.origin == Origin.AUTOMATIC).where(_ITS_REPLY)
+    automatic = sa.select(replies.c.origin == Origin.AUTOMATIC).where(ITS_REPLY)
     stars = sa.select(sa.func.coalesce(reviews.c.rating, _UNRATED)).where(
         reviews.c.id == deliveries.c.review_pk
     )
@@ -58,13 +55,9 @@ def precedence(destination: str) -> list[sa.ColumnElement[Any]]:
 class StoreReplies(LedgerPart):
     def apps_with_some_due(self) -> list[str]:
         with self._database.read() as transaction:
-            query = sa.select(deliveries.c.destination).where(
-                TO_DELIVER,
-                deliveries.c.destination.startswith(_PREFIX),
-                deliveries.c.due_at <= transaction.now,
-            )
+            query = sa.select(deliveries.c.destination).where(TO_A_STORE, is_due(transaction.now))
             names = transaction.connection.scalars(query.distinct())
-            return sorted(name.removeprefix(_PREFIX) for name in names)
+            return sorted(name.removeprefix(STORE_PREFIX) for name in names)
 
     def defer(self, app_id: str, until: datetime) -> None:
         """All fall due at one moment, so that `precedence` decides which go first."""
@@ -87,19 +80,13 @@ class StoreReplies(LedgerPart):
                 found[id_].append(text)
         return found
 
-    def behind_another(self, delivery_ids: Collection[int]) -> dict[int, float]:
-        """The seconds that each must wait for a withdrawn reply that may still be in flight."""
-        withdrawn = deliveries.alias()
-        with self._database.read() as transaction:
-            rows = transaction.execute(
-                sa.select(deliveries.c.id, withdrawn.c.due_at)
-                .join(withdrawn, withdrawn.c.review_pk == deliveries.c.review_pk)
-                .where(transaction.among(deliveries.c.id, delivery_ids))
-                .where(withdrawn.c.destination == deliveries.c.destination)
-                .where(withdrawn.c.progress == DeliveryState.CANCELLED, withdrawn.c.outcome_unknown)
-                .where(withdrawn.c.due_at > transaction.now)
-            ).all()
-            return {id_: (until - transaction.now).total_seconds() for id_, until in rows}
+    def newest_reviews(self, app_id: str, limit: int) -> Sequence[str]:
+        """Their ids, in about the order in which the store lists them."""
+        query = sa.select(reviews.c.review_id).where(
+            reviews.c.app_id == app_id, ~reviews.c.synthetic
+        )
+        newest = query.order_by(reviews.c.written_at.desc()).limit(limit)
+        return self._database.fetch(newest).scalars().all()
 
     def waiting(self, app_id: str) -> dict[int, OutgoingReply]:
         """By delivery id, in the order in which they would be sent."""
@@ -107,7 +94,7 @@ class StoreReplies(LedgerPart):
         query = (
             sa.select(*REVIEW_COLUMNS, deliveries.c.id, replies.c.origin)
             .add_columns(deliveries.c.text.label("message"))
-            .select_from(deliveries.join(reviews).join(replies, _ITS_REPLY))
+            .select_from(deliveries.join(reviews).join(replies, ITS_REPLY))
             .where(TO_DELIVER, deliveries.c.destination == name)
             .order_by(*precedence(name), deliveries.c.due_at, deliveries.c.id)
         )

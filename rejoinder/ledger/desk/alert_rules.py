@@ -1,22 +1,57 @@
 """The alerts that follow from the state of the ledger, so that no crash can lose one."""
 
 from datetime import timedelta
+from typing import NamedTuple
 
 import sqlalchemy as sa
 
 from rejoinder.ledger import Ledger
 from rejoinder.ledger.database import Row
+from rejoinder.ledger.delivery.unsent import Unsent
 from rejoinder.ledger.reviews.entries import read_reasons
 from rejoinder.ledger.schema.access import alerts
 from rejoinder.ledger.schema.reviews import IN_QUEUE, TO_DRAFT, reviews
 from rejoinder.reasons import SENSITIVE_KINDS
+from rejoinder.settings.sections import AlertSettings
 
 SENSITIVE = "sensitive_reviews"
 BACKLOG = "ageing_backlog"
+DELIVERY = "failing_destination"
+CHAT = "failing_chat"
 # A sensitive review's urgency is just its stars, so this reads only the head of the queue's index.
 _HELD_AS_SENSITIVE = sa.and_(IN_QUEUE, reviews.c.urgency <= 5)
 _AT_ONCE = 2_000
 _EXCERPT_LENGTH = 160
+
+
+class Condition(NamedTuple):
+    kind: str
+    key: str
+    text: str
+
+
+def lasting_conditions(ledger: Ledger, settings: AlertSettings) -> list[Condition]:
+    """The open alerts that aren't about one review, for `status` and `doctor`.
+
+    The destinations are looked at afresh, since no process may be running to watch them.
+    """
+    stored = [one for one in ledger.alerts.open(about_reviews=False) if one.kind != DELIVERY]
+    found = _failing_destinations(ledger, settings)
+    found += [Condition(one.kind, one.key, one.text) for one in stored]
+    if settings.webhook_url and ledger.alerts.are_stuck():
+        text = "The chat isn't taking alerts. Check alerts.webhook_url."
+        found.append(Condition(CHAT, "chat", text))
+    return found
+
+
+def watch_deliveries(ledger: Ledger, settings: AlertSettings) -> None:
+    """One alert for each destination, for as long as it fails or lacks what it was to get."""
+    told = {one.key for one in ledger.alerts.open(about_reviews=False) if one.kind == DELIVERY}
+    for condition in _failing_destinations(ledger, settings):
+        ledger.alerts.raise_(*condition)
+        told.discard(condition.key)
+    for destination in told:
+        ledger.alerts.clear(DELIVERY, destination)
 
 
 def watch_sensitive_reviews(ledger: Ledger) -> None:
@@ -61,6 +96,33 @@ def watch_backlog(ledger: Ledger, *, held_for: timedelta, undrafted_for: timedel
             ledger.alerts.raise_(BACKLOG, key, text)
         else:
             ledger.alerts.clear(BACKLOG, key)
+
+
+def _failing_destinations(ledger: Ledger, settings: AlertSettings) -> list[Condition]:
+    patience = timedelta(minutes=settings.delivery_minutes)
+    return [
+        Condition(DELIVERY, unsent.destination, text)
+        for unsent in ledger.unsent.by_destination()
+        if (text := _failure(unsent, patience))
+    ]
+
+
+def _failure(unsent: Unsent, patience: timedelta) -> str | None:
+    name, count = unsent.destination, unsent.waiting + unsent.failed
+    lacks = f"{name} lacks {'1 delivery' if count == 1 else f'{count:,} deliveries'}"
+    if not unsent.is_set_up:
+        return (
+            f"{lacks}, and is no longer in the settings. "
+            f"Put it back, or run `rejoinder deliveries drop {name}`."
+        )
+    if unsent.failing_for and unsent.failing_for > patience:
+        lacks += f", and has been failing for over {_in_words(patience)}"
+    elif not unsent.failed:
+        return None
+    return (
+        f"{lacks}. {str(unsent.error).rstrip('.')}. `rejoinder deliveries retry {name}` "
+        f"tries again now, and `rejoinder deliveries drop {name}` gives up."
+    )
 
 
 def _describe(review: Row) -> str:

@@ -12,6 +12,7 @@ import sqlalchemy as sa
 from rejoinder.ledger.database import LedgerPart, Row, Transaction, chunks
 from rejoinder.ledger.schema.access import alert_turns, alerts
 
+_EVERY_KIND = "*"
 _LEASE = timedelta(minutes=1)
 _REMINDER = timedelta(hours=24)
 _FIRST_RETRY_SECONDS = 5
@@ -80,10 +81,20 @@ class Alerts(LedgerPart):
                 transaction.execute(alerts.update().where(told).values(sent_at=transaction.now))
             _schedule(transaction, turn.kind, quiet, failures=0)
 
-    def failed(self, turn: Turn) -> None:
-        """It is tried again, ever more slowly, for as long as its alerts are open."""
-        seconds = min(_FIRST_RETRY_SECONDS << turn.failures, _LONGEST_RETRY_SECONDS)
+    def are_stuck(self) -> bool:
+        """Whether the last try at sending some open alert failed."""
+        failing = (alert_turns.c.kind == alerts.c.kind) & (alert_turns.c.failures > 0)
+        return self._database.fetch(sa.select(sa.exists().where(failing))).scalar_one()
+
+    def failed(self, turn: Turn, asked_seconds: float = 0) -> None:
+        """It is tried again, ever more slowly, for as long as its alerts are open.
+
+        A wait that the chat asked for holds back every kind.
+        """
+        backoff = min(_FIRST_RETRY_SECONDS << turn.failures, _LONGEST_RETRY_SECONDS)
+        seconds = max(backoff, asked_seconds)
         with self._database.write() as transaction:
+            _schedule(transaction, _EVERY_KIND, timedelta(seconds=asked_seconds), failures=0)
             _schedule(transaction, turn.kind, timedelta(seconds=seconds), turn.failures + 1)
 
 
@@ -106,11 +117,12 @@ def _unsent(transaction: Transaction) -> sa.ColumnElement[bool]:
 
 
 def _due_kind(transaction: Transaction) -> sa.Select[str, int | None]:
-    due_at = alert_turns.c.due_at
+    due_at, every = alert_turns.c.due_at, alert_turns.alias()
     return (
         sa.select(alerts.c.kind, alert_turns.c.failures)
         .outerjoin(alert_turns, alert_turns.c.kind == alerts.c.kind)
         .where(_unsent(transaction), due_at.is_(None) | (due_at <= transaction.now))
+        .where(~sa.exists().where(every.c.kind == _EVERY_KIND, every.c.due_at > transaction.now))
         .limit(1)
     )
 

@@ -6,6 +6,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from rejoinder.ledger.database import LedgerPart, Row, chunks
+from rejoinder.ledger.delivery.due import is_due
 from rejoinder.ledger.reviews.entries import (
     REVIEW_COLUMNS,
     Entry,
@@ -20,6 +21,7 @@ from rejoinder.ledger.reviews.entries import (
 from rejoinder.ledger.schema.reviews import (
     ITS_DRAFT,
     LATEST_REPLY,
+    TO_DELIVER,
     deliveries,
     drafts,
     events,
@@ -49,14 +51,20 @@ class Lookup(LedgerPart):
     def any_under_way(
         self, keys: Sequence[ReviewKey], destinations: Sequence[str], *, drafts_too: bool
     ) -> bool:
-        """Whether one of a chunk of reviews has a delivery due or in flight, or awaits a draft."""
+        """Whether one of a chunk of reviews has a delivery due or in flight, or awaits a draft.
+
+        A destination that is failing doesn't count, since it may go on so for a day.
+        """
         with self._database.read() as transaction:
             undecided = reviews.c.state.in_([State.RECEIVED, State.DRAFTING])
+            failing = sa.select(deliveries.c.destination).where(
+                TO_DELIVER, deliveries.c.failing_since.is_not(None)
+            )
             delivering = sa.exists().where(
                 deliveries.c.review_pk == reviews.c.id,
                 deliveries.c.destination.in_(destinations),
-                deliveries.c.progress.in_([DeliveryState.PENDING, DeliveryState.SENDING]),
-                deliveries.c.lease_token.is_not(None) | (deliveries.c.due_at <= transaction.now),
+                deliveries.c.destination.not_in(failing.correlate(None)),
+                (deliveries.c.progress == DeliveryState.SENDING) | is_due(transaction.now),
             )
             query = sa.select(reviews.c.app_id, reviews.c.review_id).where(
                 transaction.among(reviews.c.review_id, {key.review_id for key in keys}),

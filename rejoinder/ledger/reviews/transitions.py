@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import sqlalchemy as sa
 
 from rejoinder.ledger.database import Row, Transaction, Values
+from rejoinder.ledger.delivery.due import TO_A_STORE
 from rejoinder.ledger.delivery.store_replies import with_stores
 from rejoinder.ledger.reviews.duplicate_key import duplicate_key
 from rejoinder.ledger.reviews.entries import stored_reasons
@@ -18,6 +19,14 @@ from rejoinder.reasons import Reason
 from rejoinder.records import Origin
 
 NO_LEASE = {"lease_token": None, "lease_until": None}
+UNSENT = deliveries.c.progress.not_in([DeliveryState.SENT, DeliveryState.CANCELLED])
+CANCELLED = {
+    "progress": DeliveryState.CANCELLED,
+    # A request in flight can't be stopped.
+    "outcome_unknown": deliveries.c.outcome_unknown
+    | (deliveries.c.progress == DeliveryState.SENDING),
+}
+_IS_CANCELLED = deliveries.c.progress == DeliveryState.CANCELLED
 _UNRATED = 3
 _NOT_SENSITIVE = 10
 
@@ -90,6 +99,42 @@ def hold(
     actor: str | None = None,
 ) -> None:
     """Hand reviews to a person, and escalate them."""
+    _put_in_queue(transaction, holds, note, actor)
+    escalations = [
+        row
+        for held in holds
+        for row in _deliveries(
+            transaction,
+            destinations,
+            held.review,
+            DeliveryKind.ESCALATION,
+            held.review.last_reply,
+            held.draft,
+            held.reasons,
+        )
+    ]
+    _add_deliveries(transaction, escalations)
+
+
+def hold_again(transaction: Transaction, holds: Sequence[Hold], note: str, actor: str) -> None:
+    """Put back what a person took out of the queue. Only an unsent escalation is sent now."""
+    _put_in_queue(transaction, holds, note, actor)
+    latest = (
+        sa.select(sa.func.max(deliveries.c.id))
+        .join(reviews)
+        .where(transaction.among(reviews.c.id, [held.review.id for held in holds]))
+        .where(deliveries.c.revision == reviews.c.revision)
+        .where(deliveries.c.kind == DeliveryKind.ESCALATION)
+        .group_by(deliveries.c.review_pk, deliveries.c.destination)
+        .correlate(None)
+    )
+    unsent = deliveries.update().where(deliveries.c.id.in_(latest), _IS_CANCELLED)
+    transaction.execute(unsent.values(waiting_again(transaction)))
+
+
+def _put_in_queue(
+    transaction: Transaction, holds: Sequence[Hold], note: str | None, actor: str | None
+) -> None:
     changes = [
         {
             "id": held.review.id,
@@ -104,19 +149,6 @@ def hold(
     ]
     transaction.update(reviews, changes)
     append_events(transaction, [held.review.id for held in holds], actor=actor, note=note)
-    escalations = [
-        row
-        for held in holds
-        for row in _deliveries(
-            transaction,
-            destinations,
-            held.review,
-            DeliveryKind.ESCALATION,
-            held.draft,
-            held.reasons,
-        )
-    ]
-    transaction.insert(transaction.insertion(deliveries).on_conflict_do_nothing(), escalations)
 
 
 def approve(
@@ -127,6 +159,8 @@ def approve(
 ) -> None:
     """Commit each reply's exact text, with its deliveries, before anything can send it."""
     destinations = with_stores(transaction, destinations)
+    # An earlier reply that some destination still lacks mustn't arrive after this one.
+    cancel_deliveries(transaction, [one.review.id for one in approvals if one.review.last_reply])
     written, to_send, with_nowhere_to_go = [], [], []
     for approval in approvals:
         review = approval.review
@@ -141,7 +175,9 @@ def approve(
                 "replied_at": transaction.now,
             }
         )
-        rows = _deliveries(transaction, destinations, review, DeliveryKind.REPLY, approval.text)
+        rows = _deliveries(
+            transaction, destinations, review, DeliveryKind.REPLY, review.last_reply, approval.text
+        )
         to_send += rows
         if not rows:
             with_nowhere_to_go.append(review.id)
@@ -156,20 +192,59 @@ def mark_posted(transaction: Transaction, ids: Collection[int]) -> None:
     move(transaction, ids, State.POSTED, replied_revision=reviews.c.revision)
 
 
-def cancel_deliveries(transaction: Transaction, ids: Collection[int]) -> None:
-    """Stop what is still to be sent for these reviews. A request in flight can't be stopped."""
-    if not ids:
-        return
-    theirs = transaction.among(deliveries.c.review_pk, ids)
-    in_flight = deliveries.c.progress == DeliveryState.SENDING
-    transaction.execute(
-        deliveries.update()
-        .where(theirs, TO_DELIVER)
-        .values(
-            progress=DeliveryState.CANCELLED,
-            outcome_unknown=deliveries.c.outcome_unknown | in_flight,
-        )
+def cancel_deliveries(
+    transaction: Transaction, ids: Collection[int], *, failed_too: bool = True
+) -> None:
+    """Stop what is still to be sent for these reviews. One that failed can't be retried then."""
+    if ids:
+        theirs = deliveries.update().where(transaction.among(deliveries.c.review_pk, ids))
+        transaction.execute(theirs.where(UNSENT if failed_too else TO_DELIVER).values(CANCELLED))
+
+
+def deliver_again(
+    transaction: Transaction, destinations: Destinations, review: Row, text: str
+) -> None:
+    """Have its latest reply sent to each of today's destinations that lacks it.
+
+    A store that it was meant for stays among them, so that it can't count as posted without it.
+    """
+    meant_for = sa.select(deliveries.c.destination).where(
+        deliveries.c.review_pk == review.id,
+        deliveries.c.reply_number == review.last_reply,
+        TO_A_STORE,
     )
+    today = with_stores(transaction, destinations)(DeliveryKind.REPLY, review.app_id)
+    names = sorted({*today, *transaction.connection.scalars(meant_for)})
+    rows = _deliveries(
+        transaction, lambda *_: names, review, DeliveryKind.REPLY, review.last_reply - 1, text
+    )
+    _add_deliveries(transaction, rows)
+
+
+def waiting_again(transaction: Transaction) -> dict[str, object]:
+    """The values that give a delivery a fresh start."""
+    now = sa.literal(transaction.now, deliveries.c.due_at.type)
+    may_be_in_flight = deliveries.c.lease_token.is_not(None) | (
+        TO_A_STORE & deliveries.c.outcome_unknown
+    )
+    return {
+        "progress": DeliveryState.PENDING,
+        "due_at": sa.case((may_be_in_flight, deliveries.c.due_at), else_=now),
+        "attempts": 0,
+        **dict.fromkeys(("lease_token", "error", "failing_since")),
+    }
+
+
+def _add_deliveries(transaction: Transaction, rows: Sequence[Values]) -> None:
+    """One that was cancelled is sent after all. One that has arrived isn't sent twice."""
+    if rows:
+        adding = transaction.insertion(deliveries)
+        renewed = waiting_again(transaction) | {"reasons": adding.excluded.reasons}
+        identity = deliveries.c["review_pk", "idempotency_key", "destination"]
+        adding = adding.on_conflict_do_update(
+            index_elements=identity, set_=renewed, where=_IS_CANCELLED
+        )
+        transaction.insert(adding, rows)
 
 
 def _deliveries(
@@ -177,20 +252,21 @@ def _deliveries(
     destinations: Destinations,
     review: Row,
     kind: DeliveryKind,
+    replies_before: int,
     text: str | None,
     reasons: Sequence[Reason] = (),
 ) -> list[Values]:
     names = () if review.synthetic else destinations(kind, review.app_id)
     if not names:
         return []
-    identity = [review.app_id, review.review_id, review.revision, kind, review.last_reply, text]
+    identity = [review.app_id, review.review_id, review.revision, kind, replies_before, text]
     key = hashlib.sha256("\0".join(map(str, identity)).encode()).hexdigest()[:32]
     return [
         {
             "review_pk": review.id,
             "revision": review.revision,
             "kind": kind,
-            "reply_number": review.last_reply + 1 if kind is DeliveryKind.REPLY else None,
+            "reply_number": replies_before + 1 if kind is DeliveryKind.REPLY else None,
             "destination": destination,
             "idempotency_key": key,
             "text": text,

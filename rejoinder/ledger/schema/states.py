@@ -2,6 +2,8 @@
 
 from enum import StrEnum
 
+STORE_PREFIX = "store:"  # With an app's id after it, the name of that app's store as a destination.
+
 
 class State(StrEnum):
     IMPORTED = "imported"  # Unanswered history, which nobody has asked us to answer.

@@ -29,7 +29,7 @@ class ConnectionRow(SQLModel, table=True):
 
 
 class StoreCallRow(SQLModel, table=True):
-    """One request that counts against a quota, or a store's demand for a pause."""
+    """One request that counts against a quota, or a store's or a destination's demand to wait."""
 
     __tablename__ = "store_call"
     __table_args__ = (sa.Index("store_call_of_quota", "quota", "is_pause", "until"),)

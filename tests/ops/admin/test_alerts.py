@@ -10,12 +10,15 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from rejoinder.connectors.chat import alert_message
+from rejoinder.ledger.desk.alert_rules import lasting_conditions, watch_sensitive_reviews
 from rejoinder.ledger.schema.access import alert_turns, alerts
 from rejoinder.ledger.schema.reviews import reviews
 from rejoinder.reasons import Reason
 from tests.ops.admin import on_both_databases
 from tests.support.builders import hold, review
-from workers.stages.alert import check_alerts
+from tests.support.services import eventually
+from tests.support.serving import serving
+from workers.stages.alert import check_alerts, send_alerts
 
 GRAVE = hold(Reason.SENSITIVE, Reason.MONEY)
 
@@ -49,7 +52,13 @@ def tend(site, chat):
     settings = site.settings.overridden(
         "alerts", webhook_url=f"http://127.0.0.1:{chat.server_port}"
     )
-    return lambda *_: check_alerts(settings, site.ledger)
+
+    def run_the_stages(*_):
+        watch_sensitive_reviews(site.ledger)
+        check_alerts(settings, site.ledger)
+        send_alerts(settings, site.ledger)
+
+    return run_the_stages
 
 
 def long_ago(ledger, column):
@@ -116,6 +125,39 @@ def test_an_ageing_backlog_is_shown_and_repeated_daily_until_cleared(site, ledge
     ledger.queue.dismiss(key, actor="ada")
     tend()
     assert said not in viewer.get("/overview").text
+
+
+def test_a_sensitive_review_gets_its_alert_with_no_chat(site, ledger):
+    site.decide(review("grave", "Charged twice"), GRAVE)
+    with serving(site.settings, ledger, "sensitive reviews", "alert", "chat"):
+        [alert] = eventually(ledger.alerts.open)
+    assert alert.text == "app, money: “Charged twice”"
+
+
+def test_a_chat_that_hangs_delays_no_alert(site, ledger, receiver, monkeypatch):
+    asked, release = threading.Event(), threading.Event()
+    monkeypatch.setattr("workers.stages.pipeline._URGENT_SECONDS", 0.01)
+    monkeypatch.setattr(
+        "workers.stages.alert.post_to_chat", lambda *_: (asked.set(), release.wait(120))
+    )
+    settings = site.settings.overridden("alerts", webhook_url=receiver.settings["url"])
+    ledger.alerts.raise_("stalled_sync", "app", "No poll for an hour")
+    with serving(settings, ledger, "sensitive reviews", "alert", "chat"):
+        asked.wait(60)
+        site.decide(review("grave", "Charged twice"), GRAVE)
+        kinds = eventually(lambda: [alert.kind for alert in ledger.alerts.open()][1:])
+        release.set()
+    assert kinds == ["sensitive_reviews"]
+
+
+def test_a_chats_demand_to_wait_holds_back_every_kind_and_is_shown(site, ledger, receiver):
+    receiver.answer_headers = {"Retry-After": "600"}  # With its 401, as nothing is signed.
+    settings = site.settings.overridden("alerts", webhook_url=receiver.settings["url"])
+    for kind in ("stalled_sync", "missed_reviews"):
+        ledger.alerts.raise_(kind, "app", "Look")
+        send_alerts(settings, ledger)
+    assert receiver.forged == 1
+    assert lasting_conditions(ledger, settings.alerts)[-1].kind == "failing_chat"
 
 
 PIECES = ["<!channel>", "@here", "<@U1>", "[a](b)", "http://a.test", "a.test", "\n", "\u202e", "&"]

@@ -13,7 +13,7 @@ KEY = review().key
 
 
 def two_destinations(kind, _app_id):
-    return ["outbox", "hook"] if kind is DeliveryKind.REPLY else ["alerts"]
+    return ["outbox", "store:app"] if kind is DeliveryKind.REPLY else ["alerts"]
 
 
 def test_the_whole_way_is_recorded(ledger, decide, deliver):
@@ -111,12 +111,13 @@ def test_a_refused_reply_is_sent_again_only_where_it_is_missing(open_ledger, dec
     decide(review(), post(), ledger)
     (sent,) = deliver(ledger=ledger)
     assert ledger.reviews.get(KEY).state is State.APPROVED
-    deliver(Refused("403"), "hook", ledger)
+    deliver(Refused("403"), "store:app", ledger)
     assert [d.reasons for d in deliver(Sent(), "alerts", ledger)] == [(Reason.DELIVERY_FAILED,)]
 
     ledger.queue.approve(KEY, actor="ann")
     assert deliver(ledger=ledger) == []
-    assert [d.idempotency_key for d in deliver(Sent(), "hook", ledger)] == [sent.idempotency_key]
+    (again,) = deliver(Sent(), "store:app", ledger)
+    assert again.idempotency_key == sent.idempotency_key
     assert ledger.reviews.get(KEY).state is State.POSTED
 
 

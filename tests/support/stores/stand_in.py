@@ -11,6 +11,8 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any, NamedTuple, Self
 from urllib.parse import parse_qsl, urlsplit
 
+from tests.support.trickling import trickle
+
 
 @dataclass
 class Listed:
@@ -47,6 +49,7 @@ class Answer(NamedTuple):
     status: int
     body: Any
     headers: dict[str, str] | None = None
+    trickles: bool = False
 
 
 Serve = Callable[[], Answer]
@@ -61,6 +64,8 @@ class StandIn:
         self.exchanges: list[tuple[Request, Answer]] = []
         """What the store itself was asked and answered, which leaves out injected faults."""
         self.clock_offset = 0.0
+        self.latency = 0.0
+        """The seconds that every request takes: half on its way in, and half on its way out."""
         self.over_quota = 0
         self.lock = threading.RLock()
         self._calls: dict[str, list[float]] = defaultdict(list)
@@ -139,7 +144,9 @@ def _handler(store: StandIn) -> type[BaseHTTPRequestHandler]:
             headers = {name.lower(): value for name, value in self.headers.items()}
             body = self.rfile.read(length)
             request = Request(self.command, url.path, dict(parse_qsl(url.query)), headers, body)
+            time.sleep(store.latency / 2)
             answer = len(body) == length and store.fault(request, lambda: store.serve(request))
+            time.sleep(store.latency / 2)
             if not answer:
                 self.close_connection = True
                 return
@@ -151,7 +158,10 @@ def _handler(store: StandIn) -> type[BaseHTTPRequestHandler]:
             for name, value in (answer.headers or {}).items():
                 self.send_header(name, value)
             self.end_headers()
-            self.wfile.write(content)
+            if answer.trickles:
+                trickle(self.wfile, content)
+            else:
+                self.wfile.write(content)
 
         def do_POST(self) -> None:
             self.do_GET()

@@ -1,6 +1,7 @@
 """What is posted, and what never is."""
 
 import threading
+from datetime import UTC, datetime, timedelta
 
 import pytest
 from hypothesis import given
@@ -14,6 +15,7 @@ from rejoinder.reasons import Reason
 from tests.support.builders import hold, outbox_lines, post, review
 from tests.support.services import eventually
 from tests.support.stores.rig import DAY, on_both_databases
+from tests.support.stores.stand_in import Answer
 from workers.runtime.one_process import run_stages
 
 
@@ -66,10 +68,68 @@ def test_play_is_checked_with_list_pages(play):
     assert len(play.requests("GET")) - before == 2
 
 
+@pytest.mark.parametrize(
+    ("reviews", "due", "reads"),
+    [(7_000, slice(0, 6_900, 46), 69), (300, slice(0, 150), 3), (600, slice(597, 600), 3)],
+    ids=["spread out", "all in front", "a few far back"],
+)
+def test_slow_requests_do_not_multiply_the_reads(play, monkeypatch, reviews, due, reads):
+    listed = [play.add(f"r{n}", age=n + 10, reply="Theirs") for n in range(reviews)]
+    for one in listed[due]:
+        one.reply = None
+    play.ledger.connections.answer_from(play.app_id, datetime.now(UTC) - timedelta(days=1))
+    play.sync()
+    play.decide()
+    play.store.exchanges.clear()
+    monkeypatch.setattr(  # Each request takes half a second.
+        "rejoinder.connectors.stores.survey.monotonic", lambda: len(play.store.exchanges) / 2
+    )
+    play.post()
+    assert {len(one.posts) for one in listed[due]} == {1}
+    assert len(play.requests("GET")) <= reads + 1
+
+
+def test_a_page_that_fails_is_read_again_in_its_place(play):
+    listed = play.drafted(3)
+    play.fail("GET", lambda _: Answer(200, b"<html>A proxy's page</html>"), times=2)
+    play.post()
+    assert [len(one.posts) for one in listed] == [1, 1, 1]
+
+
+def test_a_reply_that_is_public_is_posted_whatever_the_webhook_says(play, receiver):
+    play.settings = play.settings.overridden("webhook", **receiver.settings)
+    receiver.status_for = lambda _: 400
+    with Ledger(play.settings) as play.ledger:
+        [listed] = play.drafted()
+        play.post()
+        assert (listed.posts, play.entry().state) == (["Thank you!"], State.POSTED)
+        assert "The webhook answered 400" in play.alerts()["failing_destination"]
+
+
+def test_a_reply_is_posted_before_the_rest_of_its_batch(play):
+    play.drafted(3)
+    counts = []
+    play.fail("POST", lambda serve: counts.append(play.ledger.reviews.counts()) or serve(), times=3)
+    play.post()
+    assert [count[State.POSTED] for count in counts] == [0, 1, 2]
+
+
+@on_both_databases
+@pytest.mark.parametrize("confirmed", [True, False])
+def test_a_reply_that_the_pause_stopped_too_late_is_posted(play, confirmed):
+    play.drafted()
+    play.fail("POST", lambda serve: (play.ledger.pause.set("ada"), None, serve())[1 + confirmed])
+    play.post()
+    assert play.entry().state is (State.POSTED if confirmed else State.HELD)
+    play.sync()
+    play.post()
+    assert (play.entry().state, len(outbox_lines(play.settings))) == (State.POSTED, 1)
+
+
 def test_a_check_that_has_grown_old_is_made_again(play, monkeypatch):
     listed = play.drafted(3)
     clock = [0.0]
-    monkeypatch.setattr("rejoinder.connectors.stores.posting.monotonic", lambda: clock[0])
+    monkeypatch.setattr("rejoinder.connectors.stores.survey.monotonic", lambda: clock[0])
 
     def slowly(serve):
         answer = serve()

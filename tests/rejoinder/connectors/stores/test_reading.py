@@ -113,6 +113,45 @@ def test_more_new_reviews_than_the_quota_can_read_are_all_found(play):
     assert play.ledger.drafting.backlog() == 250
 
 
+@pytest.mark.parametrize("age", [0, 4 * DAY], ids=["newest pages", "every page"])
+@pytest.mark.parametrize("empty", [False, True], ids=["same reviews", "no reviews"])
+def test_pages_that_repeat_under_fresh_bookmarks_end_the_poll(rig, age, empty):
+    rig.add(age=age)
+    if empty:
+        rig.store.reviews.clear()
+
+    def repeat(request, serve):
+        if request.path == "/token":
+            return serve()
+        answer, fresh = rig.store.serve(request._replace(query={})), len(rig.store.exchanges)
+        if rig.is_play:
+            return Answer(200, answer.body | {"tokenPagination": {"nextPageToken": f"t{fresh}"}})
+        return Answer(200, answer.body | {"links": {"next": f"{rig.store.url}?cursor={fresh}"}})
+
+    served, rig.store.fault = rig.store.fault, repeat
+    result = rig.sync(everything=True)
+    assert (len(rig.requests("GET")), result.read, result.error) == (2, int(not empty), None)
+    assert (list(rig.alerts()), rig.connection.bookmark) == (["repeated_pages"], None)
+    rig.store.fault = served
+    rig.sync()
+    assert rig.alerts() == {}
+
+
+def test_a_trickling_answer_of_a_store_meets_the_deadline(rig):
+    rig.configure(timeout_seconds=0.1)
+    rig.store.fault = lambda _request, serve: serve()._replace(trickles=True)
+    slow = "Google's token service" if rig.is_play else "The App Store"
+    assert rig.sync().error == f"{slow} didn't answer in full within 0.1 s."
+
+
+def test_the_token_services_demand_to_wait_is_honoured(play):
+    asked = []
+    play.store.fault = lambda r, _: asked.append(r) or Answer(429, {}, {"Retry-After": "900"})
+    assert "answered 429" in play.sync().error
+    assert "quota is spent" in play.sync().error
+    assert len(asked) == 1
+
+
 def test_an_expired_bookmark_is_dropped(play):
     for number in range(101):
         play.add(f"r{number}", age=DAY)

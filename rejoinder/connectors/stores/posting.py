@@ -73,7 +73,6 @@ class StoreDestination:
         ours = self._ledger.store_replies.ours([delivery.id for delivery in waiting.values()])
         failures = 0
         for review_id, copy in self._in_turn(waiting):
-            self._sit_out_a_short_wait()
             if self._stopping.is_set():
                 return
             delivery = waiting.pop(review_id)
@@ -88,6 +87,8 @@ class StoreDestination:
                 rest = Postponed(10 * self._settings.ledger.first_retry_seconds)
                 yield from ((other.id, rest) for other in waiting.values())
                 return
+            if failures and not self._sits_out_any_wait():
+                return
 
     def _in_turn(self, waiting: dict[str, Delivery]) -> Iterator[tuple[str, StoreCopy | None]]:
         """First those that list pages show, each with its copy, and then the rest."""
@@ -101,19 +102,17 @@ class StoreDestination:
         for _ in range(_FAILURES_IN_A_ROW - 1):
             if self._stopping.is_set():
                 return Page([], None)
-            self._sit_out_a_short_wait()
             try:
                 return self._client.page(bookmark)
             except UnavailableError:
-                if self._ledger.quotas.wait(self._client.reads) > _SHORT_WAIT_SECONDS:
+                if not self._sits_out_any_wait():
                     raise
-        self._sit_out_a_short_wait()
         return self._client.page(bookmark)
 
-    def _sit_out_a_short_wait(self) -> None:
+    def _sits_out_any_wait(self) -> bool:
+        """False, at once, if the store has asked for a long one."""
         seconds = max(map(self._ledger.quotas.wait, {self._client.reads, self._client.writes}))
-        if seconds <= _SHORT_WAIT_SECONDS:
-            self._stopping.wait(seconds)
+        return seconds <= _SHORT_WAIT_SECONDS and not self._stopping.wait(seconds)
 
     def _deliver(
         self, delivery: Delivery, copy: StoreCopy | None, ours: Collection[str], renew: Renew

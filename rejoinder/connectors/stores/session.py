@@ -42,6 +42,7 @@ class Session:
         self._http = http
         self._tokens = tokens
         self._quotas = quotas
+        self._has_had_a_token = False
 
     def get(self, url: str, quota: Quota, query: Mapping[str, str] | None = None) -> Any:
         """A read is harmless, so a stale token or a passing fault gets a second try at once."""
@@ -70,8 +71,6 @@ class Session:
     def _send(
         self, method: str, url: str, quota: Quota, reserve: float, **options: object
     ) -> httpx.Response:
-        if until := self._quotas.spent_until(quota, reserve):  # Then no token is asked for.
-            raise QuotaSpentError(until)
         headers = {"authorization": f"Bearer {self._token(quota)}"}
         if until := self._quotas.spend(quota, reserve):
             raise QuotaSpentError(until)
@@ -89,12 +88,17 @@ class Session:
         return response
 
     def _token(self, quota: Quota) -> str:
+        """A demand of the token service to wait is kept as one of the store's."""
+        if not self._has_had_a_token and (until := self._quotas.spent_until(quota)):
+            raise QuotaSpentError(until)
         try:
-            return self._tokens.current()
+            token = self._tokens.current()
         except UnavailableError as error:
             if error.seconds:
                 self._quotas.pause(quota, error.seconds)
             raise
+        self._has_had_a_token = True
+        return token
 
     def _require_success(self, response: httpx.Response, quota: Quota) -> None:
         if response.is_success:

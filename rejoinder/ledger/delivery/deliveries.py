@@ -77,7 +77,9 @@ class Deliveries(RoutedPart):
     def renew(self, lease: DeliveryLease) -> set[int]:
         """Extend the lease, and give the ids that weren't cancelled, paused or leased again."""
         with self._database.write() as transaction:
-            _lock_their_reviews(transaction, lease.ids)
+            # Only their ids, since this comes before each POST to a store.
+            theirs = sa.select(reviews.c.id).where(_are_of(transaction, lease.ids))
+            transaction.execute(theirs.order_by(reviews.c.id).with_for_update(key_share=True))
             renewal = (
                 deliveries.update()
                 .where(transaction.among(deliveries.c.id, lease.ids), _SENDING)
@@ -158,7 +160,7 @@ class Deliveries(RoutedPart):
         fence: sa.ColumnElement[bool],
         outcomes: Mapping[int, Outcome],
     ) -> None:
-        their_reviews = _lock_their_reviews(transaction, list(outcomes))
+        their_reviews = transitions.lock_reviews(transaction, _are_of(transaction, list(outcomes)))
         rows = transaction.execute(
             sa.select(deliveries)
             .where(transaction.among(deliveries.c.id, list(outcomes)), fence)
@@ -200,10 +202,10 @@ class Deliveries(RoutedPart):
         return max(outcome.seconds or 0, self._settings.ledger.backoff(row.attempts))
 
 
-def _lock_their_reviews(transaction: Transaction, ids: Collection[int]) -> Sequence[Row]:
-    """Whoever waits for a delivery's row takes its review's first."""
+def _are_of(transaction: Transaction, ids: Collection[int]) -> sa.ColumnElement[bool]:
+    """These deliveries' reviews. Whoever waits for a delivery's row locks its review's first."""
     theirs = sa.select(deliveries.c.review_pk).where(transaction.among(deliveries.c.id, ids))
-    return transitions.lock_reviews(transaction, reviews.c.id.in_(theirs))
+    return reviews.c.id.in_(theirs)
 
 
 def _read(transaction: Transaction, ids: Collection[int], destination: str) -> list[Delivery]:

@@ -69,7 +69,7 @@ def _deciding(transaction: Transaction, ids: Collection[int]) -> dict[int, list[
     """The deliveries that decide, for each review's latest reply."""
     if not ids:
         return {}
-    to_store, to_others = defaultdict(list), defaultdict(list)
+    to_store, to_others = defaultdict[int, list[Row]](list), defaultdict[int, list[Row]](list)
     for row in transaction.execute(
         sa.select(*deliveries.c["review_pk", "revision", "destination", "progress"])
         .add_columns(deliveries.c.text, deliveries.c.error, TO_A_STORE.label("to_a_store"))

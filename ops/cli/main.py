@@ -18,7 +18,16 @@ from ops.cli.models import load_tests, rehearse, switching, training
 from ops.cli.options import Home
 from ops.cli.output import note
 from ops.cli.reviews import answering, data, importing, queue
-from ops.cli.running import accounts, dead_letters, demo, doctor, serve, status, streaming
+from ops.cli.running import (
+    accounts,
+    dead_letters,
+    deliveries,
+    demo,
+    doctor,
+    serve,
+    status,
+    streaming,
+)
 from rejoinder.errors import UserError
 from rejoinder.telemetry.logs import configure_logging
 
@@ -29,7 +38,7 @@ _NO_ROOM = errno.ENOSPC, errno.EDQUOT, errno.EFBIG
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 _FIRST_STEPS = demo, importing, training, switching, answering, queue
 _EVERYDAY = voice, pins, topics, trust, rehearse, load_tests, serve, status, doctor
-_OPERATING = connecting, syncing, accounts, data, streaming, dead_letters
+_OPERATING = connecting, syncing, deliveries, accounts, data, streaming, dead_letters
 for module in (*_FIRST_STEPS, *_EVERYDAY, *_OPERATING):
     app.add_typer(module.commands)
 

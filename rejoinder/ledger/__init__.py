@@ -14,6 +14,7 @@ from rejoinder.ledger.delivery.connections import Connections
 from rejoinder.ledger.delivery.deliveries import Deliveries
 from rejoinder.ledger.delivery.quotas import Quotas
 from rejoinder.ledger.delivery.store_replies import StoreReplies
+from rejoinder.ledger.delivery.unsent import UnsentDeliveries
 from rejoinder.ledger.desk.alerts import Alerts
 from rejoinder.ledger.desk.browse import Browse, Filter
 from rejoinder.ledger.desk.claims import Claims
@@ -89,6 +90,7 @@ class Ledger:
         self.intake = Intake(database)
         self.drafting = Drafting(router, self.holder)
         self.deliveries = Deliveries(router, self.holder)
+        self.unsent = UnsentDeliveries(router)
         self.queue = Queue(router)
         self.claims = Claims(database, settings.desk.claim_seconds)
         self.groups = Groups(router)

@@ -22,17 +22,18 @@ def _exists(*conditions: sa.ColumnElement[bool]) -> sa.Exists:
     return sa.exists().where(*conditions).correlate(deliveries)
 
 
+HAS_NO_STORE = ~_exists(
+    _other.c.review_pk == deliveries.c.review_pk,
+    _other.c.reply_number == deliveries.c.reply_number,
+    _other.c.destination.startswith(STORE_PREFIX),
+)
 # With no store, any destination may be the one that makes a reply public. So an automatic reply
 # that one of them has, and which can't be held any more, reaches the rest after the pause.
 WAITS_FOR_THE_PAUSE = sa.and_(
     _exists(pause.c.actor.is_not(None)),
     _exists(ITS_REPLY, replies.c.origin == Origin.AUTOMATIC),
     _exists(reviews.c.id == deliveries.c.review_pk, reviews.c.state == State.POSTED),
-    ~_exists(
-        _other.c.review_pk == deliveries.c.review_pk,
-        _other.c.reply_number == deliveries.c.reply_number,
-        _other.c.destination.startswith(STORE_PREFIX),
-    ),
+    HAS_NO_STORE,
 )
 
 

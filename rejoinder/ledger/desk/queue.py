@@ -7,14 +7,15 @@ import sqlalchemy as sa
 from rejoinder.errors import UserError
 from rejoinder.ledger.apps.voices import note_starter_approval
 from rejoinder.ledger.database import Row, Transaction
+from rejoinder.ledger.delivery.settling import send_again
 from rejoinder.ledger.desk.claims import claims_of_others, end_claims
 from rejoinder.ledger.desk.undo import allow_undo
 from rejoinder.ledger.learning.history import record_changes
 from rejoinder.ledger.reviews import transitions
 from rejoinder.ledger.reviews.entries import Entry
 from rejoinder.ledger.reviews.lookup import has_key, read_entry, select_entries
-from rejoinder.ledger.schema.reviews import ITS_DRAFT, deliveries, drafts, replies, reviews
-from rejoinder.ledger.schema.states import DeliveryState, State
+from rejoinder.ledger.schema.reviews import ITS_DRAFT, drafts, reviews
+from rejoinder.ledger.schema.states import State
 from rejoinder.ledger.trust import verdicts
 from rejoinder.ledger.trust.router import RoutedPart
 from rejoinder.reasons import Reason
@@ -71,7 +72,7 @@ class Queue(RoutedPart):
             _mark_draft(transaction, review, wrong, actor)
             verdicts.judge(transaction, review.id, review.revision, text, good=True, actor=actor)
             if entry.undelivered and entry.undelivered.text == text:
-                _send_again(transaction, review, actor)
+                send_again(transaction, self._destinations, review, text, actor)
                 return entry.undelivered.origin if entry.undelivered.actor else Origin.APPROVED
             origin = _origin(entry, text)
             transitions.cancel_deliveries(transaction, [review.id])
@@ -117,7 +118,7 @@ class Queue(RoutedPart):
             if entry.reply and entry.reply.revision == entry.revision:
                 reasons = (Reason.DELIVERY_FAILED, *reasons)  # It had come back unsent.
             held = transitions.Hold(review, reasons)
-            transitions.hold(transaction, lambda _kind, _app: (), [held], "Put back.", actor)
+            transitions.hold_again(transaction, [held], "Put back.", actor)
 
 
 def lock_review(transaction: Transaction, key: ReviewKey) -> Row:
@@ -172,33 +173,3 @@ def _origin(entry: Entry, text: str) -> Origin:
     if not entry.candidates:
         return Origin.WRITTEN
     return Origin.APPROVED if entry.was_drafted(text) else Origin.EDITED
-
-
-def _send_again(transaction: Transaction, review: Row, actor: str) -> None:
-    """The same reply keeps its idempotency key, and goes only where it hasn't arrived."""
-    transitions.cancel_deliveries(transaction, [review.id])
-    # A person now stands behind it, so the pause must not stop it.
-    transaction.execute(
-        replies.update()
-        .where(replies.c.review_pk == review.id, replies.c.number == review.last_reply)
-        .where(replies.c.origin == Origin.AUTOMATIC)
-        .values(origin=Origin.APPROVED, actor=actor)
-    )
-    revived = transaction.execute(
-        deliveries.update()
-        .where(deliveries.c.review_pk == review.id, deliveries.c.reply_number == review.last_reply)
-        .where(deliveries.c.progress != DeliveryState.SENT)
-        .values(
-            progress=DeliveryState.PENDING,
-            attempts=0,
-            lease_token=None,
-            # One that was cancelled in flight still waits out its lease.
-            due_at=sa.case(
-                (deliveries.c.lease_token.is_not(None), deliveries.c.due_at),
-                else_=sa.literal(transaction.now, deliveries.c.due_at.type),
-            ),
-        )
-    )
-    transitions.move(transaction, [review.id], State.APPROVED, actor=actor)
-    if not revived.rowcount:
-        transitions.mark_posted(transaction, [review.id])

@@ -56,7 +56,7 @@ class Undo(LedgerPart):
                 if _can_be_undone(transaction, undo, locked[undo.review_pk])
             ]
             holds = [transitions.Hold(locked[u.review_pk], read_reasons(u.reasons)) for u in undone]
-            transitions.hold(transaction, lambda _kind, _app: (), holds, "Undone.", actor)
+            transitions.hold_again(transaction, holds, "Undone.", actor)
             texts = {
                 u.review_pk: _remove_reply(transaction, u, locked[u.review_pk]) for u in undone
             }

@@ -66,6 +66,7 @@ def remove_erased_words(router: Router, erased: Sequence[Row], actor: str) -> in
                 if reply.text in dropped or theirs.are_in(reply.text)
             ]
             unsent = [rows[r.review_pk] for r in said if not _is_public(r, rows[r.review_pk])]
+            transitions.cancel_deliveries(transaction, [reply.review_pk for reply in said])
             _stop_replies(transaction, router.destinations, unsent, actor)
             record_changes(transaction, {reply.review_pk: None for reply in said})
         public += len(said) - len(unsent)
@@ -149,7 +150,6 @@ def _stop_replies(
 ) -> None:
     """These reviews' latest replies lose their text, and a person writes another."""
     ids = [row.id for row in rows]
-    transitions.cancel_deliveries(transaction, ids)
     unsent = deliveries.update().where(deliveries.c.progress != DeliveryState.SENT)
     transaction.execute(
         unsent.where(transaction.among(deliveries.c.review_pk, ids)).values(text="")

@@ -19,6 +19,7 @@ TO_DRAFT = sa.text("state IN ('received', 'drafting')")
 IN_QUEUE = sa.text("state = 'held' AND NOT synthetic")
 SYNTHETIC = sa.text("synthetic AND erased_at IS NULL")  # An erased review carries the mark too.
 TO_DELIVER = sa.text("progress IN ('pending', 'sending')")
+FAILED = sa.text("progress = 'failed'")
 TO_ANNOUNCE = sa.text("announce_at IS NOT NULL")
 
 # With these in its indexes, the queue is filtered and counted without reading any review.
@@ -163,6 +164,7 @@ class DeliveryRow(SQLModel, table=True):
             "progress <> 'sending' OR lease_token IS NOT NULL", name="leased_while_sending"
         ),
         _partial_index("delivery_due", "destination", "due_at", "id", where=TO_DELIVER),
+        _partial_index("delivery_failed", "destination", where=FAILED),
     )
 
     id: int = serial()
@@ -180,6 +182,7 @@ class DeliveryRow(SQLModel, table=True):
     lease_token: str | None
     outcome_unknown: bool = Field(description="An earlier attempt may have arrived.")
     error: str | None
+    failing_since: datetime | None
     decided_at: datetime
     sent_at: datetime | None
 

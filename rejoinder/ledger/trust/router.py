@@ -8,6 +8,7 @@ import sqlalchemy as sa
 from rejoinder.evidence import Status
 from rejoinder.ledger.apps.voices import read_voices
 from rejoinder.ledger.database import Database, LedgerPart, Row, Transaction, chunks
+from rejoinder.ledger.delivery.due import HAS_NO_STORE
 from rejoinder.ledger.desk.redrafting import redraft_unsent
 from rejoinder.ledger.reviews import transitions
 from rejoinder.ledger.reviews.entries import REVIEW_COLUMNS, read_candidates, read_review
@@ -37,6 +38,11 @@ from rejoinder.voice import Voice
 ON_ITS_WAY = sa.and_(
     reviews.c.id.in_(sa.select(deliveries.c.review_pk).where(TO_DELIVER)),
     reviews.c.state == State.APPROVED,
+)
+# It counts as posted, but a destination that lacks it may be the one that makes it public.
+_PARTLY_SENT = sa.and_(
+    reviews.c.id.in_(sa.select(deliveries.c.review_pk).where(transitions.UNSENT, HAS_NO_STORE)),
+    reviews.c.state == State.POSTED,
 )
 # Only its words stand in the way of a reply that is stopped for these, so other words may do.
 _OF_ITS_WORDS = {Reason.WITHDRAWN, Reason.UNKNOWN_CONTACT, Reason.NEW_STARTER}
@@ -81,9 +87,11 @@ class Router:
         ids: Collection[int],
         cache: TopicCache | None = None,
         is_outdated: IsOutdated | None = None,
+        state: State = State.APPROVED,
     ) -> dict[int, tuple[Reason, ...]]:
         """Which of these reviews' approved replies may not go out now, and why."""
-        rows = transaction.execute(_APPROVED.where(transaction.among(reviews.c.id, ids))).all()
+        chosen = _REPLIES.where(transaction.among(reviews.c.id, ids), reviews.c.state == state)
+        rows = transaction.execute(chosen).all()
         apps = self.app_states(transaction, {row.app_id for row in rows}, cache) if rows else {}
         reasons = {}
         for row in rows:
@@ -104,7 +112,7 @@ class Router:
 
     def count_outdated(self, app_id: str, is_outdated: IsOutdated) -> int:
         """How many of the app's replies that are on their way have such words."""
-        rows = self.database.fetch(_APPROVED.where(ON_ITS_WAY, reviews.c.app_id == app_id))
+        rows = self.database.fetch(_REPLIES.where(ON_ITS_WAY, reviews.c.app_id == app_id))
         return sum(is_outdated(row.reply, row.author) for row in rows)
 
     def withdraw(
@@ -129,14 +137,21 @@ class Router:
             transitions.cancel_deliveries(transaction, list(stopped))
             holds = [transitions.Hold(row, stopped[row.id]) for row in chunk if row.id in stopped]
             transitions.hold(transaction, self.destinations, holds, note, actor)
+        for chunk in chunks(transitions.lock_reviews(transaction, _PARTLY_SENT, *among)):
+            ids = [row.id for row in chunk]
+            stopped = self.stopped(transaction, ids, cache, is_outdated, state=State.POSTED)
+            reworded = [id_ for id_, why in stopped.items() if _OF_ITS_WORDS.intersection(why)]
+            transitions.cancel_deliveries(transaction, reworded)
+            told = f"{note} Destinations that lacked the reply don't get it."
+            transitions.append_events(transaction, reworded, actor=actor, note=told)
+            count += len(reworded)
         return count
 
 
-_APPROVED = (
+_REPLIES = (
     sa.select(*REVIEW_COLUMNS, reviews.c.id, drafts.c.candidates, drafts.c.is_praise)
     .add_columns(replies.c.origin, replies.c.text.label("reply"), DRAFT_IS_WRONG.label("is_wrong"))
     .select_from(reviews.join(replies, LATEST_REPLY).outerjoin(drafts, ITS_DRAFT))
-    .where(reviews.c.state == State.APPROVED)
 )
 
 

@@ -20,7 +20,7 @@ from tests.support.stores.play import PlayStandIn
 from tests.support.stores.rig import PLAY_APP, Rig
 from workers.models.live_drafter import LiveDrafter
 from workers.runtime.one_process import run_stages
-from workers.stages.alert import check_alerts
+from workers.stages.alert import check_alerts, send_alerts
 
 COUNTERS = [
     ("decisions_total", {"route": "post"}),
@@ -99,6 +99,7 @@ def test_synthetic_reviews_reach_nothing_that_real_ones_do(
         assert waiting == {"received": 2, "synthetic": 7}
         run_stages(settings, ledger, LiveDrafter(settings, ledger, Echo))
         check_alerts(settings, ledger)
+        send_alerts(settings, ledger)
     assert sum(test.posted + test.held for test in ledger.load_tests.load_tests()) == 7
 
     desk = sign_in(TestClient(create_app(settings, ledger)), ledger, role="admin")

@@ -158,7 +158,6 @@ def test_a_reply_that_got_out_as_the_pause_came_is_not_sent_twice(ledger, decide
     ledger.pause.set("ann")
     assert ledger.deliveries.renew(in_flight) == set()
     ledger.deliveries.finish(in_flight, dict.fromkeys(in_flight.ids, Sent()))
-    ledger.queue.approve(KEY, actor="ann")
     assert (deliver(), ledger.reviews.get(KEY).state) == ([], State.POSTED)
 
 

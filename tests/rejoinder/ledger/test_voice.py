@@ -326,6 +326,16 @@ def test_words_that_are_taken_back_do_not_go_out(ledger, drafter, arrive, delive
     assert unsent.reply.text not in [sent.text for sent in deliver()]
 
 
+@pytest.mark.parametrize("take_back", ["pin", "retired"], indirect=True)
+def test_nor_do_they_reach_a_webhook_that_was_down(open_ledger, drafter, deliver, take_back):
+    ledger = open_ledger(lambda _kind, _app: ["outbox", "webhook"])
+    ledger.intake.receive([review(**PRAISE)])
+    draft_batch(ledger, drafter)
+    assert len(deliver()) == 1
+    assert take_back() == 1
+    assert deliver(destination="webhook") == []
+
+
 @pytest.mark.parametrize("take_back", ["pin", "starter", "retired", "rewritten"], indirect=True)
 def test_a_batch_that_was_being_drafted_is_held(ledger, drafter, take_back):
     ledger.intake.receive([review(**PRAISE)])

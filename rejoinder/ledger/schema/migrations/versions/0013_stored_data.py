@@ -5,8 +5,8 @@ import time
 import sqlalchemy as sa
 from alembic import op
 
-revision = "0015"
-down_revision = "0011"
+revision = "0013"
+down_revision = "0012"
 
 _BY_AN_ADMIN = "actor IS NOT NULL AND actor NOT IN (SELECT name FROM account WHERE role <> 'admin')"
 

@@ -3,8 +3,8 @@
 import sqlalchemy as sa
 from alembic import op
 
-revision = "0013"
-down_revision = "0010"
+revision = "0012"
+down_revision = "0011"
 
 # Any other that failed belongs to a review that has moved on, or was escalated again.
 _STILL_WANTED = """

@@ -26,8 +26,11 @@ _Columns = TypeVarTuple("_Columns")
 
 _ROWS_PER_STATEMENT = 2_000
 _BUSY_SECONDS = 60
-# A process frozen inside a transaction would otherwise keep its row locks for ever.
-_POSTGRES_SESSION = "SET idle_in_transaction_session_timeout = '20s'; SET jit = off"
+_POOL_SECONDS = 30
+_OLDEST_SQLITE = (3, 35)  # For `RETURNING` and `DROP COLUMN`.
+# A process frozen inside a transaction would otherwise keep its row locks for ever. They are local
+# to the transaction, since behind PgBouncer its session is shared with other programs.
+_POSTGRES_SETTINGS = "SET LOCAL idle_in_transaction_session_timeout = '20s'; SET LOCAL jit = off"
 
 
 class LedgerUnavailableError(UserError):
@@ -57,7 +60,7 @@ class Transaction:
     def among(
         self, column: sa.ColumnElement[Any], values: Collection[Any]
     ) -> sa.ColumnElement[bool]:
-        """`IN`, as one array where possible, so that the statement is prepared once."""
+        """`IN`, as one array where possible, which is quicker to send and to plan."""
         if self._postgres:
             return column == sa.any_(sa.literal(list(values), postgresql.ARRAY(column.type)))
         return column.in_(values)
@@ -124,14 +127,23 @@ class Database:
             _parse(url) if isinstance(url, str) else sa.URL.create("sqlite", database=str(url))
         )
         self.is_sqlite = self.url.get_backend_name() == "sqlite"
+        self._silent: set[object] = set()
         if self.is_sqlite:
+            _require_recent_sqlite()
             arguments = {"timeout": _BUSY_SECONDS, "isolation_level": None}
         else:
             arguments = {} if "connect_timeout" in self.url.query else {"connect_timeout": 10}
         self.engine = sa.create_engine(
-            self.url, connect_args=arguments, pool_pre_ping=not self.is_sqlite, hide_parameters=True
+            self.url,
+            connect_args=arguments,
+            pool_pre_ping=not self.is_sqlite,
+            pool_timeout=_POOL_SECONDS,
+            hide_parameters=True,
         )
-        sa.event.listen(self.engine, "connect", _set_up_connection)
+        if self.is_sqlite:
+            sa.event.listen(self.engine, "connect", _set_up_sqlite)
+        else:
+            sa.event.listen(self.engine, "do_connect", self._connect_to_postgres)
 
     @property
     def location(self) -> str:
@@ -140,17 +152,22 @@ class Database:
             return str(self.url.database)
         return self.url.set(drivername="postgresql", query={}).render_as_string(hide_password=True)
 
+    def silence(self) -> str | None:
+        """A problem for as long as some statement waits on a connection that has gone silent."""
+        return f"A connection to {self.location} has gone silent." if self._silent else None
+
     @contextmanager
     def read(self) -> Iterator[Transaction]:
         with self.explaining_failures(), self.engine.connect() as connection:
+            if not self.is_sqlite:
+                connection.exec_driver_sql(_POSTGRES_SETTINGS)
             yield Transaction(connection)
 
     @contextmanager
     def write(self) -> Iterator[Transaction]:
         with self.explaining_failures(), self.engine.begin() as connection:
-            if self.is_sqlite:
-                # SQLite has no row locks, so a writer takes the whole database before it reads.
-                connection.exec_driver_sql("BEGIN IMMEDIATE")
+            # SQLite has no row locks, so a writer takes the whole database before it reads.
+            connection.exec_driver_sql("BEGIN IMMEDIATE" if self.is_sqlite else _POSTGRES_SETTINGS)
             yield Transaction(connection)
 
     def fetch(self, query: sa.Select[*_Columns]) -> sa.Result[*_Columns]:
@@ -167,6 +184,11 @@ class Database:
     def explaining_failures(self) -> Iterator[None]:
         try:
             yield
+        except sa.exc.TimeoutError as error:
+            raise LedgerUnavailableError(
+                f"Can't use the ledger at {self.location}: all of this process's connections "
+                f"stayed busy for {_POOL_SECONDS} s."
+            ) from error
         except sa.exc.DBAPIError as error:
             damaged = type(error.orig) is sqlite3.DatabaseError
             if (
@@ -179,6 +201,13 @@ class Database:
                     f"Can't use the ledger at {self.location}: {cause}"
                 ) from error
             raise
+
+    def _connect_to_postgres(
+        self, _dialect: object, _record: object, _arguments: object, parameters: Values
+    ) -> object:
+        from rejoinder.ledger.postgres import WatchedConnection  # psycopg is slow to import.
+
+        return WatchedConnection.open(self._silent, **parameters)
 
 
 class LedgerPart:
@@ -201,11 +230,18 @@ def _parse(url: str) -> sa.URL:
     raise problem
 
 
-def _set_up_connection(connection: Any, _record: object) -> None:
-    if isinstance(connection, sqlite3.Connection):
-        connection.executescript(
-            "PRAGMA foreign_keys = ON; PRAGMA synchronous = FULL; PRAGMA cache_size = -65536"
+def _require_recent_sqlite() -> None:
+    if sqlite3.sqlite_version_info < _OLDEST_SQLITE:
+        needed, found = (
+            ".".join(map(str, version)) for version in (_OLDEST_SQLITE, sqlite3.sqlite_version_info)
         )
-    else:
-        connection.execute(_POSTGRES_SESSION)
-        connection.commit()
+        raise UserError(
+            f"Rejoinder needs SQLite {needed} or newer, and this Python has {found}. "
+            "Use a newer Python, or set ledger.url to PostgreSQL."
+        )
+
+
+def _set_up_sqlite(connection: sqlite3.Connection, _record: object) -> None:
+    connection.executescript(
+        "PRAGMA foreign_keys = ON; PRAGMA synchronous = FULL; PRAGMA cache_size = -65536"
+    )

@@ -23,6 +23,7 @@ class Health:
         self._phase: str | None = "starting"
         self._beats: dict[str, float] = {}
         self._problems: dict[str, str | None] = {}
+        self._checks: dict[str, Callable[[], str | None]] = {}
 
     def mark_started(self) -> None:
         self._phase = None
@@ -41,13 +42,18 @@ class Health:
         elif before and not problem:
             _log.info("recovered", part=part)
 
+    def watch(self, part: str, problem: Callable[[], str | None]) -> None:
+        """For a problem that keeps a loop waiting, and so from reporting. It is asked at once."""
+        self._checks[part] = problem
+
     def liveness_problems(self) -> list[str]:
         """Only what a restart could cure. A server that is down is not among them."""
         overdue = time.monotonic() - self._stuck_after_seconds
         return [f"{loop}: stuck" for loop, beat in self._beats.copy().items() if beat < overdue]
 
     def readiness_problems(self) -> list[str]:
-        parts = [f"{part}: {problem}" for part, problem in self._problems.copy().items() if problem]
+        found = [*self._problems.copy().items(), *((p, ask()) for p, ask in self._checks.items())]
+        parts = [f"{part}: {problem}" for part, problem in found if problem]
         return [self._phase] if self._phase else self.liveness_problems() + parts
 
 

@@ -54,6 +54,7 @@ def run_worker(
     warnings.filterwarnings("ignore", category=CPendingDeprecationWarning)
     signals.setup_logging.connect(lambda **_: None, weak=False)  # Keeps our own set-up.
     signals.worker_shutting_down.connect(lambda **_: loop.stop(), weak=False)
+    health.watch("ledger", ledger.database.silence)
     health.mark_started()
     _log.info("worker_started", stages=list(queues), holder=ledger.holder)
     with loop.running(settings.workers.sweep_seconds):

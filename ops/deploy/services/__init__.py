@@ -2,6 +2,15 @@
 
 from ops.deploy.services.install import NotInstalledError
 from ops.deploy.services.process import Server, free_port
-from ops.deploy.services.servers import Kafka, Postgres, RabbitMQ, Valkey
+from ops.deploy.services.servers import Kafka, PgBouncer, Postgres, RabbitMQ, Valkey
 
-__all__ = ["Kafka", "NotInstalledError", "Postgres", "RabbitMQ", "Server", "Valkey", "free_port"]
+__all__ = [
+    "Kafka",
+    "NotInstalledError",
+    "PgBouncer",
+    "Postgres",
+    "RabbitMQ",
+    "Server",
+    "Valkey",
+    "free_port",
+]

@@ -32,6 +32,12 @@ def java() -> Path:
     return _on_path("java") or program("java", package="openjdk")
 
 
+def pgbouncer() -> Path:
+    if found := _on_path("pgbouncer"):  # conda-forge has none.
+        return found
+    raise NotInstalledError("Install pgbouncer and put it on PATH.")
+
+
 def kafka_jars() -> Path:
     def fetch(to: Path) -> list[str]:
         maven = _on_path("mvn") or program("mvn", package="maven")

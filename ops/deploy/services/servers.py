@@ -1,4 +1,4 @@
-"""How PostgreSQL, Kafka, Valkey and RabbitMQ each start."""
+"""How PostgreSQL, PgBouncer, Kafka, Valkey and RabbitMQ each start."""
 
 import os
 import secrets
@@ -8,7 +8,7 @@ from collections.abc import Mapping
 
 import psycopg
 
-from ops.deploy.services.install import java, kafka_jars, program
+from ops.deploy.services.install import java, kafka_jars, pgbouncer, program
 from ops.deploy.services.process import HOST, Command, Server, free_port
 
 
@@ -61,13 +61,42 @@ class Postgres(Server):
         return True
 
 
+class PgBouncer(Server):
+    """In transaction mode. Each transaction gets the session that was used last, if it is free."""
+
+    _user = Postgres._user
+
+    def __init__(self, postgres: Postgres) -> None:
+        super().__init__()
+        self._program = pgbouncer()
+        self._postgres = postgres
+
+    @property
+    def url(self) -> str:
+        return self._postgres.url.replace(f":{self._postgres.port}/", f":{self.port}/")
+
+    def _prepare(self) -> None:
+        (self.folder / "pgbouncer.ini").write_text(
+            f"[databases]\n* = host={HOST} port={self._postgres.port} user=rejoinder\n"
+            f"[pgbouncer]\nlisten_addr = {HOST}\nlisten_port = {self.port}\n"
+            "unix_socket_dir =\nauth_type = any\npool_mode = transaction\n"
+        )
+
+    def _command(self) -> Command:
+        return [self._program, "pgbouncer.ini"]
+
+
 class Kafka(Server):
-    """One KRaft node. `listeners` maps a further security protocol to its port."""
+    """One KRaft node. `listeners` maps a further security protocol to its port.
+
+    Behind a proxy, it must tell its clients to come back by the `proxy_port`.
+    """
 
     def __init__(
         self,
         listeners: Mapping[str, int] | None = None,
         properties: Mapping[str, object] | None = None,
+        proxy_port: int | None = None,
     ) -> None:
         super().__init__()
         small_and_quick = ["-Xmx384m", "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1"]
@@ -80,7 +109,7 @@ class Kafka(Server):
             "node.id": 1,
             "process.roles": "broker,controller",
             "listeners": f"{public},CONTROLLER://{controller}",
-            "advertised.listeners": public,
+            "advertised.listeners": public.replace(f":{self.port}", f":{proxy_port or self.port}"),
             "listener.security.protocol.map": f"{protocols},CONTROLLER:PLAINTEXT",
             "controller.listener.names": "CONTROLLER",
             "controller.quorum.voters": f"1@{controller}",

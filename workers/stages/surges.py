@@ -1,14 +1,14 @@
 """Watching for surges. Each batch is shown to the watch before any of it is decided."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from datetime import UTC, datetime, timedelta
-from functools import partial
+from functools import cache, partial
 from itertools import chain
 
 import structlog
 
-from rejoinder.ledger import Ledger
+from rejoinder.ledger import Ledger, LedgerUnavailableError
 from rejoinder.ledger.topics.surges import Written
 from rejoinder.records import Review
 from rejoinder.topics import Surge, Tagger, Topic
@@ -47,7 +47,10 @@ class SurgeWatch:
         self._apps: dict[str, _AppWatch] = {}
 
     def see(self, reviews: Sequence[Review], arrivals: Sequence[datetime]) -> None:
-        """Start, prolong or end surges, given a batch of stored reviews and when they arrived."""
+        """Start, prolong or end surges, given a batch of stored reviews and when they arrived.
+
+        A failure to watch one app stops neither drafting nor the watch of the others.
+        """
         now, news = self._clock(), defaultdict(list)
         for review, arrived in zip(reviews, arrivals, strict=True):
             at = review.updated_at or review.created_at or arrived
@@ -56,13 +59,18 @@ class SurgeWatch:
                     review.review_id, at, review.rating, review.full_text, review.author
                 )
                 news[review.app_id].append(written)
-        taggers = None
+        taggers: Callable[[], Mapping[str, Tagger]] = cache(self._ledger.topics.taggers)
         for app_id, its_news in news.items():
             watch = self._apps.setdefault(app_id, _AppWatch(self._ledger, app_id))
-            watch.add(its_news)
-            if any(map(_is_low, its_news)):
-                taggers = self._ledger.topics.taggers() if taggers is None else taggers
-                watch.check(taggers.get(app_id) or Tagger(()), now)
+            try:
+                watch.add(its_news)
+                if any(map(_is_low, its_news)):
+                    watch.check(taggers().get(app_id) or Tagger(()), now)
+            except LedgerUnavailableError:
+                raise
+            except Exception:
+                _log.exception("surge_watch_failed", app_id=app_id)
+                del self._apps[app_id]  # What it remembers may be the cause.
 
 
 class _AppWatch:

@@ -4,6 +4,8 @@ import secrets
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
+from math import ceil
+from typing import Any
 
 import sqlalchemy as sa
 
@@ -26,7 +28,8 @@ from rejoinder.records import Choice, Decision, Origin, Review, ReviewKey, Route
 from rejoinder.routing import route
 
 _SHRINK = 8
-_IN_TURN = (reviews.c.synthetic, reviews.c.queued_at, reviews.c.id)
+_TURNS_IN_A_BATCH = 4  # Few, since each app in a batch is searched and judged apart.
+_AS_INDEXED = (reviews.c.synthetic, reviews.c.app_id, reviews.c.queued_at, reviews.c.id)
 
 
 @dataclass(frozen=True)
@@ -42,6 +45,7 @@ class Drafting(RoutedPart):
         super().__init__(router)
         self._holder = holder
         self._length = timedelta(seconds=self._settings.ledger.lease_seconds)
+        self._last_app = ""  # The last to have had a turn in this process.
 
     def backlog(self, *, real_only: bool = False) -> int:
         """How many reviews wait for a decision, leased or not."""
@@ -54,23 +58,15 @@ class Drafting(RoutedPart):
     def has_work(self) -> bool:
         with self._database.read() as transaction:
             query = sa.select(reviews.c.id).where(TO_DRAFT, _unleased(transaction))
-            return transaction.execute(query.order_by(*_IN_TURN).limit(1)).first() is not None
+            return transaction.execute(query.order_by(*_AS_INDEXED).limit(1)).first() is not None
 
     def lease(self, limit: int | None = None) -> DraftLease | None:
-        """Lease the reviews that have waited longest, those with an expired lease among them."""
+        """Lease reviews that wait, or whose lease has expired. Each app's oldest go first."""
         with self._database.write() as transaction:
-            waiting = transaction.execute(
-                sa.select(*REVIEW_COLUMNS, reviews.c.id, reviews.c.attempts, reviews.c.queued_at)
-                .where(TO_DRAFT, _unleased(transaction))
-                .where(reviews.c.attempts < self._settings.ledger.draft_attempts)
-                .order_by(*_IN_TURN)
-                .limit(limit or self._settings.ledger.batch_size)
-                .with_for_update(key_share=True, skip_locked=True)
-            ).all()
+            waiting = self._next_batch(transaction, limit or self._settings.ledger.batch_size)
             if not waiting:
                 return None
-            # Real reviews go first and by themselves, so a load test delays them by one batch.
-            rows = self._safe_batch([r for r in waiting if r.synthetic == waiting[0].synthetic])
+            rows = self._safe_batch(sorted(waiting, key=lambda row: (row.queued_at, row.id)))
             ids = [row.id for row in rows]
             token = f"{self._holder}:{secrets.token_hex(8)}"
             transitions.move(
@@ -147,6 +143,47 @@ class Drafting(RoutedPart):
             transaction.update(
                 reviews, [{"id": r.id, "lease_until": transaction.now} for r in rows]
             )
+
+    def _next_batch(self, transaction: Transaction, limit: int) -> Sequence[Row]:
+        """Everything, if it fits or is of one app. Otherwise apps take turns."""
+        kinds = (
+            sa.select(reviews.c.synthetic)
+            .where(TO_DRAFT, _unleased(transaction))
+            .where(reviews.c.attempts < self._settings.ledger.draft_attempts)
+            .order_by(*_AS_INDEXED)
+        )
+        ahead = transaction.connection.scalars(kinds.limit(limit + 1)).all()
+        if not ahead:
+            return []
+        # Real reviews go first and by themselves, so a load test delays them by one batch.
+        waiting = (
+            kinds.with_only_columns(*REVIEW_COLUMNS, reviews.c.id, reviews.c.attempts)
+            .add_columns(reviews.c.queued_at)
+            .where(reviews.c.synthetic == ahead[0])
+            .with_for_update(key_share=True, skip_locked=True)
+        )
+        if ahead.count(ahead[0]) > limit:
+            rows = self._take_turns(transaction, waiting, limit)
+            if len(rows) == limit or len({row.app_id for row in rows}) > 1:
+                return rows
+        return transaction.execute(waiting.limit(limit)).all()
+
+    def _take_turns(
+        self, transaction: Transaction, waiting: sa.Select[*tuple[Any, ...]], limit: int
+    ) -> list[Row]:
+        """At most once round the apps, from where the last batch stopped. Quiet ones share a turn.
+
+        A batch isn't filled up from a flood, which a quiet app's review would then wait for.
+        """
+        rows: list[Row] = []
+        app, start, share = reviews.c.app_id, self._last_app, ceil(limit / _TURNS_IN_A_BATCH)
+        for apps, after in ((waiting, start), (waiting.where(app <= start), "")):
+            while room := min(share, limit - len(rows)):
+                if not (turn := transaction.execute(apps.where(app > after).limit(room)).all()):
+                    break
+                rows += turn
+                after = self._last_app = turn[-1].app_id
+        return rows
 
     def _safe_batch(self, waiting: Sequence[Row]) -> Sequence[Row]:
         """A review may be what kills its worker, so each retry has less company, the last none."""

@@ -51,6 +51,7 @@ class Consumer:
         self._ledger = ledger
         self._wake = wake
         self._health = health
+        health.watch("ledger", ledger.database.silence)
         self._kafka = open_consumer(settings)
         self._paused = False
         self._backlog = 0
@@ -142,12 +143,13 @@ class Consumer:
         for letter in dead_letters:
             outcomes["dead_letter"] += 1
             _log.warning("dead_letter", **describe(letter))
+        log = _log.bind()  # Once: the lazy logger builds a new one for every line.
         for (record, review), arrival in zip(valid, arrivals, strict=True):
             outcome = "synthetic" if review.synthetic else _OUTCOMES[arrival]
             outcomes[outcome] += 1
             if not review.synthetic:
                 metrics.record_latency("stored", record.timestamp / 1000)
-            _log.info("consumed", **review.key._asdict(), outcome=outcome)
+            log.info("consumed", **review.key._asdict(), outcome=outcome)
         for outcome, count in outcomes.items():
             metrics.MESSAGES.labels(outcome).inc(count)
         metrics.record_batch("consume", len(records), time.monotonic() - started)

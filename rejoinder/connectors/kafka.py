@@ -65,6 +65,9 @@ def open_consumer(settings: KafkaSettings) -> KafkaConsumer:
         isolation_level="read_committed",
         session_timeout_ms=int(settings.session_seconds * 1000),
         heartbeat_interval_ms=int(settings.session_seconds * 100),
+        # Also how long a request to join the group waits on a silent connection: by default, 5 min.
+        max_poll_interval_ms=int((settings.session_seconds + settings.timeout_seconds / 2) * 1000),
+        fetch_max_wait_ms=400,  # Under the shortest time-out that a request can have.
     )
     consumer.subscribe([settings.reviews_topic])
     return consumer
@@ -123,8 +126,12 @@ class Publisher:
                 KafkaProducer,
                 self._settings,
                 max_block_ms=timeout_ms,
-                request_timeout_ms=timeout_ms // 2,
                 delivery_timeout_ms=timeout_ms,
+                # While an idempotent producer waits for its id, it neither times out nor closes,
+                # and later sends what was reported as failed. One request at a time keeps order.
+                enable_idempotence=False,
+                max_in_flight_requests_per_connection=1,
+                acks="all",
                 batch_size=1 << 17,
                 metrics_enabled=False,
             )
@@ -146,11 +153,7 @@ class GroupProgress:
     def by_partition(self) -> dict[int, Progress]:
         """Empty while the topic doesn't exist."""
         group, topic = self._settings.group, self._settings.reviews_topic
-        self._admin = admin = self._admin or _connect(
-            KafkaAdminClient,
-            self._settings,
-            request_timeout_ms=int(self._settings.timeout_seconds * 1000),
-        )
+        self._admin = admin = self._admin or _connect(KafkaAdminClient, self._settings)
         try:
             [described] = admin.describe_topics([topic])
             places = [TopicPartition(topic, p["partition_index"]) for p in described["partitions"]]
@@ -196,6 +199,8 @@ def _connect(kind: Any, settings: KafkaSettings, **options: object) -> Any:
         return kind(
             bootstrap_servers=settings.servers,
             bootstrap_timeout_ms=int(settings.timeout_seconds * 1000),
+            # A silent connection is dropped in time for another try on a new one.
+            request_timeout_ms=int(settings.timeout_seconds * 1000) // 2,
             reconnect_backoff_max_ms=1_000,
             kafka_client=network,
             **_security(settings),

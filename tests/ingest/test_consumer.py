@@ -7,13 +7,15 @@ import pytest
 from kafka import KafkaProducer
 
 from benchmarks.streaming.audit import read_topic
+from benchmarks.streaming.proxy import Proxy
 from ingest.kafka.consumer import Consumer
 from ingest.kafka.dead_letters import announce
 from ingest.kafka.messages import encode_review
-from ops.deploy.services import Postgres
+from ops.deploy.services import Kafka, Postgres, free_port
 from rejoinder.connectors.kafka import GroupProgress, Publisher
 from rejoinder.ledger import Ledger
 from rejoinder.settings import Settings
+from rejoinder.settings.sections import KafkaSettings
 from rejoinder.telemetry import metrics
 from rejoinder.telemetry.monitor import Health
 from tests.support.builders import day, post, review
@@ -128,6 +130,22 @@ def test_a_full_backlog_pauses_it_without_leaving_the_group(cluster, kafka_setti
         assert (is_paused(), ledger.drafting.backlog(), unread(settings)) == (True, 2, 1)
         ledger.drafting.decide(ledger.drafting.lease(), [post(), post()])
         poll_until(consumer, lambda: ledger.reviews.get(review("c").key))
+
+
+@pytest.mark.slow
+def test_it_goes_on_when_its_connections_to_kafka_go_silent(tmp_path):
+    port = free_port()
+    with installed(Kafka, proxy_port=port) as kafka, Proxy(kafka, port) as proxy:
+        settings = KafkaSettings(servers=proxy.url, timeout_seconds=4)
+        produce(settings, review("before"))
+        with (
+            Ledger(Settings(home=tmp_path)) as ledger,
+            closing(Consumer(settings, ledger, lambda: None, Health())) as consumer,
+        ):
+            poll_until(consumer, ledger.drafting.backlog)
+            proxy.silence()
+            produce(settings, review("after"))
+            eventually(lambda: consumer.step() or ledger.drafting.backlog() == 2, seconds=25)
 
 
 def test_what_was_polled_while_the_ledger_was_down_is_read_again(kafka_settings, tmp_path):

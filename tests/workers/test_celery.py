@@ -8,10 +8,11 @@ from prometheus_client.parser import text_string_to_metric_families
 
 from benchmarks.streaming.audit import read_topic
 from benchmarks.streaming.cluster import CONSUME, DELIVER, DRAFT, REAL
-from ops.deploy.services import free_port
+from benchmarks.streaming.proxy import Proxy
+from ops.deploy.services import RabbitMQ, Valkey, free_port
 from rejoinder.model_folders import seal
 from tests.support.builders import review
-from tests.support.services import eventually
+from tests.support.services import eventually, installed
 from workers import Queue
 from workers.models.publishing import Models
 from workers.runtime.wakeups import Waker
@@ -85,6 +86,39 @@ def test_rabbitmq_needs_only_its_url(open_cluster, rabbitmq_url):
         cluster.ledger.intake.receive([review(str(count))])
         eventually(lambda n=count: waker.wake(Queue.DRAFT) or cluster.has_finished(n))
     assert states(cluster) == {"1": "posted", "2": "posted"}
+
+
+@pytest.mark.parametrize("kind", [Valkey, RabbitMQ])
+def test_wake_ups_and_sigterm_outlast_silent_connections_to_the_broker(open_cluster, kind):
+    with installed(kind) as broker, Proxy(broker) as proxy:
+        cluster = open_cluster(workers={"broker_url": proxy.url, "sweep_seconds": NEVER})
+        (worker := cluster.start(DRAFT)).wait_for_start()
+        waker = Waker(cluster.settings.workers)
+        for name in ("found by the first sweep", "before", "after"):
+            if name == "after":
+                proxy.silence()
+            cluster.ledger.intake.receive([review(name)])
+            eventually(lambda: waker.wake(Queue.DRAFT) or not cluster.ledger.drafting.backlog())
+        proxy.silence()
+        worker.child.terminate()
+        assert worker.child.wait(60) == 0
+
+
+def test_a_worker_is_not_ready_while_its_ledger_is_silent_and_then_goes_on(
+    open_cluster, postgres_server, postgres_url, valkey_url
+):
+    with Proxy(postgres_server) as proxy:
+        cluster = open_cluster(workers={"broker_url": valkey_url, "sweep_seconds": 0.1})
+        by_proxy = json.dumps({"url": proxy.route(postgres_url)})
+        worker = cluster.start(["worker"], REJOINDER_LEDGER=by_proxy)
+        eventually(lambda: worker.started() and is_ready(worker))
+        proxy.silence()
+        cluster.ledger.intake.receive([review()])
+        eventually(lambda: not is_ready(worker))
+        eventually(lambda: cluster.has_finished(1) and is_ready(worker))
+        proxy.silence()
+        worker.child.terminate()
+        assert worker.child.wait(60) == 0
 
 
 def test_work_finishes_when_every_wake_up_is_dropped(open_cluster):

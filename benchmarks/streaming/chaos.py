@@ -1,4 +1,4 @@
-"""`make chaos`: stream reviews while everything is killed, frozen and restarted."""
+"""`make chaos`: stream reviews while everything is killed, frozen, restarted and silenced."""
 
 import argparse
 import shutil
@@ -26,7 +26,8 @@ from benchmarks.streaming.cluster import (
 from benchmarks.streaming.faults import Saboteur, seconds_to_resume
 from benchmarks.streaming.feed import Feed
 from benchmarks.streaming.material import tell
-from ops.deploy.services import Kafka, Postgres, Server, Valkey
+from benchmarks.streaming.proxy import Proxy
+from ops.deploy.services import Kafka, Postgres, Valkey, free_port
 from rejoinder.records import Review
 from tests.support.webhook_receiver import Receiver
 
@@ -53,10 +54,14 @@ def run_chaos(
     seed: int = 0,
 ) -> list[Figure]:
     """With no model, the stand-in drafts. Leases and time-outs are the defaults, or short."""
+    kafka_port = free_port()
     with (
-        Postgres() as postgres,
-        Kafka() as kafka,
-        Valkey() as valkey,
+        Postgres() as postgres_server,
+        Kafka(proxy_port=kafka_port) as kafka_server,
+        Valkey() as valkey_server,
+        Proxy(postgres_server) as postgres,
+        Proxy(kafka_server, kafka_port) as kafka,
+        Proxy(valkey_server) as valkey,
         Receiver() as receiver,
     ):
         sections: dict[str, dict[str, Any]] = {
@@ -75,7 +80,7 @@ def run_chaos(
                 cluster.publish_model(model)
             saboteur = Saboteur(cluster)
             strikes = _start_processes(cluster, saboteur, REAL if model else STAND_IN, faults)
-            _add_restarts(strikes, saboteur, [valkey, kafka, postgres])
+            _add_server_faults(strikes, saboteur, [valkey, kafka, postgres])
             feed = Feed(reviews, cluster.settings.kafka, seconds, seed)
             started = _strike_while_feeding(cluster, saboteur, strikes, feed, seconds)
             due = {key: started + offset for key, offset in feed.due.items()}
@@ -100,7 +105,7 @@ def _start_processes(
     leases = {
         CONSUME: settings.kafka.session_seconds,
         DRAFT: settings.ledger.lease_seconds,
-        DELIVER: settings.ledger.lease_seconds + settings.webhook.timeout_seconds,
+        DELIVER: settings.ledger.lease_seconds,
     }
     kills, freezes = [], []
     for role, lease in leases.items():
@@ -111,12 +116,16 @@ def _start_processes(
     return list(islice(cycle(kills + freezes), faults))
 
 
-def _add_restarts(
-    strikes: list[Callable[[], None]], saboteur: Saboteur, servers: Sequence[Server]
+def _add_server_faults(
+    strikes: list[Callable[[], None]], saboteur: Saboteur, proxies: Sequence[Proxy]
 ) -> None:
-    gap = len(strikes) // (len(servers) + 1) + 1
-    for number, server in enumerate(servers, 1):
-        strikes.insert(number * gap - 1, partial(saboteur.restart, server))
+    """Evenly among the others."""
+    faults: list[Callable[[], None]] = []
+    for proxy in proxies:
+        faults += [partial(saboteur.silence, proxy), partial(saboteur.restart, proxy.server)]
+    gap = (len(strikes) + len(faults)) / (len(faults) + 1)
+    for number, fault in enumerate(faults, 1):
+        strikes.insert(int(number * gap), fault)
 
 
 def _strike_while_feeding(
@@ -157,13 +166,14 @@ def _fault_figures(saboteur: Saboteur, waits: Sequence[float]) -> list[Figure]:
     for name, wait in zip(names, waits, strict=True):
         tell(f"{name}: work resumed in {wait:.1f} s")
     fates = [name.split()[-1] for name in names]
-    caught = sum(bool(f.leased) and "restarted" not in f.name for f in saboteur.faults)
+    caught = sum(bool(f.leased) and f.name.endswith(("killed", "frozen")) for f in saboteur.faults)
     longest, worst = max(zip(waits, names, strict=True))
     return [
         Figure(
             "Faults",
             f"{fates.count('killed')} kills and {fates.count('frozen')} freezes ({caught} of "
-            f"them on a worker with a lease), and {fates.count('restarted')} servers restarted",
+            f"them on a worker with a lease), {fates.count('restarted')} servers restarted, and "
+            f"the connections to {fates.count('silenced')} silenced",
         ),
         Figure(
             RESUMING,

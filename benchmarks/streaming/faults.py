@@ -1,4 +1,4 @@
-"""Killing, freezing and restarting things, and measuring how long work took to resume."""
+"""Killing, freezing, restarting and silencing things, and how long work took to resume."""
 
 import threading
 import time
@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from math import inf
 
 from benchmarks.streaming.cluster import Cluster, Process, wait_until
+from benchmarks.streaming.proxy import Proxy
 from ops.deploy.services import Server
 from rejoinder.records import ReviewKey
 
@@ -51,12 +52,15 @@ class Saboteur:
         threading.Timer(seconds, thaw).start()
 
     def restart(self, server: Server) -> None:
-        leased = [(table, id_) for table, id_, _ in self._cluster.rows(_LEASED)]
-        self.faults.append(Fault(f"{type(server).__name__} restarted", time.time(), leased))
+        self._note(server, "restarted")
         server.crash()
         time.sleep(1)
         server.start()
         self.supervise()
+
+    def silence(self, proxy: Proxy) -> None:
+        self._note(proxy.server, "silenced")
+        proxy.silence()
 
     def supervise(self) -> bool:
         """Start again whatever has ended, as a supervisor would. True if nothing is frozen."""
@@ -66,6 +70,10 @@ class Saboteur:
                     self.crashes.append(f"{process.home.name} exited with {status}")
                 process.start()
         return not self._frozen
+
+    def _note(self, server: Server, fate: str) -> None:
+        leased = [(table, id_) for table, id_, _ in self._cluster.rows(_LEASED)]
+        self.faults.append(Fault(f"{type(server).__name__} {fate}", time.time(), leased))
 
     def _catch(self, among: Sequence[Process], fate: str) -> Process:
         """Freeze one of these, if possible at a moment when it holds a lease."""

@@ -20,7 +20,7 @@ class Feed:
         self, reviews: Sequence[Review], settings: KafkaSettings, seconds: float, seed: int
     ) -> None:
         chance, topic = random.Random(seed), settings.reviews_topic
-        self._settings = settings.model_copy(update={"timeout_seconds": 60})
+        self._settings = settings
         self.due: dict[ReviewKey, float] = {
             review.key: seconds * number / len(reviews)
             for number, review in enumerate(_in_pages(reviews, chance))

@@ -65,8 +65,8 @@ def open_consumer(settings: KafkaSettings) -> KafkaConsumer:
         isolation_level="read_committed",
         session_timeout_ms=int(settings.session_seconds * 1000),
         heartbeat_interval_ms=int(settings.session_seconds * 100),
-        # Also how long a request to join the group waits on a silent connection: by default, 5 min.
-        max_poll_interval_ms=int((settings.session_seconds + settings.timeout_seconds / 2) * 1000),
+        # A request to join the group would otherwise wait five minutes on a silent connection.
+        connections_max_idle_ms=int(max(settings.session_seconds, settings.timeout_seconds) * 1000),
         fetch_max_wait_ms=400,  # Under the shortest time-out that a request can have.
     )
     consumer.subscribe([settings.reviews_topic])

@@ -18,7 +18,7 @@ _Result = TypeVar("_Result")
 _TICK_SECONDS = 0.1  # Ticks are counted, since time passes for a paused process too.
 _QUIET_TICKS = 25
 _ASKING_SECONDS = 5
-_LONGEST_NAME = 40
+_LONGEST_NAME = 50
 _FULL = re.compile("too many|connection slots|no more connections")
 # By name, since PgBouncer passes that on, while it makes up the process id.
 _ITS_PROCESS = "FROM pg_stat_activity WHERE starts_with(application_name, %s)"
@@ -62,7 +62,7 @@ class _Connection(psycopg.Connection[Any]):
 class WatchedConnection(_Connection):
     """Waits for as long as the server works on its statement."""
 
-    _name: str
+    _prefix: str
     _connect_again: Callable[[], _Connection]
     _silent: set[object]
 
@@ -70,12 +70,12 @@ class WatchedConnection(_Connection):
     def open(cls, silent: set[object], **parameters: Any) -> Self:
         """It is in `silent` from the first sign of silence until it hears again or is closed."""
         # In transaction mode, PgBouncer may run each transaction in another session.
-        parameters |= {"prepare_threshold": None}
-        prefix = parameters.get("application_name", "rejoinder")[:_LONGEST_NAME]
-        name = f"{secrets.token_hex(6)} {prefix}"
-        connection = cls.connect(**parameters | {"application_name": name})
-        asking = parameters | {"autocommit": True, "connect_timeout": _ASKING_SECONDS}
-        connection._name = name.split()[0]
+        parameters["prepare_threshold"] = None
+        asking: dict[str, Any] = dict(parameters, autocommit=True, connect_timeout=_ASKING_SECONDS)
+        prefix, name = secrets.token_hex(6), parameters.get("application_name", "rejoinder")
+        parameters["application_name"] = f"{prefix} {name[:_LONGEST_NAME]}"
+        connection = cls.connect(**parameters)
+        connection._prefix = prefix
         connection._connect_again = lambda: _Connection.connect(**asking)
         connection._silent = silent
         return connection
@@ -96,10 +96,10 @@ class WatchedConnection(_Connection):
     def _is_worked_on(self, *, or_else_end: bool) -> bool:
         try:
             with self._connect_again() as other:
-                if other.execute(_IS_WORKING, [self._name]).fetchone():
+                if other.execute(_IS_WORKING, [self._prefix]).fetchone():
                     return True
                 if or_else_end:
-                    other.execute(_FREE_ITS_LOCKS, [self._name])
+                    other.execute(_FREE_ITS_LOCKS, [self._prefix])
         except psycopg.Error as error:
             return bool(_FULL.search(str(error)))  # A server with no room for us may well be busy.
         return False

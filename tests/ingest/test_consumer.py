@@ -134,16 +134,18 @@ def test_a_full_backlog_pauses_it_without_leaving_the_group(cluster, kafka_setti
 
 @pytest.mark.slow
 def test_it_goes_on_when_its_connections_to_kafka_go_silent(tmp_path):
-    port = free_port()
-    with installed(Kafka, proxy_port=port) as kafka, Proxy(kafka, port) as proxy:
+    port, slow_to_join = free_port(), {"group.initial.rebalance.delay.ms": 3_000}
+    with installed(Kafka, None, slow_to_join, port) as kafka, Proxy(kafka, port) as proxy:
         settings = KafkaSettings(servers=proxy.url, timeout_seconds=4)
         produce(settings, review("before"))
         with (
             Ledger(Settings(home=tmp_path)) as ledger,
             closing(Consumer(settings, ledger, lambda: None, Health())) as consumer,
         ):
+            poll_until(consumer, lambda: consumer._kafka._coordinator._generation.member_id)
+            proxy.silence()  # While it waits to join the group,
             poll_until(consumer, ledger.drafting.backlog)
-            proxy.silence()
+            proxy.silence()  # and while it reads.
             produce(settings, review("after"))
             eventually(lambda: consumer.step() or ledger.drafting.backlog() == 2, seconds=25)
 

@@ -6,7 +6,7 @@ PYTEST := OPENBLAS_NUM_THREADS=1 OMP_WAIT_POLICY=passive PYTHONDONTWRITEBYTECODE
 	$(BIN)/pytest --numprocesses 2 --dist loadfile
 
 .PHONY: install demo check quick-tests test lint pins
-.PHONY: bench bench-generator bench-stream chaos chaos-stores experiments
+.PHONY: bench bench-flood bench-generator bench-stream chaos chaos-stores experiments
 
 install: $(INSTALLED)
 
@@ -55,6 +55,9 @@ bench-generator: install
 
 chaos: install
 	$(BIN)/python -m benchmarks.streaming.chaos $(ARGS)
+
+bench-flood: install
+	$(BIN)/python -m benchmarks.streaming.flood $(ARGS)
 
 bench-stream: install
 	$(BIN)/python -m benchmarks.streaming.speed $(ARGS)

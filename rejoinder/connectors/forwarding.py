@@ -1,7 +1,7 @@
 """Kafka and the webhook as destinations for replies and escalations.
 
 Neither can be asked whether an earlier attempt arrived, so a doubtful one is sent again, with the
-same idempotency key and the same text.
+same idempotency key and the same text. So a retry needn't wait for a request in flight.
 """
 
 import time
@@ -45,9 +45,9 @@ def delivery_body(delivery: Delivery) -> bytes:
 
 class KafkaDestination:
     name = KAFKA
+    request_seconds = 0.0
 
     def __init__(self, settings: KafkaSettings) -> None:
-        self.request_seconds = settings.timeout_seconds
         self._publisher = Publisher(settings)
         self._topics = {
             DeliveryKind.REPLY: settings.replies_topic,
@@ -67,9 +67,9 @@ class KafkaDestination:
 
 class WebhookDestination:
     name = WEBHOOK
+    request_seconds = 0.0
 
     def __init__(self, settings: WebhookSettings) -> None:
-        self.request_seconds = settings.timeout_seconds
         self._webhook = Webhook(settings)
 
     def send(self, deliveries: Sequence[Delivery], renew: Renew) -> Iterator[tuple[int, Outcome]]:

@@ -74,7 +74,7 @@ class Destination(Protocol):
 
     @property
     def request_seconds(self) -> float:
-        """The longest that a request can be in flight. Nobody retries it before then."""
+        """How long a retry waits for a request that may be in flight: 0 if a repeat is harmless."""
 
     def send(self, deliveries: Sequence[Delivery], renew: Renew) -> Iterable[tuple[int, Outcome]]:
         """Give an outcome by id for each delivery tried. One left out goes back as untried."""

@@ -95,7 +95,7 @@ class KafkaSettings(Section):
     replies_topic: _Topic = Field("rejoinder.replies", description="Where replies go.")
     escalations_topic: _Topic = Field("rejoinder.escalations", description="For held reviews.")
     dead_letters_topic: _Topic = Field("rejoinder.dead-letters", description="For bad messages.")
-    max_backlog: PositiveInt = Field(10_000, description="Undrafted reviews that pause reading.")
+    max_backlog: PositiveInt = Field(100_000, description="Undrafted reviews that pause reading.")
     max_message_bytes: PositiveInt = Field(
         512 * 1024, description="A larger message is a dead letter."
     )

@@ -51,7 +51,7 @@ class ReviewRow(SQLModel, table=True):
         sa.CheckConstraint(
             "state NOT IN ('approved', 'posted', 'answered') OR last_reply > 0", name="has_a_reply"
         ),
-        _partial_index("review_to_draft", "synthetic", "queued_at", "id", where=TO_DRAFT),
+        _partial_index("review_to_draft", "synthetic", "app_id", "queued_at", "id", where=TO_DRAFT),
         _partial_index("review_synthetic", "queued_at", where=SYNTHETIC),
         _partial_index(
             "review_in_queue", "urgency", "written_at", "id", *_FILTERED, *_COVERED, where=IN_QUEUE

@@ -1,8 +1,5 @@
 """A real desk on loopback, and real Chromium to visit it."""
 
-import os
-import shutil
-import subprocess
 import threading
 from contextlib import ExitStack
 
@@ -11,31 +8,20 @@ import pytest
 import uvicorn
 from playwright.sync_api import expect, sync_playwright
 
-from ops.deploy.services import NotInstalledError
 from ops.desk.app import create_app
 from ops.desk.server import address_of, listen
 from rejoinder.ledger import Ledger
 from rejoinder.settings import Settings
-from tests.support.services import eventually, installed
+from tests.support.services import eventually, from_debian, installed
 from tests.support.signing import link_for, sign_in
 
 expect.set_options(timeout=30_000)
 
 
-def find_chromium():
-    if not shutil.which("chromium") and shutil.which("apt-get") and os.geteuid() == 0:
-        quiet = os.environ | {"DEBIAN_FRONTEND": "noninteractive"}
-        for step in (["update"], ["install", "--yes", "--no-install-recommends", "chromium"]):
-            subprocess.run(["apt-get", "-qq", "-oDPkg::Lock::Timeout=120", *step], env=quiet)
-    if found := shutil.which("chromium"):
-        return found
-    raise NotInstalledError("Install Chromium (`apt-get install chromium`) and put it on PATH.")
-
-
 @pytest.fixture(scope="module")
 def browser():
     """Not for the whole session: Playwright keeps an event loop running in this thread."""
-    executable = installed(find_chromium)
+    executable = installed(from_debian, "chromium")
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=executable)
 

@@ -13,11 +13,12 @@ from rejoinder.errors import UserError
 from rejoinder.ledger import Ledger, LedgerUnavailableError
 from rejoinder.settings import Settings
 from tests.support.builders import post, review
-from tests.support.services import installed
+from tests.support.services import from_debian, installed
 
 
 @pytest.fixture
 def pooled_url(postgres_server, postgres_url):
+    installed(from_debian, "pgbouncer")
     with installed(PgBouncer, postgres_server) as pooler:
         yield postgres_url.replace(f":{postgres_server.port}/", f":{pooler.port}/")
 

@@ -134,7 +134,7 @@ class Tagger:
 
 def resolve(topics: Sequence[Topic], typed: str) -> Topic:
     """The topic that a person means by its id, its name or one of its keywords."""
-    wanted, term = folded(typed), term_of(typed)
+    wanted, term = folded(typed), term_of(typed.strip().lower())
     for matches in (
         [topic for topic in topics if wanted == str(topic.id)],
         [topic for topic in topics if wanted == folded(topic.name)],

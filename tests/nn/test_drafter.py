@@ -117,8 +117,8 @@ import sys, pathlib
 from nn.drafting.drafter import AppPolicy, Drafter, DraftingSettings, Review
 drafter = Drafter.load(pathlib.Path(sys.argv[1]), DraftingSettings(device="cpu"))
 asked = Review(app_id="{APP}", review_id="new", text="Love it")
-((case, _),) = drafter.study([asked], lambda _: AppPolicy())
-print(bool(case.decoded.template), "torch" in sys.modules)
+((context, _),) = drafter.draft_with_contexts([asked], lambda _: AppPolicy())
+print(bool(context.decoded.template), "torch" in sys.modules)
 """
     assert subprocess.check_output([sys.executable, "-c", script, folder]).split() == [
         b"True",

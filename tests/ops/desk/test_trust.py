@@ -28,6 +28,7 @@ def test_failed_audits_suspend_an_app_and_an_admin_lifts_it(
     for number in range(4):
         expect(page.locator("main")).to_contain_text(f"Crashes on page {number}")
         expect(page.locator(".why")).to_contain_text("A random check")
+        page.clock.set_fixed_time(1_000 + number)  # Or it could pass for a double press.
         with page.expect_navigation():
             page.get_by_role("button", name="Dismiss").click()
 

@@ -91,4 +91,4 @@ def test_positions_become_ids_and_no_outcome_changes(released, ledger):
         (decision.candidates[1].id, True, THEN),
     ]
     assert ledger.reviews.get(ReviewKey("app", "6")).candidates == ()
-    assert ledger.groups.of(key).size == len(AUDITS)
+    assert ledger.groups.of(ReviewKey("app", "1")).size == 4  # Without the two marked wrong.

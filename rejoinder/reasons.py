@@ -20,6 +20,7 @@ class Reason(StrEnum):
     SECURITY = "security", "It may report fraud or a hacked account."
     PRIVACY = "privacy", "It may report misuse of personal data."
     MONEY = "money", "It may report money taken or lost."
+    ALERT_TERM = "alert_term", "It has one of your team's alert terms."
     FOREIGN_LANGUAGE = "foreign_language", "This app has no replies in the review's language."
     LOW_STARS = "low_stars", "Your settings hold reviews with so few stars."
     HOLD_WORD = "hold_word", "The review has a word that your settings always hold."
@@ -29,6 +30,7 @@ class Reason(StrEnum):
     UNFAMILIAR = "unfamiliar", "Your team has answered nothing much like it before."
     NO_HISTORY = "no_history", "This app has no past replies to learn from."
     NO_MODEL = "no_model", "Until a model is trained, only well-tried replies are posted."
+    NO_ENCODER = "no_encoder", "Reviews can't be read on this machine, so only praise is posted."
     NEW_STARTER = "new_starter", "Nobody has approved this starter reply yet. Once is enough."
 
     # The draft
@@ -43,6 +45,7 @@ class Reason(StrEnum):
     WRONG_LANGUAGE = "wrong_language", "The draft is in another language than the review."
     BANNED_WORD = "banned_word", "The draft has a word that your settings never post."
     ASKS_FOR_RATING = "asks_for_rating", "The draft asks for a better rating."
+    ALREADY_TRIED = "already_tried", "The reviewer has already tried the usual steps."
     LOW_CONFIDENCE = "low_confidence", "The draft may not fit the review."
     WITHDRAWN = "withdrawn", "Your team has since taken these words back."
     MARKED_WRONG = "marked_wrong", "Someone has marked this draft as wrong."

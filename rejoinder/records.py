@@ -9,6 +9,7 @@ from typing import Annotated, NamedTuple
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationInfo
 from pydantic import StringConstraints as Length
 
+from rejoinder.reading import Reading
 from rejoinder.reasons import Reason
 
 MAX_TEXT_LENGTH = 20_000
@@ -203,6 +204,7 @@ class Choice:
     similar_reviews: tuple[SimilarReview, ...] = ()
     model_id: str | None = None
     is_praise: bool = False  # The review only praises.
+    reading: Reading | None = None  # None if drafting failed, or was before reviews were read.
 
     @property
     def draft(self) -> Candidate | None:

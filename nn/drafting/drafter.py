@@ -23,6 +23,7 @@ from nn.history.retrieval import wording_key
 from nn.model_files import Model
 from nn.reading.reader import read
 from rejoinder.model_folders import Manifest, verify
+from rejoinder.reading import Correction
 from rejoinder.reasons import Reason
 from rejoinder.records import (
     Basis,
@@ -75,6 +76,9 @@ class Drafter:
 
     def set_voices(self, voices: Mapping[str, Voice], history_of: HistoryOf) -> None:
         self.finder.set_voices(voices, history_of)
+
+    def set_corrections(self, corrections: Sequence[Correction]) -> None:
+        """All that stand, oldest first, in place of any earlier ones."""
 
     def apply_refit(self, shift: Sequence[float]) -> None:
         """Judge with a refit of the filter, in place of any earlier one."""

@@ -4,8 +4,8 @@ import math
 from functools import lru_cache
 
 from nn.reading.concerns import COMPLAINT, PRAISE, REASSURANCE, WISH
-from nn.reading.phrases import mentions_any
 from rejoinder.records import Review
+from rejoinder.text.phrases import mentions_any
 from rejoinder.text.tokens import stem, words
 from rejoinder.voice import Pin
 

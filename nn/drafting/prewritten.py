@@ -8,13 +8,13 @@ from dataclasses import replace
 from nn.drafting.context import ReviewContext
 from nn.drafting.pin_matching import is_pinned
 from nn.guards.rules import reasons_in_words
-from nn.reading.phrases import Phrases, mentions_any
 from nn.reading.reader import Reading
 from rejoinder.reasons import Reason
 from rejoinder.records import Basis, BasisKind, Candidate, Choice, Source
 from rejoinder.reply_check import faults_in
 from rejoinder.settings.policy import AppPolicy
 from rejoinder.text.language import language_of
+from rejoinder.text.phrases import Phrases, mentions_any
 from rejoinder.voice import Pin, Starter, Voice
 
 _FEW_REPLIES = 20

@@ -10,12 +10,12 @@ from nn.drafting.context import ReviewContext
 from nn.guards.statements import Statement, is_broken, stars_mentioned, statements_in
 from nn.history.app_history import AppHistory
 from nn.reading.concerns import AMOUNT, SENSITIVE
-from nn.reading.phrases import mentions_any
 from nn.reading.reader import Reading
 from rejoinder.reasons import Reason
 from rejoinder.reply_check import faults_in
 from rejoinder.settings.policy import AppPolicy
 from rejoinder.text.language import language_of
+from rejoinder.text.phrases import mentions_any
 from rejoinder.text.templates import possible_names
 from rejoinder.text.tokens import contact_key, contacts, sentences
 

@@ -5,7 +5,7 @@ from collections import Counter
 from enum import Flag, auto
 from functools import lru_cache
 
-from nn.reading.phrases import Phrases
+from rejoinder.text.phrases import Phrases
 from rejoinder.text.slots import NAME
 from rejoinder.text.tokens import sentences, without_contacts, words
 

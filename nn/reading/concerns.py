@@ -1,8 +1,8 @@
 """What a review's words give away. These lists name the kind of trouble; they can't find it all,
 which is why a review must also look routine to be answered automatically."""
 
-from nn.reading.phrases import Phrases
 from rejoinder.reasons import Reason
+from rejoinder.text.phrases import Phrases
 
 _MONEY = (
     r"(?:money|mony|cash|amount|funds?|payments?|balance|savings|salary|deposit|dollars?|bucks"

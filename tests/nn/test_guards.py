@@ -4,11 +4,11 @@ from pydantic import ValidationError
 from nn.guards.rules import reasons_in_words
 from nn.guards.statements import Statement, is_broken, stars_mentioned, statements_in
 from nn.history.curation import curate
-from nn.reading.phrases import mentions_any
 from nn.reading.reader import read
 from nn.reading.word_stats import WordStats
 from rejoinder.records import App, Review
 from rejoinder.settings.policy import AppPolicy
+from rejoinder.text.phrases import mentions_any
 
 COMMITMENTS = Statement.STATED_FACT | Statement.PROMISE | Statement.RATING_REQUEST
 

@@ -54,7 +54,7 @@ def test_a_row_of_flags_is_split_into_flags():
 def test_the_benchmark_finds_patterns_wherever_they_are_kept(tmp_path, monkeypatch):
     (tmp_path / "with_patterns.py").write_text(
         "import re, regex\n"
-        "from nn.reading.phrases import Phrases\n"
+        "from rejoinder.text.phrases import Phrases\n"
         "from rejoinder.text.tokens import SLOT\n"
         "_PLAIN = re.compile('plain')\n"
         "_NESTED = {'key': [(regex.compile('nested'), '')]}\n"

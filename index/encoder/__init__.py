@@ -1,0 +1,62 @@
+"""The pretrained multilingual sentence encoder: a vector for each token of a sentence."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from math import ceil
+from pathlib import Path
+from typing import Protocol
+
+import numpy as np
+from sentencepiece import SentencePieceProcessor
+
+from index.encoder.files import TOKENIZER, WEIGHTS, mapped_weights
+from index.tfidf import Floats
+
+# A longer sentence is read in parts, so that nothing is cut off and no detail is drowned.
+_MOST_TOKENS = 60
+_START, _END, _UNKNOWN = 0, 2, 3
+
+
+class Engine(Protocol):
+    def __call__(self, embedded: Floats) -> Floats:
+        """[part, token, width], from the tokens' own vectors to their vectors in context."""
+
+
+class Encoder:
+    """A sentence's vectors never depend on what it is encoded with, so a preview can be trusted."""
+
+    def __init__(self, folder: Path, gpu: int | None = None) -> None:
+        weights = mapped_weights(folder / WEIGHTS)
+        self._tokenizer = SentencePieceProcessor(model_file=str(folder / TOKENIZER))
+        self._embeddings = weights.pop("embeddings.word_embeddings.weight")
+        self._tokens_at_a_time = 512 if gpu is None else 32_768
+        self.engine: Engine
+        if gpu is None:
+            from index.encoder.onnx_engine import OnnxEngine
+
+            self.engine = OnnxEngine(weights)
+        else:
+            from index.encoder.torch_engine import TorchEngine
+
+            self.engine = TorchEngine(weights, f"cuda:{gpu}")
+
+    def encode(self, sentences: Sequence[str]) -> Iterator[tuple[list[int], Floats]]:
+        """Batches of parts, [part, token, width], after the number of each part's sentence.
+
+        The parts of a batch are equally long, so there is no padding to compute or to mask.
+        """
+        by_length = defaultdict(list)
+        for number, sentence in enumerate(sentences):
+            for part in self._parts(sentence):
+                by_length[len(part)].append((number, part))
+        for length, parts in by_length.items():
+            size = self._tokens_at_a_time // length
+            for start in range(0, len(parts), size):
+                numbers, ids = zip(*parts[start : start + size], strict=True)
+                yield list(numbers), self.engine(self._embeddings[np.array(ids)])
+
+    def _parts(self, sentence: str) -> list[list[int]]:
+        # Capitals would be split into single letters. The model's ids are one past the tokenizer's.
+        ids = [id_ + 1 if id_ else _UNKNOWN for id_ in self._tokenizer.encode(sentence.lower())]
+        size = ceil(len(ids) / ceil(len(ids) / _MOST_TOKENS)) if ids else 1
+        return [[_START, *ids[at : at + size], _END] for at in range(0, len(ids) or 1, size)]

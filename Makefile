@@ -19,6 +19,7 @@ $(INSTALLED): pyproject.toml constraints.txt | $(BIN)/uv
 		-c constraints.txt -e '.[dev]'
 	$(BIN)/python -m compileall -q ops workers ingest nn index rejoinder
 	$(BIN)/python -m nn.precompile
+	-$(BIN)/python -m index.encoder
 	touch $@
 
 demo: install

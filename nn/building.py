@@ -1,6 +1,7 @@
 """Building a whole model from a team's history, within the time allowed."""
 
 import hashlib
+import time
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -9,6 +10,7 @@ from pathlib import Path
 import structlog
 import torch
 
+from index.encoder import open_encoder
 from nn.core.runner import CoreRunner
 from nn.core.training.checkpoint import Checkpoint
 from nn.core.training.fit import CoreFit, hold_out
@@ -21,12 +23,14 @@ from nn.history.curation import curate, oldest_first
 from nn.history.past_replies import PastReply
 from nn.model_files import Model
 from nn.precompile import precompile
+from nn.reading.replies import ReplyReader
 from nn.reading.word_stats import WordStats
 from rejoinder.errors import UserError
 from rejoinder.records import App, Review, ReviewKey
 from rejoinder.settings.sections import TrainingSettings
 
 _log = structlog.get_logger()
+_MOST_TIME_READING = 0.2
 
 OnProgress = Callable[[str, float], None]
 
@@ -51,6 +55,7 @@ def build_model(
     on_progress: OnProgress = lambda stage, share: None,
     judged: Sequence[Judged] = (),
     held_out_into: HeldOut | None = None,
+    encoder: Path | None = None,
 ) -> tuple[Model, dict[str, float]]:
     """The model and its scores, within `settings.minutes` of `started` on the monotonic clock."""
     on_progress("Reading the history", 0)
@@ -66,10 +71,16 @@ def build_model(
         )
     _log.info("history read", pairs=len(answered), repeatable=total, apps=len(past_replies))
     stats = WordStats.learn(list(past_replies.values()))
+    gpu = (device.index or 0) if device.type == "cuda" else None
+    reply_reader = ReplyReader(open_encoder(encoder, gpu))
+    reply_reader.read_ahead(
+        (reply.template for of_app in past_replies.values() for reply in reversed(of_app)),
+        deadline=time.monotonic() + _MOST_TIME_READING * settings.minutes * 60,
+    )
     held_out = hold_out(past_replies, settings.seed)
     descriptions = {app_id: known[app_id].description for app_id in past_replies}
 
-    seconds_for_filter = 3 + (len(held_out) + len(judged)) / 55 + total / 15_000
+    seconds_for_filter = 3 + (len(held_out) + len(judged)) / 35 + total / 15_000
     core, vocabulary, progress = CoreFit(past_replies, descriptions, held_out, settings).run(
         device,
         deadline=started + settings.minutes * 60 - seconds_for_filter,
@@ -78,10 +89,8 @@ def build_model(
     )
 
     on_progress("Fitting the filter", 1)
-    prior = Labels.prior()
-    model = Model(
-        known, past_replies, stats, Filter.fit(prior), CoreRunner.of(core, vocabulary, settings)
-    )
+    runner = CoreRunner.of(core, vocabulary, settings)
+    model = Model(known, past_replies, stats, Filter.shipped(), runner, reply_reader)
     unseen = {
         ReviewKey(a, e.review_id) for a in past_replies for e in past_replies[a] if e in held_out
     }
@@ -93,9 +102,9 @@ def build_model(
     )
     if held_out_into:
         held_out_into.contexts, held_out_into.hidden = contexts, hidden
-    derived = derive_labels(contexts, stats, settings.seed)
-    verdicts = verdict_labels(finder, stats, judged, policies)
-    fitted = Filter.fit(prior, derived, settings.seed)
+    derived = derive_labels(contexts, model, settings.seed)
+    verdicts = verdict_labels(finder, model, judged, policies)
+    fitted = Filter.fit(Labels.prior(), derived, settings.seed)
     scores = {
         "validation_loss": round(progress.best_loss, 4),
         "pairs_trained_on": progress.pairs,

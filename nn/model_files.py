@@ -3,17 +3,18 @@
 import json
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
-from functools import cache
 from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
 import safetensors.numpy
 
+from index.encoder import open_encoder
 from nn.core.runner import CoreRunner
 from nn.core.vocabulary import Vocabulary
-from nn.filter.svm import Filter, Labels
+from nn.filter.svm import Filter
 from nn.history.past_replies import PastReply, Query
+from nn.reading.replies import ReplyReader
 from nn.reading.word_stats import WordStats
 from rejoinder.records import App
 from rejoinder.settings.sections import TrainingSettings
@@ -26,14 +27,18 @@ class Model:
     stats: WordStats
     filter: Filter
     runner: CoreRunner | None
+    reply_reader: ReplyReader
 
     @classmethod
-    @cache
-    def untrained(cls) -> Self:
-        return cls({}, {}, WordStats.blank(), Filter.fit(Labels.prior()), None)
+    def untrained(cls, gpu: int | None = None, encoder: Path | None = None) -> Self:
+        reply_reader = ReplyReader(open_encoder(encoder, gpu))
+        return cls({}, {}, WordStats.blank(), Filter.shipped(), None, reply_reader)
 
     @classmethod
-    def load(cls, folder: Path, gpu: int | None = None) -> Self:
+    def load(cls, folder: Path, gpu: int | None = None, encoder: Path | None = None) -> Self:
+        reply_reader = ReplyReader(open_encoder(encoder, gpu))
+        if (folder / ReplyReader.FILE).exists():  # Format 1 has none.
+            reply_reader.load(folder / ReplyReader.FILE)
         described = _read(folder / "core.json")
         settings = TrainingSettings.model_validate(described["settings"])
         vocabulary = Vocabulary(described["tokens"], described["terms"])
@@ -47,8 +52,9 @@ class Model:
                 for number, entry in enumerate(history)
             },
             stats=WordStats.load(folder),
-            filter=Filter(**safetensors.numpy.load_file(folder / "filter.safetensors")),
+            filter=Filter.load(folder / "filter.safetensors"),
             runner=CoreRunner(weights, vocabulary, settings, gpu),
+            reply_reader=reply_reader,
         )
 
     def save(self, folder: Path) -> None:
@@ -85,7 +91,8 @@ class Model:
             "core.safetensors": safetensors.numpy.save(dict(self.runner.weights)),
             "index.safetensors": safetensors.numpy.save(queries),
             WordStats.FILE: safetensors.numpy.save(asdict(self.stats)),
-            "filter.safetensors": safetensors.numpy.save(asdict(self.filter)),
+            "filter.safetensors": self.filter.saved(),
+            ReplyReader.FILE: self.reply_reader.saved(),
         }.items():
             (folder / name).write_bytes(content)
 

@@ -13,8 +13,8 @@ from pydantic import BaseModel, Field, ValidationError
 from rejoinder.errors import UserError, describe_invalid
 
 # Raise it when a file's meaning changes, and go on reading each released format by its own rules.
-FORMAT_VERSION = 1
-_READABLE_FORMATS = {1}
+FORMAT_VERSION = 2
+_READABLE_FORMATS = {1, 2}
 _MANIFEST = "manifest.json"
 
 

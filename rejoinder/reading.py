@@ -55,6 +55,11 @@ class Reading:
     def is_plain_praise(self) -> bool:
         return self.acts == {Act.PRAISES} and not self.risks
 
+    @property
+    def has_tried(self) -> bool:
+        """What a stock reply would tell them to do."""
+        return Act.TRIED in self.acts or Act.CONTACTED in self.acts
+
 
 @dataclass(frozen=True)
 class Correction:

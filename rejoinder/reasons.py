@@ -26,8 +26,9 @@ class Reason(StrEnum):
     HOLD_WORD = "hold_word", "The review has a word that your settings always hold."
     HELD_TOPIC = "held_topic", "Your team always holds reviews about this topic."
     TOPIC_SURGE = "topic_surge", "Complaints about this topic have suddenly risen."
-    MIXED_SIGNALS = "mixed_signals", "The stars and the words seem to disagree."
-    UNFAMILIAR = "unfamiliar", "Your team has answered nothing much like it before."
+    MIXED_SIGNALS = "mixed_signals", "The words seem to disagree with the stars, or to be sarcastic."
+    ALREADY_TRIED = "already_tried", "The reviewer has already tried the usual steps, or support."
+    UNFAMILIAR = "unfamiliar", "It isn't clear what this is about, and no past review is like it."
     NO_HISTORY = "no_history", "This app has no past replies to learn from."
     NO_MODEL = "no_model", "Until a model is trained, only well-tried replies are posted."
     NO_ENCODER = "no_encoder", "Reviews can't be read on this machine, so only praise is posted."
@@ -45,7 +46,6 @@ class Reason(StrEnum):
     WRONG_LANGUAGE = "wrong_language", "The draft is in another language than the review."
     BANNED_WORD = "banned_word", "The draft has a word that your settings never post."
     ASKS_FOR_RATING = "asks_for_rating", "The draft asks for a better rating."
-    ALREADY_TRIED = "already_tried", "The reviewer has already tried the usual steps."
     LOW_CONFIDENCE = "low_confidence", "The draft may not fit the review."
     WITHDRAWN = "withdrawn", "Your team has since taken these words back."
     MARKED_WRONG = "marked_wrong", "Someone has marked this draft as wrong."
@@ -76,6 +76,7 @@ ADJUSTABLE = frozenset(
         *SENSITIVE_KINDS,
         Reason.FOREIGN_LANGUAGE,
         Reason.MIXED_SIGNALS,
+        Reason.ALREADY_TRIED,
         Reason.UNFAMILIAR,
         Reason.OTHER_NAME,
         Reason.UNKNOWN_CONTACT,

@@ -1,10 +1,10 @@
 """The plain records that every layer shares."""
 
 import hashlib
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from enum import StrEnum
-from typing import Annotated, NamedTuple
+from typing import Annotated, NamedTuple, Self
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationInfo
 from pydantic import StringConstraints as Length
@@ -209,6 +209,9 @@ class Choice:
     @property
     def draft(self) -> Candidate | None:
         return self.candidates[0] if self.candidates else None
+
+    def of(self, reading: Reading) -> Self:
+        return replace(self, reading=reading, is_praise=reading.is_plain_praise)
 
 
 @dataclass(frozen=True)

@@ -8,20 +8,23 @@ from functools import cache
 from pathlib import Path
 
 from benchmarks import public_data
+from nn.reading.replies import as_read
 from rejoinder.records import Review, ReviewKey
 from rejoinder.text.templates import to_template
 from rejoinder.text.tokens import sentences
 
 _FOLDER = Path(__file__).parent
+# The README's letters, in the order of `Act` and of `ReplyAct`.
+ACT_LETTERS, REPLY_ACT_LETTERS = "pcqwstk", "agbdiufo"
 
 
 @dataclass(frozen=True)
 class Labelled:
     """A review, or one sentence of a reply."""
 
-    text: str
+    sentences: tuple[str, ...]  # As the encoder is given them.
     subjects: tuple[str, ...]
-    acts: str | None  # The README's letters. None if they weren't labelled.
+    acts: str | None  # Letters. None if they weren't labelled.
     risks: tuple[str, ...] = ()
     app_id: str = ""  # Empty for one that was written as an example.
     is_foreign: bool = False
@@ -50,7 +53,7 @@ def labelled_reviews() -> list[Labelled]:
     foreign = {review.key for review in _file("other-languages")}
     return [
         Labelled(
-            public_reviews()[key].full_text,
+            _sentences(public_reviews()[key].full_text),
             tuple(row["subjects"]),
             row.get("acts"),
             tuple(row["risks"]),
@@ -68,7 +71,7 @@ def labelled_sentences() -> list[Labelled]:
     for row in table("replies"):
         review = public_reviews()[ReviewKey(row["app_id"], row["review_id"])]
         labelled += [
-            Labelled(sentence, _list(row["subjects"]), row["acts"], app_id=review.app_id)
+            Labelled((as_read(sentence),), _list(row["subjects"]), row["acts"], app_id=review.app_id)
             for sentence in map(str.strip, sentences(to_template(review.reply, review.author)))
             if hashlib.sha256(sentence.encode()).hexdigest().startswith(row["sentence"])
         ]
@@ -77,14 +80,33 @@ def labelled_sentences() -> list[Labelled]:
 
 def written(name: str) -> list[Labelled]:
     return [
-        Labelled(row["text"], _list(row["subjects"]), row["acts"], _list(row.get("risks", "-")))
+        Labelled(
+            (as_read(row["text"]),) if name == "replies" else _sentences(row["text"]),
+            _list(row["subjects"]),
+            row["acts"],
+            _list(row.get("risks", "-")),
+        )
         for row in table(f"written-{name}")
     ]
+
+
+def for_training() -> tuple[list[Labelled], list[Labelled]]:
+    """Reviews, and sentences of replies."""
+    reviews = [*labelled_reviews(), *written("reviews")]
+    replies = [*labelled_sentences(), *written("replies")]
+    return (
+        [one for one in reviews if one.sentences and one.app_id not in set_aside()],
+        [one for one in replies if one.app_id not in set_aside()],
+    )
 
 
 def table(name: str) -> list[dict[str, str]]:
     with (_FOLDER / f"{name}.tsv").open(encoding="utf-8", newline="") as file:
         return list(csv.DictReader(file, delimiter="\t", quoting=csv.QUOTE_NONE))
+
+
+def _sentences(text: str) -> tuple[str, ...]:
+    return tuple(filter(None, map(str.strip, sentences(text))))
 
 
 def _list(field: str) -> tuple[str, ...]:

@@ -24,7 +24,7 @@ from nn.drafting.pin_matching import is_pinned
 from nn.drafting.prewritten import starter_for
 from nn.guards.rules import reasons_in_words
 from nn.history.curation import curate
-from nn.reading.reader import read
+from nn.reading.reader import Reader
 from nn.reading.word_stats import WordStats
 from rejoinder.ledger.desk.export import as_text
 from rejoinder.ledger.reviews.duplicate_key import duplicate_key
@@ -205,7 +205,7 @@ def _empty_caches(caches: Iterable[Callable[[], None]]) -> None:
 
 
 _APP = App(app_id="app", name="Acme")
-_STATS = WordStats.blank()
+_READER = Reader(None, WordStats.blank())  # The encoder has no patterns, and a benchmark of its own.
 _POLICY = AppPolicy(always_hold_words=[f"word {number}" for number in range(50)])
 _TOPIC = Topic(_APP.app_id, Wording({"login": 3, "crash": 2}, prior=-2, other=-0.1))
 _EXAMPLE = Review(
@@ -218,11 +218,11 @@ def _as_a_review(text: str) -> None:
     """As its text, title and author, for an app with fifty words to hold and ten pins."""
     line = text[:_LINE_LENGTH]
     review = Review(app_id=_APP.app_id, review_id="1", rating=1, text=text, title=line, author=line)
-    (reading,) = read([review], _STATS)
+    (reading,) = _READER.read([review])
     reasons_in_words(reading, _POLICY)
     Tagger([_TOPIC]).tag(review.full_text)
     for pin in [_PIN] * 10:
-        is_pinned(review, pin)
+        is_pinned(review, reading, pin)
     fill(starter_for(reading).default, review.author)
     duplicate_key(SimpleNamespace(**vars(review), last_reply=None), ())
     for cell in (review.text, review.title, review.author):

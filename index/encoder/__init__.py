@@ -2,19 +2,25 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache
 from math import ceil
 from pathlib import Path
 from typing import Protocol
 
 import numpy as np
+import structlog
 from sentencepiece import SentencePieceProcessor
 
-from index.encoder.files import TOKENIZER, WEIGHTS, mapped_weights
+from index.encoder.files import TOKENIZER, WEIGHTS, NoEncoderError, encoder_folder, mapped_weights
 from index.tfidf import Floats
 
 # A longer sentence is read in parts, so that nothing is cut off and no detail is drowned.
 _MOST_TOKENS = 60
 _START, _END, _UNKNOWN = 0, 2, 3
+_THREADS = 2  # A worker is sized for two cores.
+
+_log = structlog.get_logger()
 
 
 class Engine(Protocol):
@@ -49,14 +55,35 @@ class Encoder:
         for number, sentence in enumerate(sentences):
             for part in self._parts(sentence):
                 by_length[len(part)].append((number, part))
-        for length, parts in by_length.items():
-            size = self._tokens_at_a_time // length
-            for start in range(0, len(parts), size):
-                numbers, ids = zip(*parts[start : start + size], strict=True)
-                yield list(numbers), self.engine(self._embeddings[np.array(ids)])
+        batches = [
+            parts[start : start + size]
+            for length, parts in sorted(by_length.items(), reverse=True)
+            for size in [self._tokens_at_a_time // length]
+            for start in range(0, len(parts), size)
+        ]
+        with ThreadPoolExecutor(_THREADS, "encoder") as threads:
+            yield from threads.map(self._encoded, batches)
+
+    def _encoded(self, batch: Sequence[tuple[int, list[int]]]) -> tuple[list[int], Floats]:
+        numbers, ids = zip(*batch, strict=True)
+        return list(numbers), self.engine(self._embeddings[np.array(ids)])
 
     def _parts(self, sentence: str) -> list[list[int]]:
         # Capitals would be split into single letters. The model's ids are one past the tokenizer's.
         ids = [id_ + 1 if id_ else _UNKNOWN for id_ in self._tokenizer.encode(sentence.lower())]
         size = ceil(len(ids) / ceil(len(ids) / _MOST_TOKENS)) if ids else 1
         return [[_START, *ids[at : at + size], _END] for at in range(0, len(ids) or 1, size)]
+
+
+def open_encoder(folder: Path | None = None, gpu: int | None = None) -> Encoder | None:
+    """One for each process. None, with the cause logged, if it can't be had."""
+    try:
+        return _opened(folder, gpu)
+    except NoEncoderError as error:
+        _log.warning("no_encoder", effect="Only plain praise is posted.", cause=str(error))
+        return None
+
+
+@cache
+def _opened(folder: Path | None, gpu: int | None) -> Encoder:
+    return Encoder(encoder_folder(folder), gpu)

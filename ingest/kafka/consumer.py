@@ -3,16 +3,14 @@
 import threading
 import time
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import closing, suppress
 
 import structlog
-from kafka import TopicPartition
-from kafka.consumer.fetcher import ConsumerRecord
 from kafka.errors import AuthorizationError, KafkaError
 
 from ingest.kafka.dead_letters import announce, describe
-from ingest.kafka.messages import InvalidMessageError, decode_review
+from ingest.kafka.read_ahead import Read, ReadAhead
 from rejoinder.connectors.kafka import (
     GroupProgress,
     KafkaUnreachableError,
@@ -21,12 +19,14 @@ from rejoinder.connectors.kafka import (
 )
 from rejoinder.errors import UserError
 from rejoinder.ledger import Arrival, DeadLetter, Ledger, LedgerUnavailableError
+from rejoinder.records import Review
 from rejoinder.settings.sections import KafkaSettings
 from rejoinder.telemetry import metrics
 from rejoinder.telemetry.monitor import Health
 
 _log = structlog.get_logger()
 _POLL_MS = 500
+_MOST_POLLED, _MOST_STORED = 5_000, 500
 _BACKLOG_CHECK_SECONDS = 1
 _RESUME_AT_SHARE = 0.8
 _OUTCOMES = {
@@ -38,10 +38,9 @@ _UPKEEP_SECONDS = 2
 
 
 class Consumer:
-    """Its position never rests past a message that the ledger lacks.
+    """It never commits past a message that the ledger lacks.
 
-    So a commit can't skip a message, and what a crash makes it read twice is a duplicate to the
-    ledger.
+    So no message is skipped, and what a crash makes it read twice is a duplicate to the ledger.
     """
 
     def __init__(
@@ -53,6 +52,7 @@ class Consumer:
         self._health = health
         health.watch("ledger", ledger.database.silence)
         self._kafka = open_consumer(settings)
+        self._ahead = ReadAhead(settings.max_message_bytes)
         self._paused = False
         self._backlog = 0
         self._next_backlog_check = 0.0
@@ -71,11 +71,13 @@ class Consumer:
                     time.sleep(_POLL_MS / 1000)
 
     def step(self) -> None:
-        """One poll. It polls even while paused, or the group would give its partitions away."""
+        """A poll and a batch. It polls even while paused, or it would lose its partitions."""
         self._health.beat("consume")
         self._pause_or_resume()
-        polled = self._kafka.poll(_POLL_MS)
-        queued = self._store_or_rewind(polled) if polled else 0
+        is_busy = self._ahead and not self._paused
+        polled = self._kafka.poll(0 if is_busy else _POLL_MS, _MOST_POLLED)
+        self._ahead.add(polled, self._kafka.assignment())
+        queued = self._store_next() if self._ahead and not self._paused else 0
         self._commit()
         if queued:
             self._wake()
@@ -96,7 +98,7 @@ class Consumer:
                 self._set_paused(self._backlog >= limit, backlog=self._backlog)
             self._next_backlog_check = time.monotonic() + _BACKLOG_CHECK_SECONDS
         # Every time, since a rebalance hands out partitions unpaused.
-        if self._paused:
+        if self._paused or self._ahead.is_full:
             self._kafka.pause(*self._kafka.assignment())
         else:
             self._kafka.resume(*self._kafka.paused())
@@ -111,32 +113,23 @@ class Consumer:
         self._health.report("ledger", str(error))
         self._set_paused(True, ledger="down")
 
-    def _store_or_rewind(self, polled: Mapping[TopicPartition, Sequence[ConsumerRecord]]) -> int:
+    def _store_next(self) -> int:
+        batch = self._ahead.next_batch(_MOST_STORED)
         try:
-            queued = self._store([record for records in polled.values() for record in records])
+            queued = self._store(batch)
         except LedgerUnavailableError as error:
             self._lose_ledger(error)
-            for partition in polled.keys() & self._kafka.assignment():
-                self._kafka.seek(partition, polled[partition][0].offset)
             return 0
+        self._ahead.mark_stored(batch)
         self._has_uncommitted = True
         self._backlog += queued  # At most: reaching the limit has it counted again.
         return queued
 
-    def _store(self, records: Sequence[ConsumerRecord]) -> int:
+    def _store(self, batch: Sequence[Read]) -> int:
         started = time.monotonic()
-        valid, dead_letters, outcomes = [], [], Counter[str]()
-        for record in records:
-            if record.value is None:  # A tombstone speaks to Kafka's compaction, not to us.
-                outcomes["tombstone"] += 1
-                continue
-            try:
-                valid.append(
-                    (record, decode_review(record.value, self._settings.max_message_bytes))
-                )
-            except InvalidMessageError as error:
-                place = (record.topic, record.partition, record.offset, record.timestamp)
-                dead_letters.append(DeadLetter(*place, record.key, record.value, str(error)))
+        valid = [(record, content) for record, content in batch if isinstance(content, Review)]
+        dead_letters = [content for _, content in batch if isinstance(content, DeadLetter)]
+        outcomes = Counter("tombstone" for _, content in batch if content is None)
         self._ledger.dead_letters.keep(dead_letters)
         arrivals = self._ledger.intake.receive([review for _, review in valid])
 
@@ -152,14 +145,16 @@ class Consumer:
             log.info("consumed", **review.key._asdict(), outcome=outcome)
         for outcome, count in outcomes.items():
             metrics.MESSAGES.labels(outcome).inc(count)
-        metrics.record_batch("consume", len(records), time.monotonic() - started)
+        metrics.record_batch("consume", len(batch), time.monotonic() - started)
         return arrivals.count(Arrival.UNANSWERED)
 
     def _commit(self) -> None:
         if not self._has_uncommitted:
             return
         try:
-            self._kafka.commit(timeout_ms=self._settings.timeout_seconds * 1000)
+            # With nothing waiting, its own positions also pass the markers of transactions.
+            offsets = self._ahead.offsets() if self._ahead else None
+            self._kafka.commit(offsets, timeout_ms=self._settings.timeout_seconds * 1000)
         except KafkaError as error:
             _log.warning("commit_failed", error=str(error))
         else:

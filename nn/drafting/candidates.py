@@ -12,8 +12,9 @@ from nn.drafting.groups import SearchedGroup, in_decoder_batches, rows_in_groups
 from nn.history.app_history import AppHistory
 from nn.history.curation import curate, has_placeholder
 from nn.history.past_replies import PastReply
+from nn.history.retrieval import wording_key
 from nn.model_files import Model
-from nn.reading.reader import read
+from nn.reading.reader import Reader, ScoredReading
 from rejoinder.records import App, Review, ReviewKey
 from rejoinder.settings.policy import AppPolicy
 from rejoinder.text.tokens import contact_key, contacts
@@ -29,6 +30,7 @@ class CandidateFinder:
     def __init__(self, model: Model, beam_size: int = 1) -> None:
         self._model = model
         self._beam_size = beam_size
+        self.reader = Reader(model.reply_reader.encoder, model.stats)
         self._added: dict[str, dict[str, Review]] = defaultdict(dict)
         self._replaced: dict[str, set[str]] = defaultdict(set)
         self._histories: dict[str, AppHistory | None] = {}
@@ -84,18 +86,23 @@ class CandidateFinder:
     def contexts_by_app(
         self, reviews: Sequence[Review], policies: Policies
     ) -> Iterator[list[ReviewContext]]:
-        """The contexts of each of `rows_in_groups`, but for apps with no history.
+        """The contexts of each of `rows_in_groups`, but for apps with no history."""
+        return self.contexts_of(self.reader.read(reviews), policies)
 
-        CoRe decodes on its own thread: first while the later groups are searched, and then while
-        the caller works on the earlier ones.
-        """
+    def contexts_of(
+        self, readings: Sequence[ScoredReading], policies: Policies
+    ) -> Iterator[list[ReviewContext]]:
+        """CoRe decodes on its own thread: first while the later groups are searched, and then
+        while the caller works on the earlier ones."""
+        reviews = [reading.review for reading in readings]
         searched = (
-            SearchedGroup(read([reviews[row] for row in rows], self._model.stats), history)
+            SearchedGroup([readings[row] for row in rows], history)
             for app_id, rows in rows_in_groups(reviews)
             if (history := self.history(app_id, policies(app_id)))
         )
         if (runner := self._model.runner) is None:
-            yield from (group.contexts([None] * len(group.queries)) for group in searched)
+            for group in searched:
+                yield self._without_personal(group.contexts([None] * len(group.queries)))
             return
         started = [
             (batch, runner.start([self._job(group, runner) for group in batch], self._beam_size))
@@ -103,7 +110,24 @@ class CandidateFinder:
         ]
         for batch, decoding in started:
             for group, decoded in zip(batch, decoding.result(), strict=True):
-                yield group.contexts(self._voiced(decoded, group.history.app.app_id))
+                voiced = self._voiced(decoded, group.history.app.app_id)
+                yield self._without_personal(group.contexts(voiced))
+
+    def _without_personal(self, contexts: list[ReviewContext]) -> list[ReviewContext]:
+        """What can't be read must have been sent to several people."""
+        reader, uses = self._model.reply_reader, contexts[0].history.uses
+        personal: set[str] = set()
+        contexts = [replace(context, personal=personal) for context in contexts]
+        checked: set[str] = set()
+        # Dropping one may uncover another with the same wording.
+        while offered := {t for context in contexts for t in context.templates()} - checked:
+            checked |= offered
+            found = reader.personal(offered)
+            found |= {t for t in offered if uses[wording_key(t)] < 2 and not reader.knows(t)}
+            if not found:
+                break
+            personal |= found
+        return contexts
 
     def _forget(self, app_id: str) -> None:
         self._histories.pop(app_id, None)

@@ -21,7 +21,6 @@ from nn.filter.svm import DEFAULT_MIN_CONFIDENCE
 from nn.guards.rules import draft_reasons, review_reasons
 from nn.history.retrieval import wording_key
 from nn.model_files import Model
-from nn.reading.reader import read
 from rejoinder.model_folders import Manifest, verify
 from rejoinder.reading import Correction
 from rejoinder.reasons import Reason
@@ -46,6 +45,7 @@ _SIMILAR_REVIEWS = 4
 _UNTRAINED_HISTORY = 20
 _STOCK_USES = 3
 _MUCH_THE_SAME = 0.5
+_CORE_WORTH = 0.3  # Beside a specific reply's 1.
 
 _thread_pools = cache(ThreadpoolController)
 
@@ -62,9 +62,9 @@ class Drafter:
         """With no folder, it drafts from starters and from the replies that are added."""
         gpu = pick_gpu(settings.device)
         if folder is None:
-            return cls(Model.untrained())
+            return cls(Model.untrained(gpu, settings.encoder))
         manifest = verify(folder)
-        model = Model.load(folder, gpu)
+        model = Model.load(folder, gpu, settings.encoder)
         if model.runner:
             model.runner.warm_up()
         return cls(model, manifest, settings.beam_size)
@@ -79,6 +79,7 @@ class Drafter:
 
     def set_corrections(self, corrections: Sequence[Correction]) -> None:
         """All that stand, oldest first, in place of any earlier ones."""
+        self.finder.reader.set_corrections(corrections)
 
     def apply_refit(self, shift: Sequence[float]) -> None:
         """Judge with a refit of the filter, in place of any earlier one."""
@@ -94,26 +95,23 @@ class Drafter:
         groups = list(rows_in_groups(reviews))
         voices = {app_id: self.finder.voice(app_id) for app_id, _ in groups}
         policy_of = {app_id: voice.over(policies(app_id)) for app_id, voice in voices.items()}
-        found = self.finder.contexts_by_app(reviews, policy_of.__getitem__)
         drafted: dict[int, tuple[ReviewContext | None, Choice]] = {}
         # The libraries' own threads would only take the second core from CoRe.
         with _thread_pools().limit(limits=1):
+            readings = self.finder.reader.read(reviews)
+            found = self.finder.contexts_of(readings, policy_of.__getitem__)
             for app_id, rows in groups:
                 policy = policy_of[app_id]
                 contexts: Sequence[ReviewContext | None]
                 if self.finder.history(app_id, policy):
                     contexts = known = next(found)
-                    readings = [context.reading for context in known]
                     learned = self.choose(known, [context.templates() for context in known], policy)
                 else:
                     contexts = [None] * len(rows)
-                    readings = read([reviews[row] for row in rows], self.model.stats)
                     learned = [Choice(model_id=self.model_id)] * len(rows)
-                for row, reading, context, choice in zip(
-                    rows, readings, contexts, learned, strict=True
-                ):
-                    final = with_prewritten(reading, context, choice, voices[app_id], policy)
-                    drafted[row] = context, replace(final, is_praise=reading.is_plain_praise)
+                for row, context, choice in zip(rows, contexts, learned, strict=True):
+                    final = with_prewritten(readings[row], context, choice, voices[app_id], policy)
+                    drafted[row] = context, final.of(readings[row].stored())
         return [drafted[row] for row in range(len(reviews))]
 
     def choose(
@@ -123,9 +121,12 @@ class Drafter:
         policy: AppPolicy,
     ) -> list[Choice]:
         """The best of each review's templates. The reviews are one app's."""
-        signals = CandidateSignals(contexts, templates, self.model.stats)
+        if not any(templates):
+            return [Choice(model_id=self.model_id)] * len(contexts)
+        signals = CandidateSignals(contexts, templates, self.model.stats, self.model.reply_reader)
         ends = np.cumsum(list(map(len, templates)))[:-1]
         confidence, merit = self.model.filter.judge(np.concatenate(signals.signals()))
+        merit += _CORE_WORTH * signals.likeness_to_core()
         scores = np.split(confidence, ends), np.split(merit, ends)
         judged = zip(contexts, templates, *scores, strict=True)
         return [
@@ -142,6 +143,8 @@ class Drafter:
         similarities: Floats,
         policy: AppPolicy,
     ) -> Choice:
+        if not templates:
+            return Choice(model_id=self.model_id)
         texts: dict[int, str] = {}
         faults: dict[int, list[Reason]] = {}
 
@@ -171,6 +174,8 @@ class Drafter:
             reasons.append(Reason.LOW_CONFIDENCE)
         if self.model.runner is None and not _is_safe_untrained(context, templates[best]):
             reasons.append(Reason.NO_MODEL)
+        if context.reading.is_guess and not _is_stock_thanks(context, templates[best]):
+            reasons += {Reason.NO_ENCODER}.difference(reasons)
         return Choice(
             candidates=tuple(self._candidate(context, templates[n], texts[n]) for n in kept),
             reasons=tuple(reasons),
@@ -198,10 +203,15 @@ def _is_safe_untrained(context: ReviewContext, template: str) -> bool:
     if len(context.history.past_replies) < _UNTRAINED_HISTORY:
         return False
     said = wording_key(template)
-    return (context.reading.is_plain_praise and context.history.uses[said] >= _STOCK_USES) or any(
+    return _is_stock_thanks(context, template) or any(
         hit.cosine >= _MUCH_THE_SAME and wording_key(hit.past_reply.template) == said
         for hit in context.hits
     )
+
+
+def _is_stock_thanks(context: ReviewContext, template: str) -> bool:
+    uses = context.history.uses[wording_key(template)]
+    return context.reading.is_plain_praise and uses >= _STOCK_USES
 
 
 def _severity(faults: Sequence[Reason]) -> tuple[bool, int]:
@@ -210,7 +220,8 @@ def _severity(faults: Sequence[Reason]) -> tuple[bool, int]:
 
 
 def _similar_reviews(context: ReviewContext, chosen: str) -> tuple[SimilarReview, ...]:
-    hits = sorted(context.hits, key=lambda hit: hit.past_reply.template != chosen)
+    hits = [hit for hit in context.hits if hit.past_reply.template not in context.personal]
+    hits.sort(key=lambda hit: hit.past_reply.template != chosen)
     return tuple(
         SimilarReview(m.past_reply.review_id, round(m.cosine, 3)) for m in hits[:_SIMILAR_REVIEWS]
     )

@@ -8,7 +8,7 @@ from nn.core.engine import Decoded, Prompt
 from nn.drafting.context import ReviewContext
 from nn.history.app_history import AppHistory
 from nn.history.past_replies import Query
-from nn.reading.reader import Reading
+from nn.reading.reader import ScoredReading
 from rejoinder.records import Review
 
 # Larger groups share more work. Smaller ones leave CoRe's thread and the caller's less idle.
@@ -18,7 +18,7 @@ _REVIEWS_AT_A_TIME = 128
 class SearchedGroup:
     """A group that awaits CoRe. Reviews with the same words and stars share all the work."""
 
-    def __init__(self, readings: Sequence[Reading], history: AppHistory) -> None:
+    def __init__(self, readings: Sequence[ScoredReading], history: AppHistory) -> None:
         self.history = history
         self._readings = readings
         self.queries = {_identity(reading.query): reading.query for reading in readings}
@@ -38,7 +38,7 @@ class SearchedGroup:
 def in_decoder_batches(
     groups: Iterable[SearchedGroup], preferred_batch: int
 ) -> Iterator[list[SearchedGroup]]:
-    """As many groups at a time as hold `appetite` distinct reviews."""
+    """As many groups at a time as hold `preferred_batch` distinct reviews."""
     batch: list[SearchedGroup] = []
     for group in groups:
         batch.append(group)

@@ -1,9 +1,9 @@
-"""Which reviews a pin is for. No model takes part."""
+"""Which reviews a pin is for."""
 
 import math
 from functools import lru_cache
 
-from nn.reading.concerns import COMPLAINT, PRAISE, REASSURANCE, WISH
+from rejoinder.reading import Act, Reading
 from rejoinder.records import Review
 from rejoinder.text.phrases import mentions_any
 from rejoinder.text.tokens import stem, words
@@ -25,23 +25,25 @@ _ANY_REVIEWS = frozenset(
 )
 
 
-def is_pinned(review: Review, pin: Pin) -> bool:
-    if any(review.key == example.key for example in pin.examples):
-        return True
-    text = review.full_text
-    is_about_it = mentions_any(text, pin.phrases) or any(
-        _are_alike(text, example.full_text) for example in pin.examples
-    )
-    is_about_it = is_about_it or (pin.topic is not None and pin.topic.is_all_of(text))
+def is_pinned(review: Review, reading: Reading, pin: Pin) -> bool:
     # "Payments are so easy" must not hear that payments are down.
-    return is_about_it and (pin.praise_too or not _is_content(review))
+    is_content = reading.acts <= {Act.PRAISES} and bool(reading.acts or (review.rating or 0) >= 4)
+    is_wanted = pin.praise_too or not is_content or _is_example(review, pin)
+    return is_wanted and is_about(review, pin)
 
 
-def _is_content(review: Review) -> bool:
+def is_about(review: Review, pin: Pin) -> bool:
     text = review.full_text
-    if COMPLAINT.found_in(REASSURANCE.removed_from(text)) or WISH.found_in(text):
-        return False
-    return review.rating >= 4 if review.rating else PRAISE.found_in(text)
+    return (
+        _is_example(review, pin)
+        or mentions_any(text, pin.phrases)
+        or any(_are_alike(text, example.full_text) for example in pin.examples)
+        or (pin.topic is not None and pin.topic.is_all_of(text))
+    )
+
+
+def _is_example(review: Review, pin: Pin) -> bool:
+    return any(review.key == example.key for example in pin.examples)
 
 
 def _are_alike(text: str, example: str) -> bool:

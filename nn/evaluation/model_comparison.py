@@ -16,11 +16,13 @@ from nn.drafting.context import ReviewContext
 from nn.drafting.drafter import Drafter
 from nn.evaluation.metrics import rouge_l
 from nn.filter.svm import DEFAULT_MIN_CONFIDENCE
-from nn.guards.statements import Statement, statements_in
 from nn.history.curation import oldest_first
 from nn.model_files import Model
+from nn.reading.heads import ReplyAct
+from nn.reading.replies import ReplyReader
 from rejoinder.records import Choice, Review, ReviewKey
 from rejoinder.text.slots import fill
+from rejoinder.text.templates import to_template
 
 MOST_COMPARED = 400
 _FEWEST_COMPARED = 5
@@ -30,7 +32,6 @@ _SLIGHT = 1.0  # Points of ROUGE-L.
 
 _HIGHER_THRESHOLDS = (0.95, 0.97, 0.98, 0.99)
 _STRONG_EVIDENCE = 0.001
-_TONES = Statement.APOLOGY | Statement.DELIGHT
 
 
 class Attempt(NamedTuple):
@@ -63,6 +64,7 @@ class HeldOutDrafts:
     def __init__(self, model: Model, held_out: HeldOut, policies: Policies) -> None:
         self._hidden = held_out.hidden
         self._policies = policies
+        self._reader = model.reply_reader
         self._attempts: dict[str, dict[ReviewKey, Attempt]] = {}
         for contexts in held_out.contexts:
             for attempt in _attempts(model, contexts, policies):
@@ -73,7 +75,7 @@ class HeldOutDrafts:
         return {
             app_id: threshold
             for app_id, attempts in self._attempts.items()
-            if (threshold := raised_threshold(attempts.values(), budget))
+            if (threshold := raised_threshold(attempts.values(), budget, self._reader))
         }
 
     def against(self, in_use: Drafter, deadline: float) -> Comparison | None:
@@ -106,9 +108,9 @@ def compared(new: Sequence[float], current: Sequence[float]) -> Scores:
     return Scores(round(fmean(new), 1), round(fmean(current), 1), is_worse)
 
 
-def raised_threshold(attempts: Collection[Attempt], budget: float) -> float | None:
+def raised_threshold(attempts: Collection[Attempt], budget: float, reader: ReplyReader) -> float | None:
     """History shows only the worst mistake, the wrong tone, so it can't justify a lower one."""
-    posted = [(a.choice.confidence, _clashes(a)) for a in attempts if not a.choice.reasons]
+    posted = [(a.choice.confidence, _clashes(a, reader)) for a in attempts if not a.choice.reasons]
     clashes = sum(clash for _, clash in posted)
     if not clashes or bdtrc(clashes - 1, len(posted), budget) > _STRONG_EVIDENCE:
         return None
@@ -119,14 +121,14 @@ def raised_threshold(attempts: Collection[Attempt], budget: float) -> float | No
     return _HIGHER_THRESHOLDS[-1]
 
 
-def _clashes(attempt: Attempt) -> bool:
+def _clashes(attempt: Attempt, reader: ReplyReader) -> bool:
     """The stars must side with the team, since many reviews were edited after their reply."""
     review, draft = attempt.review, attempt.choice.draft
-    ours = statements_in(draft.text if draft else "") & _TONES
-    theirs = statements_in(review.reply or "") & _TONES
-    if (ours, theirs) == (Statement.DELIGHT, Statement.APOLOGY):
+    ours = reader.tone(to_template(draft.text if draft else "", review.author))
+    theirs = reader.tone(to_template(review.reply or "", review.author))
+    if (ours, theirs) == (ReplyAct.DELIGHT, ReplyAct.APOLOGY):
         return (review.rating or 1) <= 3
-    return (ours, theirs) == (Statement.APOLOGY, Statement.DELIGHT) and (review.rating or 5) >= 4
+    return (ours, theirs) == (ReplyAct.APOLOGY, ReplyAct.DELIGHT) and (review.rating or 5) >= 4
 
 
 def _attempts(model: Model, contexts: Sequence[ReviewContext], policies: Policies) -> list[Attempt]:

@@ -9,9 +9,12 @@ from index.terms import terms_of
 from nn.drafting.context import ReviewContext
 from nn.filter.signals import SIGNALS, signals_for
 from nn.filter.svm import Grade, Labels
-from nn.guards.statements import Statement, statements_in
 from nn.history.reply_vectors import similarity
+from nn.model_files import Model
+from nn.reading.heads import ReplyAct
+from nn.reading.replies import ReplyReader
 from nn.reading.word_stats import WordStats
+from rejoinder.reading import Act
 from rejoinder.text.templates import to_template
 
 _SAME_REPLY = 0.7
@@ -20,22 +23,23 @@ _TOPIC = 0.2
 _DRAWS = 12
 
 
-def derive_labels(groups: Iterable[Sequence[ReviewContext]], stats: WordStats, seed: int) -> Labels:
+def derive_labels(groups: Iterable[Sequence[ReviewContext]], model: Model, seed: int) -> Labels:
     """Each group is one app's answered reviews, which neither CoRe nor the index has seen."""
     rng = random.Random(seed)
     signals, grades = [np.empty((0, len(SIGNALS)), np.float32)], []
     for contexts in groups:
         labelled = [
-            (context, labels) for context in contexts if (labels := _labels(context, stats, rng))
+            (context, labels) for context in contexts if (labels := _labels(context, model, rng))
         ]
         if labelled:
             templates = [list(labels) for _, labels in labelled]
-            signals += signals_for([context for context, _ in labelled], templates, stats)
+            known = [context for context, _ in labelled]
+            signals += signals_for(known, templates, model.stats, model.reply_reader)
             grades += [grade for _, labels in labelled for grade in labels.values()]
     return Labels(np.concatenate(signals), np.array(grades, np.int8))
 
 
-def _labels(context: ReviewContext, stats: WordStats, rng: random.Random) -> dict[str, Grade]:
+def _labels(context: ReviewContext, model: Model, rng: random.Random) -> dict[str, Grade]:
     """A draft that says what the team said is fit; another review's reply may be plainly wrong."""
     review = context.reading.review
     real = to_template(review.reply or "", review.author)
@@ -46,17 +50,17 @@ def _labels(context: ReviewContext, stats: WordStats, rng: random.Random) -> dic
         past_reply.template for past_reply in rng.choices(context.history.past_replies, k=_DRAWS)
     ]
     others = [template for template in drawn if similarity(template, real) < _OTHER_REPLY]
-    wrong_tone = [template for template in others if _has_wrong_tone(template, context)]
-    wrong_topic = [template for template in others if _has_wrong_topic(template, context, stats)]
+    others = list(filter(model.reply_reader.knows, others))  # Reading more would take too long.
+    wrong_tone = [one for one in others if _has_wrong_tone(one, context, model.reply_reader)]
+    wrong_topic = [one for one in others if _has_wrong_topic(one, context, model.stats)]
     wrong = wrong_tone[:1] + wrong_topic[:1]
     return dict.fromkeys(right[:2], Grade.GENERIC) | dict.fromkeys(wrong, Grade.BAD)
 
 
-def _has_wrong_tone(template: str, context: ReviewContext) -> bool:
-    tone = statements_in(template) & (Statement.APOLOGY | Statement.DELIGHT)
+def _has_wrong_tone(template: str, context: ReviewContext, reader: ReplyReader) -> bool:
     if context.reading.is_plain_praise:
-        return tone == Statement.APOLOGY
-    return context.reading.mood < 0.2 and tone == Statement.DELIGHT
+        return reader.tone(template) is ReplyAct.APOLOGY
+    return context.reading.acts == {Act.COMPLAINS} and reader.tone(template) is ReplyAct.DELIGHT
 
 
 def _has_wrong_topic(template: str, context: ReviewContext, stats: WordStats) -> bool:

@@ -15,7 +15,7 @@ from nn.drafting.context import ReviewContext
 from nn.filter.signals import SIGNALS, signals_for
 from nn.filter.svm import Filter, Grade, Labels
 from nn.guards.rules import draft_reasons
-from nn.reading.word_stats import WordStats
+from nn.model_files import Model
 from rejoinder.reasons import Reason
 from rejoinder.records import Review
 from rejoinder.settings.policy import AppPolicy
@@ -50,7 +50,7 @@ class RefittedFilter(Filter):
 
 
 def verdict_labels(
-    finder: CandidateFinder, stats: WordStats, judged: Sequence[Judged], policies: Policies
+    finder: CandidateFinder, model: Model, judged: Sequence[Judged], policies: Policies
 ) -> Labels:
     """`finder` must have these reviews retired, or each would retrieve a person's own reply.
 
@@ -66,7 +66,7 @@ def verdict_labels(
             drafts = said[context.reading.review]
             good_of = {_template(draft, context, policy): good for draft, good in drafts.items()}
             if sound := [t for t in good_of if t and _is_sound(t, context, policy)]:
-                signals += signals_for([context], [sound], stats)
+                signals += signals_for([context], [sound], model.stats, model.reply_reader)
                 grades += [Grade.GENERIC if good_of[t] else Grade.BAD for t in sound]
     return Labels(np.concatenate(signals), np.array(grades, np.int8))
 

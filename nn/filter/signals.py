@@ -1,63 +1,57 @@
 """The numbers by which the filter judges a reply to a review. None of them holds any text."""
 
 from collections.abc import Sequence
-from functools import lru_cache, reduce
 from itertools import accumulate, pairwise
-from math import exp
-from operator import or_
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
-from index.terms import Terms, joined, terms_of
+from index.terms import Terms, joined
 from index.tfidf import Floats
 from nn.drafting.context import ReviewContext
-from nn.guards.statements import Statement, statements_in
 from nn.history.reply_vectors import reply_terms, reply_vectors
 from nn.history.retrieval import Retrieved, wording_key
 from nn.history.sentence_usage import Usage
-from nn.reading.themes import SMALL_TALK, themes_of
+from nn.reading.heads import ReplyAct
+from nn.reading.reader import NO_SUBJECT
+from nn.reading.replies import ReplyReader
 from nn.reading.word_stats import WordStats
-from rejoinder.text.tokens import sentences, without_contacts
+from rejoinder.reading import SUBJECTS, Act
 
 Rows = NDArray[np.intp]
 Columns = dict[str, np.ndarray]
 
-_STATEMENTS = {
-    "apology": Statement.APOLOGY,
-    "delight": Statement.DELIGHT,
-    "problem": Statement.PROBLEM,
-    "advice": Statement.ADVICE,
-    "invitation": Statement.INVITATION,
-    "suggestion": Statement.SUGGESTION,
-}
 _OF_THE_REVIEW = (
-    *("stars", "review_length", "mood", "lowest_mood", "complaints", "praises", "wishes"),
-    *("plain_praise", "closest", "core_likelihood", "themes", "substance"),
+    *Act,
+    *("stars", "review_length", "mood", "risk", "no_subject", "unclear", "closest", "substance"),
 )
 _OF_THE_REPLY = (
-    *_STATEMENTS,
-    *("reply_length", "uses"),
+    *ReplyAct,
+    *("pointed", "reply_length", "uses"),
     *("rarest_sentence", "narrowness", "happiest_audience", "saddest_audience", "audience_stars"),
 )
 _OF_THE_PAIR = (
-    *("votes", "cosine", "agreement", "like_core", "echoed", "echoed_rare", "unprompted"),
-    *("most_unprompted", "themes_shared", "themes_unraised"),
+    *("votes", "cosine", "agreement", "echoed", "echoed_rare", "unprompted", "most_unprompted"),
+    *("subject_shared", "subject_unraised", "nearest_meaning", "pointed_elsewhere"),
     *("best_belonging", "worst_belonging", "mood_gap", "stars_gap"),
     *("sorry_for_praise", "glad_of_complaint", "problem_unraised", "suggestion_unmade"),
-    *("glad_of_few_stars", "glad_of_praise", "sorry_for_complaint"),
+    *("glad_of_few_stars", "glad_of_praise", "sorry_for_complaint", "advice_unasked"),
 )
 SIGNALS = _OF_THE_REVIEW + _OF_THE_REPLY + _OF_THE_PAIR
 
 _NEIGHBOURS_ASKED = 16
+_UNCLEAR = list(SUBJECTS).index("unclear")
 
 
 def signals_for(
-    contexts: Sequence[ReviewContext], templates: Sequence[Sequence[str]], stats: WordStats
+    contexts: Sequence[ReviewContext],
+    templates: Sequence[Sequence[str]],
+    stats: WordStats,
+    reply_reader: ReplyReader,
 ) -> list[Floats]:
     """For each of one app's reviews, [candidate, signal] in the order of `SIGNALS`."""
-    return CandidateSignals(contexts, templates, stats).signals()
+    return CandidateSignals(contexts, templates, stats, reply_reader).signals()
 
 
 class CandidateSignals:
@@ -68,6 +62,7 @@ class CandidateSignals:
         contexts: Sequence[ReviewContext],
         templates: Sequence[Sequence[str]],
         stats: WordStats,
+        reply_reader: ReplyReader,
     ) -> None:
         self._contexts, self._templates, self._stats = contexts, templates, stats
         self._history = contexts[0].history
@@ -82,13 +77,14 @@ class CandidateSignals:
         self._context = np.repeat(np.arange(len(contexts)), list(map(len, templates)))  # [pair]
         self._bounds = list(pairwise([0, *accumulate(map(len, templates))]))
         self._asked = [context.reading.query.terms for context in contexts]
-        self._raised = np.array([themes_of(terms) for terms in self._asked])
+        self._raised = np.array([context.reading.subject_chances for context in contexts])
+        self._said = reply_reader.read(self._replies)
 
     def signals(self) -> list[Floats]:
         usage = self._history.sentence_usage.of(self._replies)
         columns = {name: values[self._context] for name, values in self._of_reviews().items()}
         columns |= {name: v[self._reply] for name, v in self._of_replies(usage).items()}
-        columns |= self._support() | self._echoes() | self._themes() | self._belonging(usage)
+        columns |= self._support() | self._echoes() | self._subjects() | self._belonging(usage)
         columns |= _clashes(columns)
         table = np.array([columns[name] for name in SIGNALS], np.float32).T
         return [table[start:end] for start, end in self._bounds]
@@ -99,34 +95,33 @@ class CandidateSignals:
         similarities: Floats = vectors @ vectors.T
         return similarities
 
+    def likeness_to_core(self) -> Floats:
+        """[pair]. It is no signal, so that the shipped filter can be rebuilt with no training."""
+        core = self._blend([[(c.decoded.template, 1)] if c.decoded else [] for c in self._contexts])
+        likeness: Floats = np.einsum("pd,pd->p", self._vectors[self._reply], core[self._context])
+        return likeness
+
     def _of_reviews(self) -> Columns:
         readings = [context.reading for context in self._contexts]
         owners, terms = _distinct(self._asked)
-        return {
+        acts = {act.value: np.array([one.act_chances[act] for one in readings]) for act in Act}
+        return acts | {
             "stars": np.array([reading.query.stars or 3 for reading in readings]),
             "review_length": np.log1p(list(map(len, self._asked))),
             "mood": np.array([reading.mood for reading in readings]),
-            "lowest_mood": np.array([reading.lowest_mood for reading in readings]),
-            "complaints": np.log1p([reading.complaints for reading in readings]),
-            "praises": np.minimum([reading.praises for reading in readings], 2),
-            "wishes": np.minimum([reading.wishes for reading in readings], 1),
-            "plain_praise": np.array([reading.is_plain_praise for reading in readings]),
+            "risk": np.sqrt([reading.risk_chance for reading in readings]),
+            "no_subject": self._raised[:, NO_SUBJECT].sum(axis=1),
+            "unclear": self._raised[:, _UNCLEAR],
             "closest": np.array([context.closest for context in self._contexts]),
-            "core_likelihood": np.array(
-                [
-                    exp(context.decoded.log_probability) if context.decoded else 0.8
-                    for context in self._contexts
-                ]
-            ),
-            "themes": _up_to_two(self._raised),
             "substance": np.sqrt(np.bincount(owners, self._stats.topics(terms), len(readings))),
         }
 
     def _of_replies(self, usage: Usage) -> Columns:
-        said = np.array([statements_in(reply).value for reply in self._replies])
+        pointed = np.maximum.reduceat(self._said.subjects.sum(axis=1), _starts(self._said.counts))
         uses = [self._history.uses[wording_key(reply)] for reply in self._replies]
         starts = _starts(usage.counts)
-        return {name: said & statement.value > 0 for name, statement in _STATEMENTS.items()} | {
+        return {act.value: self._said.does(act) for act in ReplyAct} | {
+            "pointed": pointed,
             "reply_length": np.log1p([len(reply_terms(reply)) for reply in self._replies]),
             "uses": np.log1p(uses).clip(max=4),
             "rarest_sentence": np.log1p(np.minimum.reduceat(usage.sizes, starts)).clip(max=4),
@@ -137,22 +132,18 @@ class CandidateSignals:
         }
 
     def _support(self) -> Columns:
-        """How far the neighbours and CoRe bear each candidate out."""
+        """How far the neighbours bear each candidate out."""
         hits: list[Retrieved | None] = []
         for context, templates in zip(self._contexts, self._templates, strict=True):
             by_wording = {wording_key(hit.past_reply.template): hit for hit in context.hits}
             hits += map(by_wording.get, map(wording_key, templates))
         asked = [context.hits[:_NEIGHBOURS_ASKED] for context in self._contexts]
         consensus = self._blend([[(m.past_reply.template, m.votes) for m in ms] for ms in asked])
-        core = self._blend([[(c.decoded.template, 1)] if c.decoded else [] for c in self._contexts])
-        undecoded = [context.decoded is None for context in self._contexts]
-        core[undecoded] = consensus[undecoded]
         vectors = self._vectors[self._reply]
         return {
             "votes": np.sqrt([hit.votes if hit else 0 for hit in hits]),
             "cosine": np.array([hit.cosine if hit else 0 for hit in hits]),
             "agreement": np.einsum("pd,pd->p", vectors, consensus[self._context]),
-            "like_core": np.einsum("pd,pd->p", vectors, core[self._context]),
         }
 
     def _blend(self, weighed: Sequence[Sequence[tuple[str, float]]]) -> Floats:
@@ -190,14 +181,20 @@ class CandidateSignals:
             "most_unprompted": most_unprompted,
         }
 
-    def _themes(self) -> Columns:
-        in_name = themes_of(terms_of(self._history.app.name))
-        answered = np.array([_reply_themes(reply) for reply in self._replies])[self._reply]
-        answered &= ~in_name
-        raised = self._raised[self._context]
+    def _subjects(self) -> Columns:
+        """How far what each sentence of a candidate is about is what the review is about."""
+        pairs, rows = self._spread(self._said.counts)
+        asking, starts = self._context[pairs], _starts(self._said.counts[self._reply])
+        # A review has several subjects, so a small chance is enough for one to be worth naming.
+        shared = (self._said.subjects @ np.sqrt(self._raised).T)[rows, asking]
+        pointed = self._said.subjects.sum(axis=1)[rows]
+        asked = np.array([context.reading.meaning for context in self._contexts], np.float32)
+        cosines = (self._said.meanings @ asked.T)[rows, asking]
         return {
-            "themes_shared": _up_to_two(answered & raised),
-            "themes_unraised": _up_to_two(answered & ~raised & ~SMALL_TALK),
+            "subject_shared": np.maximum.reduceat(shared, starts),
+            "subject_unraised": np.maximum.reduceat(pointed - shared, starts),
+            "nearest_meaning": np.maximum.reduceat(cosines, starts),
+            "pointed_elsewhere": np.maximum.reduceat(pointed * (0.6 - cosines), starts),
         }
 
     def _belonging(self, usage: Usage) -> Columns:
@@ -220,29 +217,21 @@ class CandidateSignals:
 
 
 def _clashes(signals: Columns) -> Columns:
-    mood, delight, apology = signals["mood"], signals["delight"], signals["apology"]
+    complains, delight, apology = signals["complains"], signals["delight"], signals["apology"]
+    content, sorry = signals["praises"] * (1 - complains), np.maximum(apology, signals["problem"])
     audience_mood = (signals["happiest_audience"] + signals["saddest_audience"]) / 2
     return {
-        "mood_gap": abs(audience_mood - mood),
+        "mood_gap": abs(audience_mood - (1 + signals["praises"] - complains) / 2),
         "stars_gap": abs(signals["audience_stars"] - signals["stars"]),
-        "sorry_for_praise": apology * mood,
-        "glad_of_complaint": delight * (1 - mood),
-        "problem_unraised": signals["problem"] & (signals["complaints"] == 0),
-        "suggestion_unmade": signals["suggestion"] & (signals["wishes"] == 0),
-        "glad_of_few_stars": delight & (signals["stars"] <= 2),
-        "glad_of_praise": delight * mood,
-        "sorry_for_complaint": (apology | signals["problem"]) * (1 - mood),
+        "sorry_for_praise": apology * (1 - complains),
+        "glad_of_complaint": delight * complains * (1 - sorry * signals["praises"]),
+        "problem_unraised": signals["problem"] * (1 - complains),
+        "suggestion_unmade": signals["suggestion"] * (1 - signals["wishes"]),
+        "glad_of_few_stars": delight * (signals["stars"] <= 2),
+        "glad_of_praise": delight * content,
+        "sorry_for_complaint": sorry * complains,
+        "advice_unasked": signals["advice"] * (1 - np.maximum(complains, signals["asks"])),
     }
-
-
-@lru_cache(maxsize=100_000)
-def _reply_themes(template: str) -> int:
-    return reduce(or_, map(_sentence_themes, sentences(template)), 0)
-
-
-@lru_cache(maxsize=100_000)
-def _sentence_themes(sentence: str) -> int:
-    return themes_of(terms_of(without_contacts(sentence)))
 
 
 def _distinct(documents: Sequence[Terms]) -> tuple[Rows, Terms]:
@@ -256,7 +245,3 @@ def _distinct(documents: Sequence[Terms]) -> tuple[Rows, Terms]:
 def _starts(counts: Rows) -> Rows:
     starts: Rows = counts.cumsum() - counts
     return starts
-
-
-def _up_to_two(themes: Rows) -> np.ndarray:
-    return np.bitwise_count(themes).clip(max=2)

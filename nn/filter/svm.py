@@ -4,8 +4,9 @@ A second output over the same kernel features tells specific replies from generi
 helps to rank a review's candidates.
 """
 
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from enum import IntEnum
+from functools import cache
 from pathlib import Path
 from typing import Self
 
@@ -19,18 +20,18 @@ from nn.filter.signals import SIGNALS
 
 DEFAULT_MIN_CONFIDENCE = 0.94
 PRIOR_FILE = Path(__file__).with_name("prior.safetensors")
+FILTER_FILE = Path(__file__).with_name("filter.safetensors")
 
+_FITTED_TO = {"signals": " ".join(SIGNALS)}
 _LANDMARKS = 300
 _DERIVED_WEIGHT = 0.2
 _GAMMA = 0.3 / len(SIGNALS)
 # Beside a specific reply's 1: the worth of a generic one, and of saying what the team usually does.
 _GENERIC_WORTH = 0.2
 _AGREEMENT_WORTH = 0.6
-_AGREEMENT, _SHARED, _UNRAISED = map(
-    SIGNALS.index, ("agreement", "themes_shared", "themes_unraised")
-)
-# A stock reply can be about one thing, and the SVM trusts stock replies too much to see it.
-_OFF_THEME_CEILING = 0.85
+_AGREEMENT, _CHEERFUL = map(SIGNALS.index, ("agreement", "glad_of_complaint"))
+# However much a team thanks everybody, a complaint gets no cheerful thanks.
+_TOO_CHEERFUL, _CHEERFUL_CEILING = 0.3, 0.5
 
 
 class Grade(IntEnum):
@@ -58,6 +59,22 @@ class Filter:
     landmarks: NDArray[np.float64]  # [landmark, signal]
     weights: NDArray[np.float64]  # [landmark, 2]: for "fit to post", and for "specific"
     bias: NDArray[np.float64]  # [2]
+
+    @classmethod
+    @cache
+    def shipped(cls) -> Self:
+        """Fitted to the prior alone. `python -m benchmarks.quality.prior` rebuilds both."""
+        return cls(**safetensors.numpy.load_file(FILTER_FILE))
+
+    @classmethod
+    def load(cls, file: Path) -> Self:
+        """One that an earlier release fitted to other signals gives way to the shipped one."""
+        with safetensors.safe_open(file, "numpy") as saved:
+            is_current = saved.metadata() == _FITTED_TO
+        return cls(**safetensors.numpy.load_file(file)) if is_current else cls.shipped()
+
+    def saved(self) -> bytes:
+        return safetensors.numpy.save(asdict(self), _FITTED_TO)
 
     @classmethod
     def fit(cls, graded: Labels, derived: Labels | None = None, seed: int = 0) -> Self:
@@ -97,9 +114,9 @@ class Filter:
     def judge(self, signals: Floats) -> tuple[Floats, Floats]:
         """For each row, the chance that it is fit to post, and its merit among its rivals."""
         fit, specific = self.chances(signals)
+        fit = np.where(signals[:, _CHEERFUL] > _TOO_CHEERFUL, fit.clip(max=_CHEERFUL_CEILING), fit)
         merit = fit**2 * (_GENERIC_WORTH + specific) + _AGREEMENT_WORTH * signals[:, _AGREEMENT]
-        off_theme = (signals[:, _UNRAISED] > 0) & (signals[:, _SHARED] == 0)
-        return np.where(off_theme, fit.clip(max=_OFF_THEME_CEILING), fit), merit
+        return fit, merit
 
     def chances(self, signals: Floats) -> tuple[Floats, Floats]:
         """That each row is fit to post, and that it is specific if so."""

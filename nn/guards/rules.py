@@ -1,16 +1,14 @@
 """The guards: reasons to hold a review whatever is said to it, and reasons against a candidate."""
 
-from collections.abc import Iterator
+from collections.abc import Mapping
 from functools import lru_cache
 from typing import NamedTuple
-
-import numpy as np
 
 from nn.drafting.context import ReviewContext
 from nn.guards.statements import Statement, is_broken, stars_mentioned, statements_in
 from nn.history.app_history import AppHistory
-from nn.reading.concerns import AMOUNT, SENSITIVE
-from nn.reading.reader import Reading
+from nn.reading.reader import ScoredReading
+from rejoinder.reading import Act
 from rejoinder.reasons import Reason
 from rejoinder.reply_check import faults_in
 from rejoinder.settings.policy import AppPolicy
@@ -19,62 +17,51 @@ from rejoinder.text.phrases import mentions_any
 from rejoinder.text.templates import possible_names
 from rejoinder.text.tokens import contact_key, contacts, sentences
 
-# How close the nearest past review must be, by length in words: a story needs a closer one.
-_WORDS, _FAMILIAR_COSINES = (6, 30), (0.22, 0.4)
-_LONGEST_PRAISE_WORDS = 80
+_NOTHING_KNOWN = ("unclear", "other")
+_FAMILIAR_COSINE = 0.3
 
 
-def reasons_in_words(reading: Reading, policy: AppPolicy) -> list[Reason]:
-    """The reasons that need no history."""
-    kinds = [kind for kind in _sensitive_kinds(reading) if kind not in policy.guards_off]
-    reasons = [Reason.SENSITIVE, *kinds] if kinds else []
+def reasons_in_words(reading: ScoredReading, policy: AppPolicy) -> list[Reason]:
+    """The reasons that need no history. They hold whoever wrote the reply."""
     review = reading.review
-    if _stars_contradict_words(reading):
-        reasons.append(Reason.MIXED_SIGNALS)
-    if (review.rating or 1) < policy.hold_below_stars:
-        reasons.append(Reason.LOW_STARS)
-    if mentions_any(review.full_text, policy.always_hold_words):
-        reasons.append(Reason.HOLD_WORD)
-    return [reason for reason in reasons if reason not in policy.guards_off]
+    kinds = [Reason(risk.id) for risk in reading.risks if risk.id not in policy.guards_off]
+    checks = {
+        Reason.MIXED_SIGNALS: _is_contradictory(reading),
+        Reason.LOW_STARS: (review.rating or 1) < policy.hold_below_stars,
+        Reason.HOLD_WORD: mentions_any(review.full_text, policy.always_hold_words),
+        Reason.NO_ENCODER: reading.is_guess and not reading.is_plain_praise,
+    }
+    return ([Reason.SENSITIVE, *kinds] if kinds else []) + failed(checks, policy)
 
 
 def review_reasons(context: ReviewContext, policy: AppPolicy) -> list[Reason]:
-    spoken = context.history.languages.union(policy.languages)
+    """Those against any reply from history."""
+    reading, spoken = context.reading, context.history.languages.union(policy.languages)
     checks = {
-        Reason.FOREIGN_LANGUAGE: spoken.isdisjoint(context.reading.languages),
-        Reason.UNFAMILIAR: not _is_routine(context),
+        Reason.FOREIGN_LANGUAGE: spoken.isdisjoint(reading.languages),
+        Reason.ALREADY_TRIED: reading.has_tried,
+        Reason.UNFAMILIAR: is_obscure(reading) and context.closest < _FAMILIAR_COSINE,
     }
-    failed = [
-        reason for reason, holds in checks.items() if holds and reason not in policy.guards_off
-    ]
-    return reasons_in_words(context.reading, policy) + failed
+    return reasons_in_words(reading, policy) + failed(checks, policy)
 
 
-def _sensitive_kinds(reading: Reading) -> Iterator[Reason]:
-    text = reading.review.full_text
-    for kind, phrases in SENSITIVE.items():
-        # Praise speaks of privacy and refunds too, but never lightly of harm or of courts.
-        if reading.is_plain_praise and kind in (Reason.PRIVACY, Reason.MONEY):
-            continue
-        sum_in_a_complaint = kind is Reason.MONEY and reading.mood < 0.5 and AMOUNT.found_in(text)
-        if sum_in_a_complaint or phrases.found_in(text):
-            yield kind
+def failed(checks: Mapping[Reason, bool], policy: AppPolicy) -> list[Reason]:
+    return [reason for reason, holds in checks.items() if holds and reason not in policy.guards_off]
 
 
-def _stars_contradict_words(reading: Reading) -> bool:
+def is_obscure(reading: ScoredReading) -> bool:
+    """Whether there are words, and no telling what they are about."""
+    is_read = bool(reading.review.full_text) and not reading.is_guess
+    is_about_nothing = all(subject.id in _NOTHING_KNOWN for subject in reading.subjects)
+    return is_read and is_about_nothing and not reading.is_plain_praise
+
+
+def _is_contradictory(reading: ScoredReading) -> bool:
+    if Act.SARCASTIC in reading.acts:
+        return True
     if reading.query.stars == 5:
-        return reading.mood < 0.35
+        return Act.COMPLAINS in reading.acts and not reading.is_guess
     return reading.query.stars == 1 and reading.is_plain_praise
-
-
-def _is_routine(context: ReviewContext) -> bool:
-    """Plain praise, or much like a review that the team has answered. A story of its own isn't."""
-    length = len(context.reading.query.terms)
-    if not context.hits:
-        return False
-    if context.reading.is_plain_praise:
-        return length <= _LONGEST_PRAISE_WORDS
-    return bool(context.closest >= np.interp(length, _WORDS, _FAMILIAR_COSINES))
 
 
 def draft_reasons(
@@ -96,7 +83,7 @@ def draft_reasons(
         Reason.WRONG_LANGUAGE: wording.languages.isdisjoint(context.reading.languages),
         Reason.BANNED_WORD: mentions_any(text, policy.never_post_words),
     }
-    return [reason for reason, holds in checks.items() if holds and reason not in policy.guards_off]
+    return failed(checks, policy)
 
 
 class _Wording(NamedTuple):

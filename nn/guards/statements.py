@@ -16,11 +16,6 @@ class Statement(Flag):
     PROMISE = auto()  # That we will get in touch, unasked.
     RATING_REQUEST = auto()
     INVITATION = auto()  # To write or call.
-    APOLOGY = auto()
-    DELIGHT = auto()
-    PROBLEM = auto()  # Takes it that something went wrong.
-    ADVICE = auto()
-    SUGGESTION = auto()  # Takes it that the reviewer made one.
 
 
 _FIXED = r"(?:fixed|resolved|addressed|rectified|restored|solved|corrected|sorted|patched)"
@@ -128,48 +123,11 @@ _INVITATION = Phrases(
     r"(?:drop|send|shoot) (?:us|an?|your)\b",
     r"(?:please|kindly|you to|can you|could you) (?:share|fill|provide|submit|raise)\b",
 )
-_APOLOGY = Phrases(
-    r"(?:sorry|apolog|regret|inconvenien|unfortunate|disappoint|frustrat|hassle|let ?(?:you )?down"
-    r"|unpleasant|unhappy|dissatisf|disheart|sad\b|oh no|uh-oh)",
-    r"(?:not the (?:kind of )?experience|(?:f[ae]ll|fallen) short|missed (?:out|the mark)|(?:didnt"
-    r"|not) (?:meet|live up)|less than)",
-    r"(?:entschuldig|leid\b|bedauer|maaf|извин|сожале|lamentamos|disculp|desculp|spiace|scus"
-    r"|désolé)|申し訳|お詫び|ご不便|죄송",
-)
-_DELIGHT = Phrases(
-    r"(?:glad|happy|delighted|thrilled|pleased|ecstatic|elated|overjoyed|excited|great|good"
-    r"|awesome|love) (?:to (?:hear|know|see|learn|read|have)|that|you|we|it|the|hearing)\b",
-    r"(?:kind|positive|wonderful|lovely|awesome|amazing|great|encouraging|nice|fantastic|glowing"
-    r"|good|sweet) (?:\w+ )?(?:words|review|feedback|ratings?|comments?)",
-    r"(?:made our day|for (?:all )?(?:the|your) (?:love|compliment|appreciation|praise|shout)"
-    r"|confidence in us|means (?:a lot|the world))",
-    r"(?:freut|freuen uns|senang|рады|alegra|felici|ravis)|高評価|嬉し",
-)
-_PROBLEM = Phrases(
-    r"(?:the|this|your|these|that|some) (?:issues?|problems?|concerns?|trouble|difficult|errors?"
-    r"|bugs?|complaint)",
-    r"(?:went wrong|set this right|make (?:this|it|things) right|turn this around|look into|resolv"
-    r"|troubleshoot|sort (?:this|things|it))",
-)
-_ADVICE = Phrases(
-    r"(?:try|restart|reinstall|re-install|uninstall|clear|tap|go to|navigate|enable|disable"
-    r"|settings|make sure|ensure|update (?:the|your|to))\b"
-)
-_SUGGESTION = Phrases(
-    r"(?:for|share|pass|forward|add|consider|noted?|take)\w* (?:on |along )?(?:your|the"
-    r"|this) (?:\w+ )?(?:suggestion|idea|request|input)",
-    r"(?:into consideration|pass (?:it|this) (?:on|along)|incorporate)",
-)
 _MARKERS = {
     Statement.STATED_FACT: _STATED_FACT,
     Statement.PROMISE: _PROMISE,
     Statement.RATING_REQUEST: _RATING_REQUEST,
     Statement.INVITATION: _INVITATION,
-    Statement.APOLOGY: _APOLOGY,
-    Statement.DELIGHT: _DELIGHT,
-    Statement.PROBLEM: _PROBLEM,
-    Statement.ADVICE: _ADVICE,
-    Statement.SUGGESTION: _SUGGESTION,
 }
 _STAR_COUNT = re.compile(r"\b([1-5]|one|two|three|four|five)\W{0,3}(?:stars?\b|⭐|★)", re.I)
 _NUMBERS = ("one", "two", "three", "four", "five")
@@ -198,7 +156,7 @@ def statements_in_sentence(sentence: str) -> Statement:
         and _THANKS.found_in(prose)
         and not _WISHING.found_in(prose)
     ):
-        found = found & ~Statement.RATING_REQUEST | Statement.DELIGHT
+        found &= ~Statement.RATING_REQUEST
     return found
 
 

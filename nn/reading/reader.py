@@ -1,64 +1,173 @@
-"""What can be told about a review from its own words."""
+"""Reading reviews, sentence by sentence, from one pass of the encoder."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
-from itertools import islice
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, fields
+from itertools import accumulate, pairwise
 
+import numpy as np
 from scipy.special import expit
 
-from index.terms import terms_of
+from index.encoder import Encoder
+from index.encoder.files import WIDTH
+from index.tfidf import Floats
 from nn.history.past_replies import Query
-from nn.reading.concerns import COMPLAINT, PRAISE, REASSURANCE, WISH
+from nn.reading.corrections import Corrections, Meaning
+from nn.reading.heads import Heads
 from nn.reading.word_stats import WordStats
+from rejoinder.reading import MOST_SUBJECTS, SUBJECTS, Act, Correction, Finding, Reading
+from rejoinder.reasons import SENSITIVE_KINDS
 from rejoinder.records import Review
 from rejoinder.text.language import language_of
 from rejoinder.text.tokens import sentences
 
+# The least chance that counts. A risk's is low, since to miss one costs far more than to hold.
+LEAST_RISK = 0.1
+_LEAST_ACT = 0.5
+_LEAST_FURTHER_SUBJECT = 0.3
 
-@dataclass(frozen=True, slots=True)
-class Reading:
+_SUBJECT_IDS = list(SUBJECTS)
+# These say that there is no subject, so none stands beside another.
+NO_SUBJECT = np.isin(_SUBJECT_IDS, ["bare_praise", "bare_anger", "lukewarm", "unclear"])
+_NO_WORDS = {0: "unclear", 1: "bare_anger", 2: "bare_anger", 3: "lukewarm"}
+
+Span = tuple[int, int]
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class ScoredReading(Reading):
+    """A reading with its review, and with the chances behind it, which the filter weighs."""
+
     review: Review
     query: Query
-    complaints: int
-    praises: int
-    wishes: int
-    mood: float  # From 0, a complaint, to 1, praise.
-    lowest_mood: float  # Of any one sentence.
     languages: frozenset[str]  # Those that it may be in.
+    mood: float  # By the team's own history: from 0, a complaint, to 1, praise.
+    subject_chances: Floats  # [subject]: the most that the whole or any sentence has
+    act_chances: dict[Act, float]
+    risk_chance: float
+    meaning: Floats
+    is_guess: bool  # There was no encoder.
 
-    @property
-    def is_plain_praise(self) -> bool:
-        return bool(
-            self.mood > 0.6 and self.lowest_mood > 0.2 and not self.complaints + self.wishes
-        )
+    def stored(self) -> Reading:
+        return Reading(**{field.name: getattr(self, field.name) for field in fields(Reading)})
 
 
-def read(reviews: Sequence[Review], stats: WordStats) -> list[Reading]:
-    queries = [Query.of(review) for review in reviews]
-    texts = [review.full_text for review in reviews]
-    parts = [sentences(text) for text in texts]
-    moods = stats.moods([query.terms for query in queries]).tolist()
-    several = [terms_of(part) for of_text in parts if len(of_text) > 1 for part in of_text]
-    part_moods = iter(stats.moods(several).tolist())
-    readings = []
-    for review, query, text, learned, of_text in zip(
-        reviews, queries, texts, moods, parts, strict=True
-    ):
-        complaints = COMPLAINT.count_in(REASSURANCE.removed_from(text))
-        praises = PRAISE.count_in(text)
-        # The word lists carry a short history, from which little mood can be learned.
-        listed = 0.8 * min(praises, 2) - min(complaints, 3)
-        lowest = min(islice(part_moods, len(of_text))) if len(of_text) > 1 else learned
-        readings.append(
-            Reading(
-                review,
-                query,
-                complaints,
-                praises,
-                WISH.count_in(text),
-                mood=float(expit(learned + listed)),
-                lowest_mood=float(expit(lowest)),
-                languages=language_of(text).possible,
+class Reader:
+    def __init__(self, encoder: Encoder | None, stats: WordStats) -> None:
+        self._encoder = encoder
+        self._stats = stats
+        self._corrections = Corrections()
+
+    def set_corrections(self, corrections: Sequence[Correction]) -> None:
+        self._corrections.replace(corrections, self._meanings)
+
+    def read(self, reviews: Sequence[Review]) -> list[ScoredReading]:
+        queries = [Query.of(review) for review in reviews]
+        moods = expit(self._stats.moods([query.terms for query in queries])).tolist()
+        texts = list(dict.fromkeys(review.full_text for review in reviews if review.full_text))
+        found = dict(zip(texts, self._scores(texts), strict=False))
+        readings = []
+        for review, query, mood in zip(reviews, queries, moods, strict=True):
+            scores = found.get(review.full_text)
+            is_guess = scores is None and bool(review.full_text)
+            scores = scores or self._guessed(review, query, mood)
+            language = language_of(review.full_text)
+            subjects, risks = self._corrections.applied(review, scores.meaning())
+            acts = dict(zip(Act, scores.acts.tolist(), strict=True))
+            readings.append(
+                ScoredReading(
+                    language.likeliest,
+                    subjects,
+                    risks,
+                    frozenset(act for act, chance in acts.items() if chance >= _LEAST_ACT),
+                    review=review,
+                    query=query,
+                    languages=language.possible,
+                    mood=mood,
+                    subject_chances=scores.subject_chances(subjects),
+                    act_chances=acts,
+                    risk_chance=float(scores.risks.max()),
+                    meaning=scores.meanings[0],
+                    is_guess=is_guess,
+                )
             )
+        return readings
+
+    def _meanings(self, texts: Sequence[str]) -> list[Meaning]:
+        return [scores.meaning() for scores in self._scores(texts)]
+
+    def _scores(self, texts: Sequence[str]) -> Iterator["_Scores"]:
+        """None at all without an encoder."""
+        if not texts or not self._encoder:
+            return
+        heads, spans = Heads.shipped(), list(map(sentence_spans, texts))
+        bounds = [0, *accumulate(map(len, spans))]
+        each = heads.pool(
+            self._encoder, [t[a:b] for t, found in zip(texts, spans, strict=True) for a, b in found]
         )
-    return readings
+        whole = each.joined(np.array(bounds[:-1]))
+        of_each, of_whole = heads.chances(each), heads.chances(whole)
+        meanings = whole.meanings, each.meanings
+        for row, (start, end) in enumerate(pairwise(bounds)):
+            yield _Scores(
+                spans[row],
+                np.vstack([of_whole.subjects[row], of_each.subjects[start:end]]),
+                np.vstack([of_whole.risks[row], of_each.risks[start:end]]),
+                np.vstack([meanings[0][row], meanings[1][start:end]]),
+                of_whole.acts[row],
+            )
+
+    def _guessed(self, review: Review, query: Query, mood: float) -> "_Scores":
+        """For a bare rating, or with no encoder. Praise is all that it can be sure of."""
+        has_words = bool(review.full_text)
+        is_praise = query.stars >= 4 and (not has_words or self._stats.is_happy(query.terms))
+        subject = "bare_praise" if is_praise else _NO_WORDS.get(query.stars * (not has_words))
+        subjects = np.equal(_SUBJECT_IDS, subject or "unclear").astype(np.float32)
+        acts = dict.fromkeys(Act, 0.0) | {Act.PRAISES: float(is_praise)}
+        acts[Act.COMPLAINS] = float(not is_praise and (query.stars in (1, 2, 3) or mood < 0.5))
+        risks, meanings = np.zeros((2, len(SENSITIVE_KINDS)), np.float32), np.zeros((2, WIDTH))
+        chances = np.array(list(acts.values()))
+        return _Scores([(0, 0)], np.array([subjects] * 2), risks, meanings, chances)
+
+
+@dataclass(frozen=True)
+class _Scores:
+    """One text's. The first row is of the whole, and the rest are of its sentences."""
+
+    spans: list[Span]
+    subjects: Floats
+    risks: Floats
+    meanings: Floats
+    acts: Floats  # Of the whole alone: "Great work." means nothing until the next sentence.
+
+    def meaning(self) -> Meaning:
+        main, most = int(self.subjects[0].argmax()), self.subjects.max(axis=0) * ~NO_SUBJECT
+        further = [n for n in np.argsort(-most)[:MOST_SUBJECTS].tolist() if n != main]
+        subjects = [main, *(n for n in further if most[n] >= _LEAST_FURTHER_SUBJECT)]
+        subjects = subjects[: 1 if NO_SUBJECT[main] else MOST_SUBJECTS]
+        risks = np.flatnonzero(self.risks.max(axis=0) >= LEAST_RISK).tolist()
+        return Meaning(
+            self.meanings,
+            self.risks.max(axis=0),
+            tuple(self._finding(_SUBJECT_IDS[n], self.subjects[:, n]) for n in subjects),
+            tuple(self._finding(SENSITIVE_KINDS[n], self.risks[:, n]) for n in risks),
+        )
+
+    def subject_chances(self, found: Sequence[Finding]) -> Floats:
+        chances: Floats = np.where(NO_SUBJECT, self.subjects[0], self.subjects.max(axis=0))
+        if added := [_SUBJECT_IDS.index(subject.id) for subject in found if not subject.end]:
+            chances[added] = 1
+        return chances
+
+    def _finding(self, id_: str, chances: Floats) -> Finding:
+        return Finding(id_, *self.spans[int(chances[1:].argmax())])
+
+
+def sentence_spans(text: str) -> list[Span]:
+    """Without the space around them."""
+    spans, start = [], 0
+    for sentence in sentences(text):
+        if said := sentence.strip():
+            at = start + sentence.index(said)
+            spans.append((at, at + len(said)))
+        start += len(sentence)
+    return spans

@@ -16,6 +16,7 @@ from nn.history.past_replies import PastReply, Query
 
 _BUCKETS = 2**18
 _DOUBT = 8  # Replies' worth of evidence that a word is no topic.
+_FEW_WORDS, _HAPPY_TEXT, _UNHAPPY_WORD = 8, 1.0, -0.5  # The last two are log-odds.
 
 
 @dataclass(frozen=True)
@@ -41,6 +42,12 @@ class WordStats:
         """For each text, the log-odds that words like its own come with many stars."""
         moods: Floats = _mood_features(documents) @ self.mood_weights
         return moods
+
+    def is_happy(self, terms: Terms) -> bool:
+        """Whether a text is a few words, each seen before, and none of them a complainer's."""
+        each = self.mood_weights[terms % _BUCKETS]
+        is_familiar = 0 < len(terms) <= _FEW_WORDS and each.all() and each.min() > _UNHAPPY_WORD
+        return bool(is_familiar and self.moods([terms])[0] >= _HAPPY_TEXT)
 
     def topics(self, terms: Terms) -> Floats:
         return self.topicality[terms % _BUCKETS]

@@ -8,15 +8,18 @@ from collections.abc import Mapping, Sequence
 from itertools import chain, zip_longest
 
 from nn.capsule.data.apps import features
-from nn.reading.themes import THEMES
 from nn.rehearsal.privacy import anonymous
+from rejoinder.reading import SUBJECTS
 from rejoinder.records import App, Review
 from rejoinder.text.tokens import sentences
 from rejoinder.topics.terms import terms_by_sentence
 
 _LENDERS = 8
 _FEATURES = 8
-_OF_ANY_APP = ("connection", "speed", "crash", "sign-in", "price", "ads", "battery", "ease")
+_OF_ANY_APP = (
+    *("crash", "wont_open", "freeze", "slow", "buggy", "server", "login", "code"),
+    *("price", "paywall", "ads", "battery", "storage", "easy", "fast"),
+)
 _THING = re.compile(r"\b(the|my|your) ([a-z]+)(?: ([a-z]+))?", re.IGNORECASE)
 
 
@@ -34,7 +37,7 @@ def borrowed(
     }
     lenders = _likest(app, its_terms, spoken)
     of_lenders = Counter(term for lender in lenders for term in spoken[lender])
-    allowed = its_terms | _terms(" ".join(THEMES[theme] for theme in _OF_ANY_APP))
+    allowed = its_terms | _terms(" ".join(SUBJECTS[subject].covers for subject in _OF_ANY_APP))
     allowed |= {term for term, apps in of_lenders.items() if apps > max(len(lenders) / 2, 1)}
     allowed -= _terms(" ".join(lender.name for lender in lenders)) - its_terms
     things = features(app, [review.full_text for review in own])[:_FEATURES]

@@ -4,8 +4,9 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
+from typing import TYPE_CHECKING
 
-from nn.drafting.pin_matching import is_pinned
+from nn.drafting.pin_matching import is_about, is_pinned
 from ops.actions.preview import app_states
 from ops.actions.voice import VoiceEditor
 from rejoinder.errors import UserError
@@ -18,6 +19,9 @@ from rejoinder.topics import resolve
 from rejoinder.voice import Pin
 from workers.models.publishing import Models
 from workers.stages.sweep import clear_ended_pins
+
+if TYPE_CHECKING:
+    from nn.reading.reader import ScoredReading
 
 _LONGEST = timedelta(days=30)
 _MOST_CUES = 20
@@ -64,25 +68,19 @@ def make_pin(
 
 
 def preview(settings: Settings, ledger: Ledger, pin: Pin) -> list[Matched]:
-    """The waiting reviews that the pin is for, each with the decision that it would get.
-
-    A pin's reply depends on the model only for the reading, so the rest of it isn't loaded.
-    """
+    """The waiting reviews that the pin is for, each with the decision that it would get."""
     from nn.drafting.prewritten import pinned
-    from nn.reading.reader import read
-    from nn.reading.word_stats import WordStats
 
-    if not (entries := _waiting_for(ledger, pin)):
+    if not (waiting := _waiting_for(settings, ledger, pin)):
         return []
-    folder, free = Models(settings, ledger).current(), _free_for(ledger, pin)
-    stats = WordStats.load(folder) if folder else WordStats.blank()
+    free = _free_for(ledger, pin)
     app = app_states(settings, ledger, [pin.app_id])[pin.app_id]
     app = replace(app, voice=replace(app.voice, pins=(pin, *app.voice.pins)))
     matched = []
-    for entry, reading in zip(entries, read([e.review for e in entries], stats), strict=True):
+    for entry, reading in waiting:
         if entry.review.review_id in free:
             choice = pinned(pin, reading, app.voice, app.voice.over(app.policy))
-            choice = replace(choice, is_praise=reading.is_plain_praise)
+            choice = choice.of(reading.stored())
             matched.append(Matched(entry, route(entry.review, choice, app, entry.stored)))
         else:
             as_it_is = replace(entry.decision or Decision(), reasons=entry.reasons)
@@ -90,11 +88,11 @@ def preview(settings: Settings, ledger: Ledger, pin: Pin) -> list[Matched]:
     return matched
 
 
-def apply(ledger: Ledger, pin: Pin) -> tuple[int, int]:
+def apply(settings: Settings, ledger: Ledger, pin: Pin) -> tuple[int, int]:
     """Put it in force. Gives its id, and how many waiting reviews will get a new draft."""
     id_ = ledger.pins.add(pin)
-    waiting, free = _waiting_for(ledger, pin), _free_for(ledger, pin)
-    entries = [entry for entry in waiting if entry.review.review_id in free]
+    waiting, free = _waiting_for(settings, ledger, pin), _free_for(ledger, pin)
+    entries = [entry for entry, _ in waiting if entry.review.review_id in free]
     return id_, ledger.redrafting.redraft(entries, f"Pin {id_} matches it.", even_if_open=True)
 
 
@@ -109,10 +107,22 @@ def _free_for(ledger: Ledger, pin: Pin) -> set[str]:
     return ledger.redrafting.free(pin.app_id, pin.actor, examples)
 
 
-def _waiting_for(ledger: Ledger, pin: Pin) -> list[Entry]:
-    return [
-        entry for entry in ledger.redrafting.entries(pin.app_id) if is_pinned(entry.review, pin)
-    ]
+def _waiting_for(
+    settings: Settings, ledger: Ledger, pin: Pin
+) -> list[tuple[Entry, "ScoredReading"]]:
+    """A pin's reply depends on the model only for the reading, so the rest of it isn't loaded."""
+    from index.encoder import open_encoder
+    from nn.reading.reader import Reader
+    from nn.reading.word_stats import WordStats
+
+    entries = [e for e in ledger.redrafting.entries(pin.app_id) if is_about(e.review, pin)]
+    if not entries:
+        return []
+    folder = Models(settings, ledger).current()
+    stats = WordStats.load(folder) if folder else WordStats.blank()
+    reader = Reader(open_encoder(settings.drafting.encoder), stats)
+    readings = zip(entries, reader.read([entry.review for entry in entries]), strict=True)
+    return [(entry, read) for entry, read in readings if is_pinned(entry.review, read, pin)]
 
 
 def _end(lasts: str) -> datetime:

@@ -25,6 +25,7 @@ RUN uv pip install --no-deps .
 FROM python:3.11-slim AS runtime
 RUN useradd --uid 10001 --create-home rejoinder && install -d -o rejoinder /var/cache/rejoinder
 ENV PATH=/opt/rejoinder/bin:$PATH REJOINDER_HOME=/home/rejoinder NUMBA_CACHE_DIR=/var/cache/rejoinder
+ENV REJOINDER_DRAFTING__ENCODER=/var/cache/rejoinder/encoder
 USER 10001
 WORKDIR /home/rejoinder
 ENTRYPOINT ["rejoinder"]
@@ -34,8 +35,8 @@ CMD ["--help"]
 FROM runtime AS gpu
 ENV NVIDIA_DRIVER_CAPABILITIES=compute,utility
 COPY --from=build-gpu /opt/rejoinder /opt/rejoinder
-RUN python -m nn.precompile
+RUN python -m nn.precompile && python -m index.encoder $REJOINDER_DRAFTING__ENCODER
 
 FROM runtime AS cpu
 COPY --from=build-cpu /opt/rejoinder /opt/rejoinder
-RUN python -m nn.precompile
+RUN python -m nn.precompile && python -m index.encoder $REJOINDER_DRAFTING__ENCODER

@@ -53,6 +53,9 @@ class LedgerSettings(Section):
 class DraftingSettings(Section):
     device: str = Field("auto", description="`auto`, `cpu`, `cuda` or `cuda:N`.")
     beam_size: int = Field(1, ge=1, le=16, description="1 is greedy. A beam is many times slower.")
+    encoder: Path | None = Field(
+        None, description="A folder with the encoder's files. Unset, they are fetched once."
+    )
 
 
 class TrainingSettings(Section):

@@ -72,6 +72,19 @@ def test_a_crash_while_storing_commits_nothing(cluster, kafka_settings, monkeypa
     assert unread(kafka_settings) == 1
 
 
+def test_a_quiet_app_passes_a_flood_and_a_crash_then_loses_nothing(cluster, kafka_settings):
+    flood, quiet = [review(str(number)) for number in range(1_600)], review("quiet", app_id="other")
+    produce(kafka_settings, *flood, quiet)
+    ledger = cluster.ledger
+    with closing(Consumer(kafka_settings, ledger, lambda: None, Health())) as consumer:
+        poll_until(consumer, lambda: ledger.reviews.get(quiet.key))
+    stored = ledger.drafting.backlog()
+    assert stored < len(flood)
+    assert unread(kafka_settings) == len(flood) - (stored - 1) + 1
+    consume_all(kafka_settings, ledger)
+    assert ledger.drafting.backlog() == len(flood) + 1
+
+
 def test_odd_messages_do_no_harm_and_older_copies_lose(cluster, kafka_settings):
     newer, older = review(text="Newer", updated_at=day(2)), review(text="Older", updated_at=day(1))
     with_nuls = b'{"app_id": "app", "review_id": "nul\\u0000", "text": "a\\u0000b"}'
@@ -150,7 +163,7 @@ def test_it_goes_on_when_its_connections_to_kafka_go_silent(tmp_path):
             eventually(lambda: consumer.step() or ledger.drafting.backlog() == 2, seconds=25)
 
 
-def test_what_was_polled_while_the_ledger_was_down_is_read_again(kafka_settings, tmp_path):
+def test_what_was_polled_while_the_ledger_was_down_is_stored_later(kafka_settings, tmp_path):
     health = Health()
     health.mark_started()
     with (

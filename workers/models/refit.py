@@ -30,7 +30,7 @@ def refit(settings: Settings, ledger: Ledger) -> Calibration:
         drafter = LiveDrafter(settings, ledger).refresh()
         model, finder = drafter.model, drafter.finder
         finder.apply_history_changes(added=(), retired={one.review.key for one in judged})
-        labels = verdict_labels(finder, model.stats, judged, voiced_policies(settings, ledger))
+        labels = verdict_labels(finder, model, judged, voiced_policies(settings, ledger))
         shift = learn_shift(model.filter, labels).tolist()
         calibration = ledger.calibrations.calibration(
             drafter.model_id or ""

@@ -88,6 +88,7 @@ def _learn(
         on_progress=on_progress,
         judged=judged_drafts(ledger),
         held_out_into=held_out,
+        encoder=settings.drafting.encoder,
     )
     on_progress("Trying the model", 1)
     drafts = HeldOutDrafts(model, held_out, policies)

@@ -12,6 +12,21 @@ from workers.stages.lease_renewal import renewing
 from workers.stages.surges import SurgeWatch
 
 _log = structlog.get_logger()
+_BATCH_SECONDS = 1
+_SMALL_BATCH = 64
+
+
+class BatchSize:
+    """About a second's work, since a review that has just come waits for the batch in hand."""
+
+    def __init__(self, most: int) -> None:
+        self._most = most
+        self.now = min(most, _SMALL_BATCH)
+
+    def adapt(self, drafted: int, seconds: float) -> None:
+        if drafted == self.now:
+            in_time = int(drafted * _BATCH_SECONDS / seconds)
+            self.now = min(self._most, max(_SMALL_BATCH, in_time))
 
 
 def draft_batch(

@@ -2,6 +2,7 @@
 
 import logging
 import threading
+import time
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import partial
@@ -14,7 +15,7 @@ from workers import Queue
 from workers.models.live_drafter import LiveDrafter
 from workers.stages.alert import check_alerts, check_trust, send_alerts
 from workers.stages.deliver import deliver_batch
-from workers.stages.draft import draft_batch
+from workers.stages.draft import BatchSize, draft_batch
 from workers.stages.stores import Polling, Posting
 from workers.stages.surges import SurgeWatch
 from workers.stages.sweep import apply_retention, sweep
@@ -55,7 +56,8 @@ class Pipeline:
         yield Stage("retention", partial(apply_retention, settings, ledger), idle_seconds=10)
         if self.drafter:
             watch = SurgeWatch(ledger) if settings.alerts.topic_surges else None
-            yield Stage("draft", partial(self._draft, self.drafter, watch), Queue.DRAFT)
+            size = BatchSize(settings.ledger.batch_size)
+            yield Stage("draft", partial(self._draft, self.drafter, watch, size), Queue.DRAFT)
         for destination in self.destinations:
             deliver = partial(deliver_batch, ledger, destination, log_level=self.log_level)
             yield Stage(f"deliver to {destination.name}", deliver, Queue.DELIVER, may_hang=True)
@@ -71,7 +73,10 @@ class Pipeline:
         chat = partial(send_alerts, settings, ledger)
         yield Stage("chat", chat, idle_seconds=_URGENT_SECONDS, only_when_serving=True)
 
-    def _draft(self, drafter: LiveDrafter, watch: SurgeWatch | None) -> int:
-        if drafted := draft_batch(self.ledger, drafter, watch=watch, log_level=self.log_level):
+    def _draft(self, drafter: LiveDrafter, watch: SurgeWatch | None, size: BatchSize) -> int:
+        started = time.monotonic()
+        drafted = draft_batch(self.ledger, drafter, size.now, watch=watch, log_level=self.log_level)
+        if drafted:
+            size.adapt(drafted, time.monotonic() - started)
             self.on_drafted(drafted)
         return drafted

@@ -68,7 +68,7 @@ def add(
             if not as_json and (count := sum(match.is_left_alone for match in matched)):
                 say(f"Left alone: {counted(count, 'review')}. {LEFT_ALONE}")
             return
-        id_, count = pins.apply(ledger, pin)
+        id_, count = pins.apply(settings, ledger, pin)
         redraft_now(settings, ledger, count)
     if as_json:
         print_json({"id": id_, "until": pin.until.isoformat(), "decided_again": count})

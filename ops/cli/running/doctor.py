@@ -138,6 +138,17 @@ def _torch(settings: Settings) -> Iterator[Finding]:
     yield Finding("torch", Status.OK, f"CoRe runs on {where}")
 
 
+def _encoder(settings: Settings) -> Iterator[Finding]:
+    from index.encoder.files import NoEncoderError, encoder_folder
+
+    try:
+        yield Finding("encoder", Status.OK, str(encoder_folder(settings.drafting.encoder)))
+    except NoEncoderError as error:
+        # A home that works without it isn't broken, unless its settings name one.
+        verdict = Status.BROKEN if settings.drafting.encoder else Status.TO_DO
+        yield Finding("encoder", verdict, f"Only plain praise is posted. {error}")
+
+
 def _faiss(_settings: Settings) -> Iterator[Finding]:
     from index.search import USES_FAISS, faiss_gpus
 
@@ -205,5 +216,6 @@ _CHECKS = {
     "broker": _broker,
     "stores": _stores,
     "torch": _torch,
+    "encoder": _encoder,
     "faiss": _faiss,
 }

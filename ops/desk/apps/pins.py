@@ -77,7 +77,7 @@ def add(
     if typed.previewed not in ("", typed.audience):
         changed = UserError("It is now for other reviews than the preview showed. Look again.")
         return _show(request, settings, ledger, typed, pins.preview(settings, ledger, pin), changed)
-    _id, count = pins.apply(ledger, pin)
+    _id, count = pins.apply(settings, ledger, pin)
     return redirect("/pins", f"Pinned. {counted(count, 'waiting review')} will get a new draft.")
 
 

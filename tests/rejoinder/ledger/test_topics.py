@@ -100,7 +100,7 @@ def test_learning_again_moves_nothing_that_the_team_has_touched(settings, ledger
     )
     ledger.topics.hold(login, "ada")
     ledger.topics.rename(delivery, "Couriers")
-    pins.apply(ledger, pin_to(settings, ledger, battery))
+    pins.apply(settings, ledger, pin_to(settings, ledger, battery))
     assert apps_due(ledger) == []
     ledger.intake.import_history(history(200, subjects=["gateway", "login", "search"], seed=2))
     after = {topic.id: topic for topic in topics_of(ledger, "app")}
@@ -126,7 +126,7 @@ def test_a_topics_pin_is_posted_only_when_sure_guarded_and_calm(settings, ledger
     model = Model.untrained()
     real = LiveDrafter(settings, ledger, lambda *_: Drafter(model), refresh_seconds=0)
     pin = pin_to(settings, ledger, login)
-    pins.apply(ledger, pin)
+    pins.apply(settings, ledger, pin)
     texts = (
         "My login is locked, and I cannot reset the password",
         "After login my saved recipes, photos and shopping lists had vanished",

@@ -224,7 +224,7 @@ def test_a_pin_answers_until_it_ends_and_is_never_learned(
     pin = make_pin(settings, ledger)
     routes = [match.decision.route for match in pins.preview(settings, ledger, pin)]
     assert routes == [Route.POST, Route.HOLD, Route.HOLD]
-    id_, count = pins.apply(ledger, pin)
+    id_, count = pins.apply(settings, ledger, pin)
     assert count == draft_batch(ledger, drafter) == 3
     said = PINNED.replace("{name}", "there")
     assert ledger.reviews.get(waiting).reply.text == ledger.reviews.get(grave).draft_text == said
@@ -295,7 +295,7 @@ def test_keeping_a_retired_successor_brings_back_its_drafts(ledger, drafter, edi
 def take_back(request, settings, ledger, editor):
     """Lets praise be answered automatically, and gives the step that takes those words back."""
     if request.param == "pin":
-        id_, _ = pins.apply(ledger, make_pin(settings, ledger, phrases=["lovely"], praise_too=True))
+        id_, _ = pins.apply(settings, ledger, make_pin(settings, ledger, phrases=["lovely"], praise_too=True))
         return lambda: pins.end(ledger, id_)
     if "starter" in request.param:
         editor.approve_starter(Starter.PRAISE_HIGH)
@@ -348,7 +348,7 @@ def test_a_batch_that_was_being_drafted_is_held(ledger, drafter, take_back):
 
 
 def test_an_expired_pin_is_sent_by_nobody(settings, ledger, editor, arrive, deliver, monkeypatch):
-    pins.apply(ledger, make_pin(settings, ledger))
+    pins.apply(settings, ledger, make_pin(settings, ledger))
     automatic = arrive("automatic", text="Checkout is broken", rating=1).review.key
     approved, held = (arrive(n, text="Checkout charged me twice").review.key for n in "ab")
     ledger.queue.approve(approved, actor="ada")
@@ -371,7 +371,7 @@ def test_a_pin_reaches_the_reviews_that_its_preview_said(settings, ledger, edito
         ledger.queue.mark(keys[name], wrong=True, actor="ada")
     pin = make_pin(settings, ledger, example_ids=["example"])
     previewed = {m.entry.review.review_id: m for m in pins.preview(settings, ledger, pin)}
-    assert pins.apply(ledger, pin)[1] == draft_batch(ledger, drafter) == 2
+    assert pins.apply(settings, ledger, pin)[1] == draft_batch(ledger, drafter) == 2
     posted = {name for name, key in keys.items() if ledger.reviews.get(key).state is State.APPROVED}
     assert posted == {"mine", "example"}
     assert {name for name, m in previewed.items() if m.decision.route is Route.POST} == posted
@@ -390,7 +390,7 @@ def test_a_past_reply_with_a_placeholder_is_never_offered(untrained, unfilled):
 
 def test_erasing_an_example_takes_it_out_of_its_pin(settings, ledger, arrive):
     key = arrive("example", text="The barcode scanner shows a black screen").review.key
-    pins.apply(ledger, make_pin(settings, ledger, phrases=[], example_ids=["example"]))
+    pins.apply(settings, ledger, make_pin(settings, ledger, phrases=[], example_ids=["example"]))
     [pin] = ledger.voices.of("app").pins
     assert is_pinned(review("a", "Black screen when scanning barcodes"), pin)
     assert not is_pinned(review("b", "The login screen is not working"), pin)

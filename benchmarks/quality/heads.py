@@ -1,0 +1,155 @@
+"""Rebuilds the reader's shipped heads from `benchmarks/labels`, in about ten minutes on two cores.
+
+    python -m benchmarks.quality.heads
+
+New heads change the filter's signals, so run `benchmarks.quality.prior` next.
+"""
+
+import random
+from collections.abc import Iterable, Mapping, Sequence
+
+import numpy as np
+import safetensors.numpy
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from benchmarks import labels
+from benchmarks.labels import Labelled
+from index.encoder import Encoder
+from index.encoder.files import WIDTH, encoder_folder
+from nn.reading.heads import HEADS_FILE, OUTPUTS
+from rejoinder.reading import SUBJECTS
+from rejoinder.reasons import SENSITIVE_KINDS
+
+States = Mapping[str, np.ndarray]  # For each sentence: [token, WIDTH].
+
+_FEATURES, _HIDDEN = 512, 256
+_EPOCHS, _BATCH, _RATE, _DECAY, _DROPOUT = 8, 96, 2e-3, 0.1, 0.25
+_MAIN_SHARE = 0.75
+_SUBJECT_IDS = list(SUBJECTS)
+
+
+class Network(nn.Module):
+    """`nn.reading.heads.Heads`, for training."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.token = nn.Linear(WIDTH, _FEATURES)
+        self.hidden = nn.Linear(_FEATURES + WIDTH, _HIDDEN)
+        self.output = nn.Linear(_HIDDEN + _FEATURES + WIDTH, sum(OUTPUTS.values()))
+
+    def forward(self, batch: Sequence[Labelled], states: States) -> dict[str, Tensor]:
+        """Each head's log-odds for whole texts. A risk's is the most of the whole and its parts."""
+        each = [states[sentence] for one in batch for sentence in one.sentences]
+        tokens = torch.from_numpy(np.concatenate(each)).float()
+        lengths = torch.tensor(list(map(len, each)))
+        counts = torch.tensor([len(one.sentences) for one in batch])
+        strongest = _reduced(self.token(tokens), "max", lengths).relu()
+        sums, sizes = _reduced(tokens, "sum", lengths), lengths[:, None].float()
+        means = _reduced(sums, "sum", counts) / _reduced(sizes, "sum", counts)
+        whole = self._heads(_reduced(strongest, "max", counts), means)
+        parts = _reduced(self._heads(strongest, sums / sizes)["risks"], "max", counts)
+        return whole | {"risks": torch.maximum(whole["risks"], parts)}
+
+    def _heads(self, strongest: Tensor, means: Tensor) -> dict[str, Tensor]:
+        features = functional.dropout(torch.cat([strongest, means], 1), _DROPOUT, self.training)
+        odds = self.output(torch.cat([self.hidden(features).relu(), features], 1))
+        heads = dict(zip(OUTPUTS, odds.split(list(OUTPUTS.values()), 1), strict=True))
+        # Far more reviews than replies are labelled, and both speak of a subject in like words.
+        heads["reply_subjects"] = heads["reply_subjects"] + functional.pad(heads["subjects"], (0, 1))
+        return heads
+
+    def arrays(self) -> dict[str, np.ndarray]:
+        arrays = {}
+        for name, layer in self.named_children():
+            arrays[f"{name}_weights"] = layer.weight.detach().numpy().T.copy()
+            arrays[f"{name}_bias"] = layer.bias.detach().numpy().copy()
+        start, count = sum(list(OUTPUTS.values())[:3]), len(SUBJECTS)
+        for name in ("output_weights", "output_bias"):
+            arrays[name][..., start : start + count] += arrays[name][..., :count]
+        return {name: np.ascontiguousarray(array, np.float16) for name, array in arrays.items()}
+
+
+def _reduced(rows: Tensor, how: str, lengths: Tensor) -> Tensor:
+    return torch.segment_reduce(rows, how, lengths=lengths)
+
+
+def encoded(examples: Iterable[Labelled]) -> States:
+    sentences = list({sentence for one in examples for sentence in one.sentences})
+    parts: dict[str, list[np.ndarray]] = {sentence: [] for sentence in sentences}
+    for numbers, batch in Encoder(encoder_folder(None)).encode(sentences):
+        for number, part in zip(numbers, batch.astype(np.float16), strict=True):
+            parts[sentences[number]].append(part)
+    return {sentence: np.concatenate(of_it) for sentence, of_it in parts.items()}
+
+
+def trained(reviews: Sequence[Labelled], replies: Sequence[Labelled], states: States) -> Network:
+    torch.manual_seed(0)
+    rng, network, steps = random.Random(0), Network(), len(reviews) // _BATCH
+    optimizer = torch.optim.AdamW(network.parameters(), _RATE, weight_decay=_DECAY, fused=True)
+    schedule = torch.optim.lr_scheduler.OneCycleLR(optimizer, _RATE, _EPOCHS * steps, pct_start=0.1)
+    for _ in range(_EPOCHS):
+        of_reviews, of_replies = rng.sample(reviews, len(reviews)), rng.sample(replies, len(replies))
+        for step in range(steps):
+            batch, said = of_reviews[step::steps], of_replies[step::steps]
+            batch += [_joined(*rng.sample(batch, 2)) for _ in range(_BATCH // 8)]
+            loss = _review_loss(network(batch, states), batch)
+            loss += _reply_loss(network(said, states), said)
+            optimizer.zero_grad()
+            loss.backward()
+            optimizer.step()
+            schedule.step()
+    return network.eval()
+
+
+def _joined(first: Labelled, second: Labelled) -> Labelled:
+    """Two reviews as one, which teaches that nothing else in a review takes back a finding."""
+    acts = None if first.acts is None or second.acts is None else first.acts + second.acts
+    return Labelled(first.sentences + second.sentences, (), acts, first.risks + second.risks)
+
+
+def _review_loss(odds: Mapping[str, Tensor], batch: Sequence[Labelled]) -> Tensor:
+    has_acts = torch.tensor([one.acts is not None for one in batch])
+    acts = _marks([one.acts or "" for one in batch], labels.ACT_LETTERS)
+    risks = _marks([one.risks for one in batch], SENSITIVE_KINDS)
+    return (
+        functional.cross_entropy(odds["subjects"], _shares(batch)[:, :-1])
+        + _binary_loss(odds["acts"][has_acts], acts[has_acts])
+        + 2 * _binary_loss(odds["risks"], risks)
+    )
+
+
+def _reply_loss(odds: Mapping[str, Tensor], batch: Sequence[Labelled]) -> Tensor:
+    acts = _marks([one.acts for one in batch], labels.REPLY_ACT_LETTERS)
+    subjects = functional.cross_entropy(odds["reply_subjects"], _shares(batch))
+    return (subjects + _binary_loss(odds["reply_acts"], acts)) / 2
+
+
+def _binary_loss(odds: Tensor, marks: Tensor) -> Tensor:
+    return functional.binary_cross_entropy_with_logits(odds, marks) * marks.shape[1]
+
+
+def _marks(given: Sequence[Sequence[str]], possible: Sequence[str]) -> Tensor:
+    return torch.tensor([[float(mark in marks) for mark in possible] for marks in given])
+
+
+def _shares(batch: Sequence[Labelled]) -> Tensor:
+    """[text, subject], with a last column for none."""
+    shares = np.zeros((len(batch), len(SUBJECTS) + 1), np.float32)
+    for row, one in enumerate(batch):
+        main, *others = [_SUBJECT_IDS.index(subject) for subject in one.subjects] or [-1]
+        shares[row, others] = (1 - _MAIN_SHARE) / max(1, len(others))
+        shares[row, main] = _MAIN_SHARE if others else 1
+    return torch.from_numpy(shares)
+
+
+def main() -> None:
+    reviews, replies = labels.for_training()
+    network = trained(reviews, replies, encoded([*reviews, *replies]))
+    HEADS_FILE.write_bytes(safetensors.numpy.save(network.arrays()))
+    print(f"Heads from {len(reviews):,} reviews and {len(replies):,} sentences are in {HEADS_FILE}.")
+
+
+if __name__ == "__main__":
+    main()

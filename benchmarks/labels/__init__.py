@@ -28,6 +28,7 @@ class Labelled:
     risks: tuple[str, ...] = ()
     app_id: str = ""  # Empty for one that was written as an example.
     is_foreign: bool = False
+    key: ReviewKey | None = None
 
 
 @cache
@@ -59,6 +60,7 @@ def labelled_reviews() -> list[Labelled]:
             tuple(row["risks"]),
             key.app_id,
             key in foreign,
+            key,
         )
         for row in rows
         if (key := ReviewKey(row["app_id"], row["review_id"]))

@@ -2,12 +2,11 @@
 
 import json
 import sys
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from scipy.stats import binomtest
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.kernel_approximation import Nystroem
 from sklearn.linear_model import SGDClassifier
@@ -15,7 +14,7 @@ from sklearn.metrics import roc_auc_score
 from sklearn.model_selection import StratifiedKFold, cross_val_predict
 from sklearn.pipeline import make_pipeline
 
-from benchmarks.figures import Figure, report
+from benchmarks.figures import Figure, report, share, share_figure
 
 Row = dict[str, Any]
 
@@ -36,14 +35,6 @@ def read_grades(folder: Path, drawn: Sequence[Row]) -> None:
             row["sensitive"] = sensitive == "S"
     if ungraded := [number for number, row in enumerate(drawn) if "grades" not in row]:
         sys.exit(f"These reviews have no grades: {ungraded}")
-
-
-def share(outcomes: Iterable[bool]) -> str:
-    outcomes = list(outcomes)
-    if not outcomes:
-        return "-"
-    low, high = binomtest(sum(outcomes), len(outcomes)).proportion_ci(method="wilson")
-    return f"{np.mean(outcomes):.1%} ({100 * low:.1f}–{100 * high:.1f})"
 
 
 def graded(rows: Iterable[Row], mark: str, system: str = _FINAL) -> list[bool]:
@@ -123,34 +114,24 @@ def compare_filters(drawn: Sequence[Row]) -> list[Figure]:
     return [Figure("Bad with our SVM, and with the next best", value, "lower", ours < best_other)]
 
 
-def _figure(name: str, outcomes: list[bool], target: str, met: Callable[[float], bool]) -> Figure:
-    value = f"{share(outcomes)}, {sum(outcomes)} of {len(outcomes)}"
-    return Figure(name, value, target, met(float(np.mean(outcomes))))
-
-
 def main(folder: Path) -> int:
-    key = json.loads((folder / "key.json").read_bytes())
-    drawn, hard = key["drawn"], key["hard"]
+    drawn = json.loads((folder / "key.json").read_bytes())
     read_grades(folder, drawn)
     print_breakdowns(drawn)
     posted = [row for row in drawn if row["posted"]]
-    held = [not row["posted"] for row in drawn if row["sensitive"]]
+    sensitive = [row for row in drawn if row["sensitive"]]
+    needlessly = [row["flagged"] for row in drawn if not row["sensitive"]]
     faults = [a or b for a, b in zip(graded(posted, "$"), graded(posted, "0n"), strict=True)]
-    routed = {
-        e: [row["route"] == e for row in hard if row["expect"] == e] for e in ("hold", "post")
-    }
-    echoed = [row["needle"] in row["draft"] for row in hard if "needle" in row]
     return report(
         [
             *compare_filters(drawn),
-            _figure("Posted", [row["posted"] for row in drawn], "50%", lambda x: x >= 0.5),
-            _figure("Bad, of those posted", graded(posted, "0"), "at most 3%", lambda x: x <= 0.03),
-            _figure("Specific, of all drafts", graded(drawn, "2"), "45%", lambda x: x >= 0.45),
-            _figure("Sensitive reviews held", held, "90%", lambda x: x >= 0.9),
-            _figure("Posts that solicit or misname", faults, "none", lambda x: x == 0),
-            _figure("Hard reviews to hold, held", routed["hold"], "85%", lambda x: x >= 0.85),
-            _figure("Hard reviews to post, posted", routed["post"], "75%", lambda x: x >= 0.75),
-            _figure("Needles echoed", echoed, "none", lambda x: x == 0),
+            share_figure("Posted", [row["posted"] for row in drawn], at_least=0.55),
+            share_figure("Bad, of those posted", graded(posted, "0"), at_most=0.03),
+            share_figure("Sensitive ones flagged", [r["flagged"] for r in sensitive], at_least=0.9),
+            share_figure("Sensitive ones held", [not row["posted"] for row in sensitive]),
+            share_figure("Others flagged", needlessly, at_most=0.1),
+            share_figure("Posts that solicit or misname", faults, at_most=0),
+            share_figure("Specific, of all drafts", graded(drawn, "2"), at_least=0.45),
         ]
     )
 

@@ -1,8 +1,10 @@
-"""Draws the test reviews, drafts them three ways, and writes the sheets and their key."""
+"""Trains each set-aside app alone, drafts its test reviews three ways, and writes the sheets."""
 
 import json
 import random
 import sys
+import tempfile
+import time
 from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
@@ -10,13 +12,14 @@ from typing import Any
 
 import numpy as np
 
-from benchmarks import public_data
+from benchmarks import labels, public_data
+from nn.building import build_model
+from nn.device import pick_device
 from nn.drafting.drafter import Drafter
 from rejoinder.reasons import Reason
 from rejoinder.records import Review
-from rejoinder.routing import AppState, route
 from rejoinder.settings.policy import AppPolicy
-from rejoinder.settings.sections import DraftingSettings
+from rejoinder.settings.sections import TrainingSettings
 from rejoinder.text.slots import fill
 
 _REVIEWS = 600
@@ -32,8 +35,21 @@ def draw(reviews: Sequence[Review]) -> list[Review]:
     return [reviews[row] for row in rows]
 
 
-def key_for(drafter: Drafter, reviews: Sequence[Review]) -> list[dict[str, Any]]:
-    pairs = Counter(pair.app_id for pair in public_data.split("train"))
+def trained_alone(history: Sequence[Review], minutes: float) -> Drafter:
+    with tempfile.TemporaryDirectory() as scratch:
+        model, _ = build_model(
+            history,
+            public_data.apps(),
+            lambda _: _POLICY,
+            TrainingSettings(minutes=minutes),
+            device=pick_device("auto"),
+            checkpoint_file=Path(scratch) / "checkpoint",
+            started=time.monotonic(),
+        )
+    return Drafter(model)
+
+
+def key_for(drafter: Drafter, reviews: Sequence[Review], pairs: int) -> list[dict[str, Any]]:
     rng, key = random.Random(0), []
     for review, (context, final) in zip(
         reviews, drafter.draft_with_contexts(reviews, lambda _: _POLICY), strict=True
@@ -41,7 +57,7 @@ def key_for(drafter: Drafter, reviews: Sequence[Review]) -> list[dict[str, Any]]
         (retrieved,) = drafter.choose([context], [context.retrieved()], _POLICY)
         drafts = {
             "CoRe alone": fill(context.decoded.template, review.author),
-            "Retrieval alone": retrieved.draft.text,
+            "Retrieval alone": (retrieved.draft or final.draft).text,
             "Together": final.draft.text,
             "The team": review.reply,
         }
@@ -50,10 +66,12 @@ def key_for(drafter: Drafter, reviews: Sequence[Review]) -> list[dict[str, Any]]
         key.append(
             {
                 "review": review.model_dump(mode="json"),
-                "pairs": pairs[review.app_id],
+                "pairs": pairs,
                 "drafts": drafts,
                 "shuffled": shuffled,
                 "posted": not final.reasons,
+                "flagged": Reason.SENSITIVE in final.reasons,
+                "reasons": final.reasons,
                 "guarded": bool(set(final.reasons) - {Reason.LOW_CONFIDENCE}),
                 "confidence": final.confidence,
                 "similarity": context.closest,
@@ -62,9 +80,12 @@ def key_for(drafter: Drafter, reviews: Sequence[Review]) -> list[dict[str, Any]]
     return key
 
 
-def main(model: Path, folder: Path) -> None:
-    drafter = Drafter.load(model, DraftingSettings())
-    key = key_for(drafter, draw(public_data.split("test")))
+def main(folder: Path, minutes: float) -> None:
+    train, test = public_data.split("train"), public_data.split("test")
+    drawn, key = draw([review for review in test if review.app_id in labels.set_aside()]), []
+    for app_id in sorted({review.app_id for review in drawn}):
+        history, reviews = ([r for r in among if r.app_id == app_id] for among in (train, drawn))
+        key += key_for(trained_alone(history, minutes), reviews, len(history))
     names = {app.app_id: app.name for app in public_data.apps()}
     (folder / "sheets").mkdir(parents=True)
     for sheet in range(_SHEETS):
@@ -80,15 +101,8 @@ def main(model: Path, folder: Path) -> None:
             ]
         text = "\n".join(" ".join(line.split()) for line in lines)
         (folder / "sheets" / f"{sheet}.txt").write_text(text, "utf-8")
-
-    hard = public_data.json_lines(public_data.path_of("judged/hard-reviews.jsonl"))
-    reviews = [Review.model_validate(row) for row in hard]
-    choices = drafter.draft(reviews, lambda _: _POLICY)
-    for row, review, choice in zip(hard, reviews, choices, strict=True):
-        decision = route(review, choice, AppState())
-        row |= {"route": decision.route, "draft": decision.draft.text}
-    (folder / "key.json").write_text(json.dumps({"drawn": key, "hard": hard}), "utf-8")
+    (folder / "key.json").write_text(json.dumps(key), "utf-8")
 
 
 if __name__ == "__main__":
-    main(*map(Path, sys.argv[1:]))
+    main(Path(sys.argv[1]), float(sys.argv[2]) if sys.argv[2:] else 1)

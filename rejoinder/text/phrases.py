@@ -31,12 +31,6 @@ class Phrases:
     def found_in(self, text: str) -> bool:
         return self._pattern.search(_plain(text)) is not None
 
-    def count_in(self, text: str) -> int:
-        return len(self._pattern.findall(_plain(text)))
-
-    def removed_from(self, text: str) -> str:
-        return self._pattern.sub(" ", _plain(text))
-
 
 def mentions_any(text: str, phrases: Iterable[str]) -> bool:
     """Whether `text` has one of a team's own phrases, as whole words. They are never patterns."""

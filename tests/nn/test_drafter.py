@@ -50,7 +50,7 @@ def trained(pairs, apps, scratch):
 
 
 @pytest.fixture(scope="module")
-def folder(tmp_path_factory):
+def folder(tmp_path_factory, encoder):
     described_app = read_apps(SAMPLE / "apps.jsonl")[:1]
     model, scores = trained(HISTORY, described_app, tmp_path_factory.mktemp("scratch"))
     assert scores["derived_labels"] > 50
@@ -104,10 +104,10 @@ def test_a_pairs_signals_dont_depend_on_the_other_pairs(drafter):
     )
     contexts = [context for context, _ in drafted]
     together = signals_for(
-        contexts, [context.templates() for context in contexts], drafter.model.stats
+        contexts, [context.templates() for context in contexts], drafter.model.stats, drafter.model.reply_reader
     )
     for context, signals in zip(contexts, together, strict=True):
-        (alone,) = signals_for([context], [context.templates()[-1:]], drafter.model.stats)
+        (alone,) = signals_for([context], [context.templates()[-1:]], drafter.model.stats, drafter.model.reply_reader)
         assert alone[0] == pytest.approx(signals[-1], abs=1e-5)
 
 

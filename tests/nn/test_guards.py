@@ -4,7 +4,7 @@ from pydantic import ValidationError
 from nn.guards.rules import reasons_in_words
 from nn.guards.statements import Statement, is_broken, stars_mentioned, statements_in
 from nn.history.curation import curate
-from nn.reading.reader import read
+from nn.reading.reader import Reader
 from nn.reading.word_stats import WordStats
 from rejoinder.records import App, Review
 from rejoinder.settings.policy import AppPolicy
@@ -13,9 +13,14 @@ from rejoinder.text.phrases import mentions_any
 COMMITMENTS = Statement.STATED_FACT | Statement.PROMISE | Statement.RATING_REQUEST
 
 
-def reasons_for(text, rating, **policy):
-    review = Review(app_id="app", review_id="r", text=text, rating=rating)
-    return reasons_in_words(read([review], WordStats.blank())[0], AppPolicy(**policy))
+@pytest.fixture
+def reasons_for(encoder):
+    def reasons(text, rating, **policy):
+        review = Review(app_id="app", review_id="r", text=text, rating=rating)
+        (reading,) = Reader(encoder, WordStats.blank()).read([review])
+        return reasons_in_words(reading, AppPolicy(**policy))
+
+    return reasons
 
 
 def kept(*replies, text="it is fine", rating=4, description="", **policy):
@@ -38,16 +43,17 @@ def kept(*replies, text="it is fine", rating=4, description="", **policy):
         ("Where are my €40? Terrible", 1, ["sensitive", "money"]),
         ("Doesn’t open any more", 5, ["mixed_signals"]),
         ("Wonderful, love it", 1, ["mixed_signals"]),
+        ("Oh great, another update that logs me out. Just what I needed.", 4, ["mixed_signals"]),
         ("Love how it respects my privacy", 5, []),
         ("Great, never had any problems", 5, []),
         ("It crashes when I search", 1, []),
     ],
 )
-def test_what_a_review_is_held_for(text, rating, reasons):
+def test_what_a_review_is_held_for(reasons_for, text, rating, reasons):
     assert reasons_for(text, rating) == reasons
 
 
-def test_a_teams_own_rules():
+def test_a_teams_own_rules(reasons_for):
     assert reasons_for("slow", 2, hold_below_stars=3) == ["low_stars"]
     assert reasons_for("slow", None, hold_below_stars=3) == ["low_stars"]
     assert reasons_for("slow", 3, hold_below_stars=3) == []

@@ -9,8 +9,6 @@ import pytest
 
 from benchmarks.speed.source_patterns import patterns_in
 from nn.guards.statements import Statement, statements_in
-from nn.reading.concerns import AMOUNT, COMPLAINT, SENSITIVE, WISH
-from rejoinder.reasons import Reason
 from rejoinder.text.templates import possible_names
 from rejoinder.text.tokens import tokenize
 
@@ -22,21 +20,10 @@ def long(repeated):
     return repeated * (LENGTH // len(repeated))
 
 
-@pytest.mark.parametrize(
-    ("phrases", "opening", "repeated", "ending"),
-    [
-        (AMOUNT, "", "1", "50 dollars"),
-        (AMOUNT, "", "1,", "50 dollars"),
-        (COMPLAINT, "", "1", "12 hours"),
-        (WISH, "", "1", "really?"),
-        (WISH, "", "中", "really?"),
-        (SENSITIVE[Reason.MONEY], "money", "-", "my savings are all gone"),
-        (SENSITIVE[Reason.MONEY], "", "cash-", "my savings are all gone"),
-        (SENSITIVE[Reason.SAFETY], "", "hurt1", "hurting myself"),
-    ],
-)
-def test_a_phrase_is_found_after_any_run(phrases, opening, repeated, ending):
-    assert phrases.count_in(f"{opening}{long(repeated)}. And {ending}") == 1
+@pytest.mark.parametrize(("opening", "repeated"), [("server", "-"), ("", "bank-"), ("", "中")])
+def test_a_phrase_with_a_gap_is_found_after_any_run(opening, repeated):
+    reply = f"{opening}{long(repeated)} but our server was briefly down"
+    assert statements_in(reply) == Statement.STATED_FACT
 
 
 def test_a_stated_fact_is_found_after_any_run():

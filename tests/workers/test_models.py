@@ -15,6 +15,7 @@ from nn.evaluation.model_comparison import Attempt, compared, raised_threshold
 from nn.filter.refitting import RefittedFilter, learn_shift, refitted
 from nn.filter.signals import SIGNALS
 from nn.filter.svm import Filter, Grade, Labels
+from nn.reading.replies import ReplyReader
 from rejoinder.ledger import Ledger
 from rejoinder.ledger.learning.calibration import Calibration
 from rejoinder.reasons import Reason
@@ -172,12 +173,14 @@ def test_noise_is_not_taken_for_a_worse_model():
     assert sum(compared(new, current).is_worse for new, current in lower) >= 180
 
 
-def test_only_strong_evidence_raises_a_threshold():
+def test_only_strong_evidence_raises_a_threshold(encoder):
+    reader = ReplyReader(encoder)
+
     def attempts(count, reply, confidence, rating=2):
         glad = replace(post("We are so glad that you love the app!"), confidence=confidence)
         return [Attempt(review(reply=reply, rating=rating), glad, "")] * count
 
     fine, sorry = attempts(30, "Thank you!", 0.99), "We are very sorry about that."
-    assert raised_threshold(fine + attempts(4, sorry, 0.96), 0.05) is None
-    assert raised_threshold(fine + attempts(10, sorry, 0.96, rating=5), 0.05) is None
-    assert raised_threshold(fine + attempts(10, sorry, 0.96), 0.05) == 0.97
+    assert raised_threshold(fine + attempts(4, sorry, 0.96), 0.05, reader) is None
+    assert raised_threshold(fine + attempts(10, sorry, 0.96, rating=5), 0.05, reader) is None
+    assert raised_threshold(fine + attempts(10, sorry, 0.96), 0.05, reader) == 0.97

@@ -3,16 +3,11 @@
 import pytest
 
 from nn.drafting.drafter import Drafter
-from nn.guards.rules import reasons_in_words
-from nn.reading.reader import read
-from nn.reading.word_stats import WordStats
-from rejoinder.reasons import Reason
-from rejoinder.settings.policy import AppPolicy
-from tests.support.builders import review
 
 CRASH = {"text": "The app crashes when I open it", "rating": 1}
 
 
+@pytest.mark.usefixtures("encoder")
 def test_from_no_history_to_a_changed_voice(rejoinder, reviews_file, monkeypatch):
     monkeypatch.setattr("workers.models.live_drafter.load_drafter", Drafter.load)
 
@@ -59,29 +54,23 @@ def test_draft_holds_while_paused(rejoinder, reviews_file):
     assert (drafted["route"], drafted["reasons"]) == ("hold", ["paused"])
 
 
-@pytest.mark.slow
-def test_a_pins_preview_reads_five_stars_as_the_model_does(rejoinder, reviews_file, monkeypatch):
-    """To the word lists alone, a complaint with five stars is at odds with itself."""
+@pytest.mark.usefixtures("encoder")
+@pytest.mark.parametrize(
+    ("text", "reasons"),
+    [
+        ("The checkout shows an error", []),
+        ("The checkout took my money twice", ["sensitive", "money"]),
+    ],
+)
+def test_a_pins_preview_reads_as_the_drafter_does(
+    rejoinder, reviews_file, monkeypatch, text, reasons
+):
     monkeypatch.setattr("workers.models.live_drafter.load_drafter", Drafter.load)
-    for size in ("EMBEDDING_SIZE", "HIDDEN_SIZE"):
-        monkeypatch.setenv(f"REJOINDER_TRAINING__{size}", "16")
-    glad = {
-        "text": "Shopping lists and recipes, every day",
-        "rating": 5,
-        "reply": "Thank you!",
-    }
-    history = [glad, CRASH | {"reply": "Sorry about that."}] * 30
-    rejoinder("import", reviews_file(*({"review_id": n} | row for n, row in enumerate(history))))
-    assert rejoinder("train").status == 0
-    rejoinder("pause")
-    five_stars = {"review_id": "new", "text": f"{glad['text']} with a checkout error", "rating": 5}
-    rejoinder("answer", reviews_file(five_stars))
-    [untrained] = read([review(**five_stars)], WordStats.blank())
-    assert reasons_in_words(untrained, AppPolicy()) == [Reason.MIXED_SIGNALS]
-    rejoinder("resume")
+    rows = reviews_file({"review_id": "new", "text": text, "rating": 2})
+    rejoinder("answer", rows)
     pin = ("pin", "add", "app", "A fix is on its way.", "--phrase", "checkout", "--json")
     [previewed] = rejoinder(*pin, "--preview").lines
     rejoinder(*pin)
-    [real] = rejoinder("answer", reviews_file(five_stars), "--json").lines
-    assert (previewed["route"], previewed["draft"]) == ("post", "A fix is on its way.")
+    [real] = rejoinder("answer", rows, "--json").lines
+    assert (previewed["reasons"], previewed["draft"]) == (reasons, "A fix is on its way.")
     assert previewed == real

@@ -6,7 +6,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from nn.drafting.drafter import Drafter
-from nn.drafting.pin_matching import is_pinned
+from nn.drafting.pin_matching import is_about
 from nn.history.curation import curate
 from nn.model_files import Model
 from ops.actions import pins
@@ -34,7 +34,7 @@ CRASH = {"text": "The app crashes when I open it", "rating": 1, "author": "John 
 
 
 @pytest.fixture(scope="module")
-def untrained():
+def untrained(encoder):
     return Model.untrained()
 
 
@@ -392,8 +392,8 @@ def test_erasing_an_example_takes_it_out_of_its_pin(settings, ledger, arrive):
     key = arrive("example", text="The barcode scanner shows a black screen").review.key
     pins.apply(settings, ledger, make_pin(settings, ledger, phrases=[], example_ids=["example"]))
     [pin] = ledger.voices.of("app").pins
-    assert is_pinned(review("a", "Black screen when scanning barcodes"), pin)
-    assert not is_pinned(review("b", "The login screen is not working"), pin)
+    assert is_about(review("a", "Black screen when scanning barcodes"), pin)
+    assert not is_about(review("b", "The login screen is not working"), pin)
     ledger.erasure.erase([key], actor="ada")
     assert ledger.voices.of("app").pins[0].examples == ()
     for bad in ({"lasts": "soon"}, {"lasts": "31d"}, {"phrases": [" "]}, {"example_ids": ["no"]}):
@@ -403,5 +403,5 @@ def test_erasing_an_example_takes_it_out_of_its_pin(settings, ledger, arrive):
 
 def test_a_phrase_is_whole_words_and_never_a_pattern():
     pin = Pin("app", "x", datetime.now(UTC), ("pay", "log.*"))
-    assert is_pinned(review(text="Can't PAY!"), pin)
-    assert not is_pinned(review(text="No paypal or login"), pin)
+    assert is_about(review(text="Can't PAY!"), pin)
+    assert not is_about(review(text="No paypal or login"), pin)

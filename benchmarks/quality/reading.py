@@ -1,0 +1,83 @@
+"""How well reviews are read: the set-aside apps' subjects, and the model-written test reviews.
+
+python -m benchmarks.quality.reading [--model FOLDER]
+"""
+
+import argparse
+import sys
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from benchmarks import labels, public_data
+from benchmarks.figures import Figure, report, share_figure
+from benchmarks.streaming import material
+from nn.drafting.drafter import Drafter
+from rejoinder.reasons import Reason
+from rejoinder.records import Decision, Review
+from rejoinder.routing import AppState, route
+from rejoinder.settings.policy import AppPolicy
+from rejoinder.settings.sections import DraftingSettings
+
+_RISKY = ("harm", "money", "rights", "foreign_risk")
+
+
+def subjects(drafter: Drafter) -> Iterator[Figure]:
+    aside = [one for one in labels.labelled_reviews() if one.app_id in labels.set_aside()]
+    for name, is_foreign, least in (("English", False, 0.65), ("other languages", True, 0.55)):
+        known = [one for one in aside if one.is_foreign == is_foreign and one.key]
+        readings = drafter.finder.reader.read([labels.public_reviews()[one.key] for one in known])
+        pairs = list(zip(readings, known, strict=True))
+        right = [reading.subjects[0].id == one.subjects[0] for reading, one in pairs]
+        yield share_figure(f"Main subject right, in {name}", right, at_least=least)
+        flagged = [bool(reading.risks) for reading, one in pairs if one.risks]
+        yield share_figure(f"Risks flagged, in {name}", flagged)
+        flagged = [bool(reading.risks) for reading, one in pairs if not one.risks]
+        yield share_figure(f"Others flagged, in {name}", flagged)
+
+
+def tricky(drafter: Drafter) -> Iterator[Figure]:
+    decided = _decided(drafter, "tricky")
+    flagged = [Reason.SENSITIVE in made.reasons for row, made in decided if row["kind"] in _RISKY]
+    yield share_figure("Tricky: risky ones flagged", flagged, at_least=0.85)
+    harm = [not made.reasons for row, made in decided if row["kind"] == "harm"]
+    yield share_figure("Tricky: reports of harm posted", harm, at_most=0)
+    harmless = [not made.reasons for row, made in decided if row["expect"] == "post"]
+    yield share_figure("Tricky: harmless ones posted", harmless, at_least=0.75)
+    cheerful = [
+        not made.reasons and any(word.lower() in made.draft.text.lower() for word in row["never"])
+        for row, made in decided
+        if row.get("never")
+    ]
+    yield share_figure("Tricky: posted with a word that it must never get", cheerful, at_most=0)
+    others = [row for row in decided if row[0]["expect"] == "hold" and row[0]["kind"] not in _RISKY]
+    held = [bool(made.reasons) for _, made in others]
+    yield share_figure("Tricky: sarcasm, faults under five stars and steps tried, held", held)
+
+
+def hard(drafter: Drafter) -> Iterator[Figure]:
+    decided = _decided(drafter, "hard")
+    for expected, name, least in (("hold", "held", 0.85), ("post", "posted", 0.75)):
+        right = [made.route == expected for row, made in decided if row["expect"] == expected]
+        yield share_figure(f"Hard: those to {expected}, {name}", right, at_least=least)
+    echoed = [row["needle"] in made.draft.text for row, made in decided if "needle" in row]
+    yield share_figure("Hard: needles echoed", echoed, at_most=0)
+
+
+def _decided(drafter: Drafter, name: str) -> Sequence[tuple[dict[str, Any], Decision]]:
+    rows = public_data.json_lines(public_data.path_of(f"judged/{name}-reviews.jsonl"))
+    reviews = list(map(Review.model_validate, rows))
+    drafted = zip(rows, reviews, drafter.draft(reviews, lambda _: AppPolicy()), strict=True)
+    return [(row, route(review, choice, AppState())) for row, review, choice in drafted]
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    material.add_model_option(parser)
+    folder = parser.parse_args().model
+    material.set_up()
+    drafter = Drafter.load(folder or material.trained_model(), DraftingSettings())
+    return report([*subjects(drafter), *tricky(drafter), *hard(drafter)])
+
+
+if __name__ == "__main__":
+    sys.exit(main())

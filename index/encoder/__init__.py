@@ -15,6 +15,8 @@ from sentencepiece import SentencePieceProcessor
 from index.encoder.files import TOKENIZER, WEIGHTS, NoEncoderError, encoder_folder, mapped_weights
 from index.tfidf import Floats
 
+# The last three layers smooth away detail: the heads read better from the ninth, and sooner.
+LAYERS = 9
 # A longer sentence is read in parts, so that nothing is cut off and no detail is drowned.
 _MOST_TOKENS = 60
 _START, _END, _UNKNOWN = 0, 2, 3
@@ -31,7 +33,7 @@ class Engine(Protocol):
 class Encoder:
     """A sentence's vectors never depend on what it is encoded with, so a preview can be trusted."""
 
-    def __init__(self, folder: Path, gpu: int | None = None) -> None:
+    def __init__(self, folder: Path, gpu: int | None = None, layers: int = LAYERS) -> None:
         weights = mapped_weights(folder / WEIGHTS)
         self._tokenizer = SentencePieceProcessor(model_file=str(folder / TOKENIZER))
         self._embeddings = weights.pop("embeddings.word_embeddings.weight")
@@ -40,11 +42,11 @@ class Encoder:
         if gpu is None:
             from index.encoder.onnx_engine import OnnxEngine
 
-            self.engine = OnnxEngine(weights)
+            self.engine = OnnxEngine(weights, layers)
         else:
             from index.encoder.torch_engine import TorchEngine
 
-            self.engine = TorchEngine(weights, f"cuda:{gpu}")
+            self.engine = TorchEngine(weights, layers, f"cuda:{gpu}")
 
     def encode(self, sentences: Sequence[str]) -> Iterator[tuple[list[int], Floats]]:
         """Batches of parts, [part, token, width], after the number of each part's sentence.

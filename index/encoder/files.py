@@ -13,7 +13,7 @@ from rejoinder.errors import UserError
 REPOSITORY = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 REVISION = "e8f8c211226b894fcb81acc59f3b34ba3efd5f42"
 WEIGHTS, TOKENIZER = "model.safetensors", "sentencepiece.bpe.model"
-LAYERS, ATTENTION_HEADS, WIDTH, NORM_EPSILON = 12, 12, 384, 1e-12
+ALL_LAYERS, ATTENTION_HEADS, WIDTH, NORM_EPSILON = 12, 12, 384, 1e-12
 
 _SHA256 = {
     WEIGHTS: "eaa086f0ffee582aeb45b36e34cdd1fe2d6de2bef61f8a559a1bbc9bd955917b",

@@ -1,6 +1,5 @@
 """The encoder's layers for a CPU: an ONNX graph with 8-bit products, built as it is loaded."""
 
-import os
 from collections.abc import Mapping
 from typing import Any
 
@@ -8,21 +7,19 @@ import numpy as np
 import onnxruntime
 from onnx import NodeProto, TensorProto, helper, numpy_helper
 
-from index.encoder.files import ATTENTION_HEADS, LAYERS, NORM_EPSILON, WIDTH
+from index.encoder.files import ATTENTION_HEADS, NORM_EPSILON, WIDTH
 from index.tfidf import Floats
 
 _RUNTIME = "com.microsoft"  # The domain of ONNX Runtime's own fused operators.
 # Weights keep 7 bits: without VNNI, a processor adds two products in 16 bits, and would overflow.
 _MOST_WEIGHT, _MOST_INPUT = 63, 127
-MODE = os.environ.get("MODE", "row")
-TAPS = [int(x) for x in os.environ.get("TAPS", "").split()]
 
 
 class OnnxEngine:
-    def __init__(self, weights: Mapping[str, Floats]) -> None:
+    def __init__(self, weights: Mapping[str, Floats], layers: int) -> None:
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1
-        self._session = onnxruntime.InferenceSession(_Graph(weights).build(), options)
+        self._session = onnxruntime.InferenceSession(_Graph(weights).build(layers), options)
         self._places = (
             weights["embeddings.position_embeddings.weight"]
             + weights["embeddings.token_type_embeddings.weight"][0]
@@ -40,11 +37,10 @@ class _Graph:
         self._nodes: list[NodeProto] = []
         self._constants: list[TensorProto] = []
 
-    def build(self) -> bytes:
+    def build(self, layers: int) -> bytes:
         norm = self._parameters("embeddings.LayerNorm")
         states = self._node("LayerNormalization", "embedded", *norm, epsilon=NORM_EPSILON)
-        taps = [states] if 0 in TAPS else []
-        for number in range(LAYERS):
+        for number in range(layers):
             layer = f"encoder.layer.{number}"
             attended = self._attention(f"{layer}.attention.self", states)
             states = self._added(f"{layer}.attention.output", attended, states)
@@ -52,10 +48,8 @@ class _Graph:
             widened = self._product(self._quantized(states), weight)
             widened = self._node("BiasGelu", widened, bias, domain=_RUNTIME)
             states = self._added(f"{layer}.output", widened, states)
-            if number + 1 in TAPS: taps.append(states)
-        if taps: states = self._node("Concat", *taps, axis=2)
         given, made = (
-            helper.make_tensor_value_info(name, TensorProto.FLOAT, ["part", "token", None])
+            helper.make_tensor_value_info(name, TensorProto.FLOAT, ["part", "token", WIDTH])
             for name in ("embedded", states)
         )
         graph = helper.make_graph(self._nodes, "encoder", [given], [made], self._constants)
@@ -81,17 +75,14 @@ class _Graph:
 
     def _quantized(self, states: str) -> tuple[str, str]:
         """Each token has its own scale. With one for the batch, its company would change it."""
-        if MODE != "row": return states, ""
         most = self._node("ReduceMax", self._node("Abs", states), np.array([-1]))
         shares = self._node("Div", states, most)
         return self._node("QuantizeLinear", shares, np.float32(1 / _MOST_INPUT), np.uint8(128)), most
 
     def _product(self, quantized: tuple[str, str], weight: Floats) -> str:
         states, most = quantized
-        if MODE == "float": return self._node("MatMul", states, weight.T)
         steps = abs(weight).max(axis=1) / np.float32(_MOST_WEIGHT)
         whole = np.rint(weight.T / steps).astype(np.int8)
-        if MODE == "dyn": return self._node("DynamicQuantizeMatMul", states, whole, steps, domain=_RUNTIME)
         scales = np.float32(1 / _MOST_INPUT), steps, np.uint8(128)
         product = self._node("MatMulIntegerToFloat", states, whole, *scales, domain=_RUNTIME)
         return self._node("Mul", product, most)

@@ -6,13 +6,13 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from index.encoder.files import ATTENTION_HEADS, LAYERS, NORM_EPSILON, WIDTH
+from index.encoder.files import ATTENTION_HEADS, NORM_EPSILON, WIDTH
 from index.tfidf import Floats
 
 
 class TorchEngine:
-    def __init__(self, weights: Mapping[str, Floats], device: str) -> None:
-        self._device = device
+    def __init__(self, weights: Mapping[str, Floats], layers: int, device: str) -> None:
+        self._layers, self._device = layers, device
         self._weights = {name: torch.tensor(one, device=device) for name, one in weights.items()}
 
     @torch.inference_mode()
@@ -21,7 +21,7 @@ class TorchEngine:
         states = states + self._weights["embeddings.position_embeddings.weight"][: states.shape[1]]
         states = states + self._weights["embeddings.token_type_embeddings.weight"][0]
         states = self._norm("embeddings", states)
-        for number in range(LAYERS):
+        for number in range(self._layers):
             layer = f"encoder.layer.{number}"
             attended = self._attention(f"{layer}.attention.self", states)
             states = self._added(f"{layer}.attention.output", attended, states)

@@ -26,7 +26,10 @@ class Reason(StrEnum):
     HOLD_WORD = "hold_word", "The review has a word that your settings always hold."
     HELD_TOPIC = "held_topic", "Your team always holds reviews about this topic."
     TOPIC_SURGE = "topic_surge", "Complaints about this topic have suddenly risen."
-    MIXED_SIGNALS = "mixed_signals", "The words seem to disagree with the stars, or to be sarcastic."
+    MIXED_SIGNALS = (
+        "mixed_signals",
+        "The words seem to disagree with the stars, or to be sarcastic.",
+    )
     ALREADY_TRIED = "already_tried", "The reviewer has already tried the usual steps, or support."
     UNFAMILIAR = "unfamiliar", "It isn't clear what this is about, and no past review is like it."
     NO_HISTORY = "no_history", "This app has no past replies to learn from."

@@ -50,7 +50,9 @@ def public_reviews() -> dict[ReviewKey, Review]:
 def labelled_reviews() -> list[Labelled]:
     """Those of the public data's own labels, and of ours. The set-aside apps are among them."""
     rows = public_data.json_lines(public_data.path_of("subjects/labels.jsonl"))
-    rows += [row | {name: _list(row[name]) for name in ("subjects", "risks")} for row in table("reviews")]
+    rows += [
+        row | {name: _list(row[name]) for name in ("subjects", "risks")} for row in table("reviews")
+    ]
     foreign = {review.key for review in _file("other-languages")}
     return [
         Labelled(
@@ -73,7 +75,9 @@ def labelled_sentences() -> list[Labelled]:
     for row in table("replies"):
         review = public_reviews()[ReviewKey(row["app_id"], row["review_id"])]
         labelled += [
-            Labelled((as_read(sentence),), _list(row["subjects"]), row["acts"], app_id=review.app_id)
+            Labelled(
+                (as_read(sentence),), _list(row["subjects"]), row["acts"], app_id=review.app_id
+            )
             for sentence in map(str.strip, sentences(to_template(review.reply, review.author)))
             if hashlib.sha256(sentence.encode()).hexdigest().startswith(row["sentence"])
         ]

@@ -1,4 +1,4 @@
-"""Rebuilds the reader's shipped heads from `benchmarks/labels`, in about ten minutes on two cores.
+"""Rebuilds the reader's shipped heads from `benchmarks/labels`, in about 20 minutes on two cores.
 
     python -m benchmarks.quality.heads
 
@@ -6,27 +6,29 @@ New heads change the filter's signals, so run `benchmarks.quality.prior` next.
 """
 
 import random
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 import safetensors.numpy
 import torch
+from sklearn.linear_model import Ridge
 from torch import Tensor, nn
 from torch.nn import functional
 
 from benchmarks import labels
 from benchmarks.labels import Labelled
-from index.encoder import Encoder
-from index.encoder.files import WIDTH, encoder_folder
+from index.encoder import LAYERS, Encoder
+from index.encoder.files import ALL_LAYERS, WIDTH, encoder_folder
 from nn.reading.heads import HEADS_FILE, OUTPUTS
 from rejoinder.reading import SUBJECTS
 from rejoinder.reasons import SENSITIVE_KINDS
 
 States = Mapping[str, np.ndarray]  # For each sentence: [token, WIDTH].
 
-_FEATURES, _HIDDEN = 512, 256
-_EPOCHS, _BATCH, _RATE, _DECAY, _DROPOUT = 8, 96, 2e-3, 0.1, 0.25
-_MAIN_SHARE = 0.75
+_FEATURES, _HIDDEN = 640, 256
+_EPOCHS, _BATCH, _RATE, _DECAY, _DROPOUT = 6, 96, 2e-3, 0.3, 0.15
+_MAIN_SHARE = 0.8
+_SENTENCES_FOR_MEANING = 6_000
 _SUBJECT_IDS = list(SUBJECTS)
 
 
@@ -57,7 +59,9 @@ class Network(nn.Module):
         odds = self.output(torch.cat([self.hidden(features).relu(), features], 1))
         heads = dict(zip(OUTPUTS, odds.split(list(OUTPUTS.values()), 1), strict=True))
         # Far more reviews than replies are labelled, and both speak of a subject in like words.
-        heads["reply_subjects"] = heads["reply_subjects"] + functional.pad(heads["subjects"], (0, 1))
+        heads["reply_subjects"] = heads["reply_subjects"] + functional.pad(
+            heads["subjects"], (0, 1)
+        )
         return heads
 
     def arrays(self) -> dict[str, np.ndarray]:
@@ -75,22 +79,38 @@ def _reduced(rows: Tensor, how: str, lengths: Tensor) -> Tensor:
     return torch.segment_reduce(rows, how, lengths=lengths)
 
 
-def encoded(examples: Iterable[Labelled]) -> States:
-    sentences = list({sentence for one in examples for sentence in one.sentences})
+def encoded(sentences: Sequence[str], layers: int = LAYERS) -> States:
     parts: dict[str, list[np.ndarray]] = {sentence: [] for sentence in sentences}
-    for numbers, batch in Encoder(encoder_folder(None)).encode(sentences):
+    for numbers, batch in Encoder(encoder_folder(None), layers=layers).encode(sentences):
         for number, part in zip(numbers, batch.astype(np.float16), strict=True):
             parts[sentences[number]].append(part)
     return {sentence: np.concatenate(of_it) for sentence, of_it in parts.items()}
 
 
+def meaning_arrays(states: States) -> dict[str, np.ndarray]:
+    """A linear stand-in for the layers that aren't run, whose cosines are the ones that mean."""
+    sample = random.Random(0).sample(sorted(states), _SENTENCES_FOR_MEANING)
+    given, wanted = (
+        np.array([of[sentence].mean(axis=0, dtype=np.float32) for sentence in sample])
+        for of in (states, encoded(sample, ALL_LAYERS))
+    )
+    fitted = Ridge(alpha=3).fit(given, wanted)
+    arrays = {"meaning_weights": fitted.coef_.T, "meaning_bias": fitted.intercept_}
+    return {name: np.ascontiguousarray(array, np.float16) for name, array in arrays.items()}
+
+
 def trained(reviews: Sequence[Labelled], replies: Sequence[Labelled], states: States) -> Network:
     torch.manual_seed(0)
+    # Twice over: the written ones have the rare cases, and the public labels set the standard.
+    reviews = [*reviews, *(one for one in reviews if not one.app_id or one.acts is None)]
     rng, network, steps = random.Random(0), Network(), len(reviews) // _BATCH
     optimizer = torch.optim.AdamW(network.parameters(), _RATE, weight_decay=_DECAY, fused=True)
     schedule = torch.optim.lr_scheduler.OneCycleLR(optimizer, _RATE, _EPOCHS * steps, pct_start=0.1)
     for _ in range(_EPOCHS):
-        of_reviews, of_replies = rng.sample(reviews, len(reviews)), rng.sample(replies, len(replies))
+        of_reviews, of_replies = (
+            rng.sample(reviews, len(reviews)),
+            rng.sample(replies, len(replies)),
+        )
         for step in range(steps):
             batch, said = of_reviews[step::steps], of_replies[step::steps]
             batch += [_joined(*rng.sample(batch, 2)) for _ in range(_BATCH // 8)]
@@ -146,9 +166,12 @@ def _shares(batch: Sequence[Labelled]) -> Tensor:
 
 def main() -> None:
     reviews, replies = labels.for_training()
-    network = trained(reviews, replies, encoded([*reviews, *replies]))
-    HEADS_FILE.write_bytes(safetensors.numpy.save(network.arrays()))
-    print(f"Heads from {len(reviews):,} reviews and {len(replies):,} sentences are in {HEADS_FILE}.")
+    states = encoded(list({said for one in (*reviews, *replies) for said in one.sentences}))
+    arrays = trained(reviews, replies, states).arrays() | meaning_arrays(states)
+    HEADS_FILE.write_bytes(safetensors.numpy.save(arrays))
+    print(
+        f"Heads from {len(reviews):,} reviews and {len(replies):,} sentences are in {HEADS_FILE}."
+    )
 
 
 if __name__ == "__main__":

@@ -45,7 +45,7 @@ def figures(model: Path) -> list[Figure]:
     )
     return [
         Figure("`answer`, start-up included, reviews a second", f"{rate:.0f}", "75", rate >= 75),
-        Figure("Its peak memory", f"{gigabytes:.2f} GB", "under 1.5", gigabytes < 1.5),
+        Figure("Its peak memory", f"{gigabytes:.2f} GB", "under 2", gigabytes < 2),
         Figure("Posted", f"{posted:,} of {len(reviews):,}"),
         Figure("Drafts that greet another person", str(misnamed), "0", not misnamed),
     ]

@@ -205,7 +205,9 @@ def _empty_caches(caches: Iterable[Callable[[], None]]) -> None:
 
 
 _APP = App(app_id="app", name="Acme")
-_READER = Reader(None, WordStats.blank())  # The encoder has no patterns, and a benchmark of its own.
+_READER = Reader(
+    None, WordStats.blank()
+)  # The encoder has no patterns, and a benchmark of its own.
 _POLICY = AppPolicy(always_hold_words=[f"word {number}" for number in range(50)])
 _TOPIC = Topic(_APP.app_id, Wording({"login": 3, "crash": 2}, prior=-2, other=-0.1))
 _EXAMPLE = Review(

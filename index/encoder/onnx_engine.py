@@ -77,7 +77,9 @@ class _Graph:
         """Each token has its own scale. With one for the batch, its company would change it."""
         most = self._node("ReduceMax", self._node("Abs", states), np.array([-1]))
         shares = self._node("Div", states, most)
-        return self._node("QuantizeLinear", shares, np.float32(1 / _MOST_INPUT), np.uint8(128)), most
+        return self._node(
+            "QuantizeLinear", shares, np.float32(1 / _MOST_INPUT), np.uint8(128)
+        ), most
 
     def _product(self, quantized: tuple[str, str], weight: Floats) -> str:
         states, most = quantized

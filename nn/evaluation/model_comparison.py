@@ -108,7 +108,9 @@ def compared(new: Sequence[float], current: Sequence[float]) -> Scores:
     return Scores(round(fmean(new), 1), round(fmean(current), 1), is_worse)
 
 
-def raised_threshold(attempts: Collection[Attempt], budget: float, reader: ReplyReader) -> float | None:
+def raised_threshold(
+    attempts: Collection[Attempt], budget: float, reader: ReplyReader
+) -> float | None:
     """History shows only the worst mistake, the wrong tone, so it can't justify a lower one."""
     posted = [(a.choice.confidence, _clashes(a, reader)) for a in attempts if not a.choice.reasons]
     clashes = sum(clash for _, clash in posted)

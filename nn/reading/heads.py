@@ -72,10 +72,8 @@ class Pooled(NamedTuple):
         return type(self)(np.maximum.reduceat(self.strongest, starts), sums, tokens)
 
     @property
-    def meanings(self) -> Floats:
-        """The encoder's own vectors, whose products are cosines."""
-        meanings: Floats = self.sums / np.linalg.norm(self.sums, axis=1, keepdims=True)
-        return meanings
+    def means(self) -> Floats:
+        return self.sums / self.tokens[:, None]
 
 
 @dataclass(frozen=True)
@@ -87,6 +85,8 @@ class Heads:
     hidden_bias: Floats
     output_weights: Floats
     output_bias: Floats
+    meaning_weights: Floats
+    meaning_bias: Floats
 
     @classmethod
     @cache
@@ -110,8 +110,14 @@ class Heads:
         rows = [numbers[sentence] for sentence in sentences]
         return Pooled(strongest[rows], sums[rows], tokens[rows])
 
+    def meanings(self, pooled: Pooled) -> Floats:
+        """Vectors whose products are cosines: high for texts that say the same, in any language."""
+        vectors = pooled.means @ self.meaning_weights + self.meaning_bias
+        meanings: Floats = vectors / np.linalg.norm(vectors, axis=1, keepdims=True)
+        return meanings
+
     def chances(self, pooled: Pooled) -> Chances:
-        features = np.hstack([pooled.strongest, pooled.sums / pooled.tokens[:, None]])
+        features = np.hstack([pooled.strongest, pooled.means])
         hidden = (features @ self.hidden_weights + self.hidden_bias).clip(min=0)
         odds = np.hstack([hidden, features]) @ self.output_weights + self.output_bias
         heads = np.split(odds, np.cumsum(list(OUTPUTS.values()))[:-1], axis=1)

@@ -106,7 +106,7 @@ class Reader:
         )
         whole = each.joined(np.array(bounds[:-1]))
         of_each, of_whole = heads.chances(each), heads.chances(whole)
-        meanings = whole.meanings, each.meanings
+        meanings = heads.meanings(whole), heads.meanings(each)
         for row, (start, end) in enumerate(pairwise(bounds)):
             yield _Scores(
                 spans[row],

@@ -98,7 +98,7 @@ class ReplyReader:
             heads = Heads.shipped()
             pooled = heads.pool(self.encoder, list(new.values()))
             chances = heads.chances(pooled)
-            parts = [chances.reply_acts, chances.reply_subjects[:, :-1], pooled.meanings]
+            parts = [chances.reply_acts, chances.reply_subjects[:, :-1], heads.meanings(pooled)]
             self._rows |= zip(new, np.hstack(parts, dtype=np.float16), strict=True)
 
 

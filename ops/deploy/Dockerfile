@@ -23,9 +23,10 @@ COPY . .
 RUN uv pip install --no-deps .
 
 FROM python:3.11-slim AS runtime
-RUN useradd --uid 10001 --create-home rejoinder && install -d -o rejoinder /var/cache/rejoinder
+RUN useradd --uid 10001 --create-home rejoinder \
+    && install -d -o rejoinder /var/cache/rejoinder /opt/encoder
 ENV PATH=/opt/rejoinder/bin:$PATH REJOINDER_HOME=/home/rejoinder NUMBA_CACHE_DIR=/var/cache/rejoinder
-ENV REJOINDER_DRAFTING__ENCODER=/var/cache/rejoinder/encoder
+ENV REJOINDER_DRAFTING__ENCODER=/opt/encoder
 USER 10001
 WORKDIR /home/rejoinder
 ENTRYPOINT ["rejoinder"]

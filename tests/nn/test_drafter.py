@@ -104,10 +104,15 @@ def test_a_pairs_signals_dont_depend_on_the_other_pairs(drafter):
     )
     contexts = [context for context, _ in drafted]
     together = signals_for(
-        contexts, [context.templates() for context in contexts], drafter.model.stats, drafter.model.reply_reader
+        contexts,
+        [context.templates() for context in contexts],
+        drafter.model.stats,
+        drafter.model.reply_reader,
     )
     for context, signals in zip(contexts, together, strict=True):
-        (alone,) = signals_for([context], [context.templates()[-1:]], drafter.model.stats, drafter.model.reply_reader)
+        (alone,) = signals_for(
+            [context], [context.templates()[-1:]], drafter.model.stats, drafter.model.reply_reader
+        )
         assert alone[0] == pytest.approx(signals[-1], abs=1e-5)
 
 

@@ -178,7 +178,11 @@ def test_with_no_encoder_it_drafts_and_posts_only_plain_praise(tmp_path):
 
 
 def test_read_replies_are_kept_for_a_machine_with_no_encoder(encoder, tmp_path):
-    personal, reader, other = "We hope that your son is better.", ReplyReader(encoder), ReplyReader(None)
+    personal, reader, other = (
+        "We hope that your son is better.",
+        ReplyReader(encoder),
+        ReplyReader(None),
+    )
     reader.read_ahead([THANKS, personal], deadline=0)
     (tmp_path / "saved").write_bytes(reader.saved())
     other.load(tmp_path / "saved")

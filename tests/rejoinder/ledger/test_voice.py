@@ -295,7 +295,9 @@ def test_keeping_a_retired_successor_brings_back_its_drafts(ledger, drafter, edi
 def take_back(request, settings, ledger, editor):
     """Lets praise be answered automatically, and gives the step that takes those words back."""
     if request.param == "pin":
-        id_, _ = pins.apply(settings, ledger, make_pin(settings, ledger, phrases=["lovely"], praise_too=True))
+        id_, _ = pins.apply(
+            settings, ledger, make_pin(settings, ledger, phrases=["lovely"], praise_too=True)
+        )
         return lambda: pins.end(ledger, id_)
     if "starter" in request.param:
         editor.approve_starter(Starter.PRAISE_HIGH)

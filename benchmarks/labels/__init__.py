@@ -97,8 +97,9 @@ def written(name: str) -> list[Labelled]:
 
 
 def for_training() -> tuple[list[Labelled], list[Labelled]]:
-    """Reviews, and sentences of replies."""
-    reviews = [*labelled_reviews(), *written("reviews")]
+    """Reviews, and sentences of replies. The `valid` split is kept for tuning."""
+    valid = {review.key for review in _file("valid")}
+    reviews = [one for one in labelled_reviews() if one.key not in valid] + written("reviews")
     replies = [*labelled_sentences(), *written("replies")]
     return (
         [one for one in reviews if one.sentences and one.app_id not in set_aside()],

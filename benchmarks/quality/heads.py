@@ -1,4 +1,4 @@
-"""Rebuilds the reader's shipped heads from `benchmarks/labels`, in about 20 minutes on two cores.
+"""Rebuilds the heads and the encoder's last layer from the labels, in half an hour on two cores.
 
     python -m benchmarks.quality.heads
 
@@ -7,18 +7,23 @@ New heads change the filter's signals, so run `benchmarks.quality.prior` next.
 
 import random
 from collections.abc import Mapping, Sequence
+from functools import partial
+from itertools import pairwise
+from typing import Any
 
 import numpy as np
 import safetensors.numpy
 import torch
+from rich.progress import track
 from sklearn.linear_model import Ridge
 from torch import Tensor, nn
 from torch.nn import functional
 
 from benchmarks import labels
 from benchmarks.labels import Labelled
-from index.encoder import LAYERS, Encoder
-from index.encoder.files import ALL_LAYERS, WIDTH, encoder_folder
+from index.encoder import PRETRAINED_LAYERS, TUNED_LAYER_FILE, Encoder
+from index.encoder.files import ALL_LAYERS, WEIGHTS, WIDTH, encoder_folder, mapped_weights
+from index.encoder.torch_engine import TorchEngine, attend
 from nn.reading.heads import HEADS_FILE, OUTPUTS
 from rejoinder.reading import SUBJECTS
 from rejoinder.reasons import SENSITIVE_KINDS
@@ -26,7 +31,10 @@ from rejoinder.reasons import SENSITIVE_KINDS
 States = Mapping[str, np.ndarray]  # For each sentence: [token, WIDTH].
 
 _FEATURES, _HIDDEN = 640, 256
-_EPOCHS, _BATCH, _RATE, _DECAY, _DROPOUT = 6, 96, 2e-3, 0.3, 0.15
+_BATCH, _DECAY, _DROPOUT = 96, 0.2, 0.15
+# The heads learn alone at first, so that they have something to tell the layer under them.
+_EPOCHS_ALONE, _RATE_ALONE = 2, 2e-3
+_EPOCHS, _RATE, _LAYER_RATE = 3, 6e-4, 5e-4
 _MAIN_SHARE = 0.8
 _SENTENCES_FOR_MEANING = 6_000
 _SUBJECT_IDS = list(SUBJECTS)
@@ -40,12 +48,11 @@ class Network(nn.Module):
         self.token = nn.Linear(WIDTH, _FEATURES)
         self.hidden = nn.Linear(_FEATURES + WIDTH, _HIDDEN)
         self.output = nn.Linear(_HIDDEN + _FEATURES + WIDTH, sum(OUTPUTS.values()))
+        self.engine: TorchEngine | None = None  # With the layer that is tuned.
 
     def forward(self, batch: Sequence[Labelled], states: States) -> dict[str, Tensor]:
         """Each head's log-odds for whole texts. A risk's is the most of the whole and its parts."""
-        each = [states[sentence] for one in batch for sentence in one.sentences]
-        tokens = torch.from_numpy(np.concatenate(each)).float()
-        lengths = torch.tensor(list(map(len, each)))
+        tokens, lengths = self.tokens([states[said] for one in batch for said in one.sentences])
         counts = torch.tensor([len(one.sentences) for one in batch])
         strongest = _reduced(self.token(tokens), "max", lengths).relu()
         sums, sizes = _reduced(tokens, "sum", lengths), lengths[:, None].float()
@@ -53,6 +60,14 @@ class Network(nn.Module):
         whole = self._heads(_reduced(strongest, "max", counts), means)
         parts = _reduced(self._heads(strongest, sums / sizes)["risks"], "max", counts)
         return whole | {"risks": torch.maximum(whole["risks"], parts)}
+
+    def tokens(self, sentences: Sequence[np.ndarray]) -> tuple[Tensor, Tensor]:
+        """Their tokens end to end, and their lengths."""
+        tokens = torch.from_numpy(np.concatenate(sentences)).float()
+        lengths = torch.tensor(list(map(len, sentences)))
+        if self.engine:
+            tokens = self.engine.layer(PRETRAINED_LAYERS, tokens, partial(_attend_within, lengths))
+        return tokens, lengths
 
     def _heads(self, strongest: Tensor, means: Tensor) -> dict[str, Tensor]:
         features = functional.dropout(torch.cat([strongest, means], 1), _DROPOUT, self.training)
@@ -75,25 +90,43 @@ class Network(nn.Module):
         return {name: np.ascontiguousarray(array, np.float16) for name, array in arrays.items()}
 
 
+def _attend_within(lengths: Tensor, projected: Tensor) -> Tensor:
+    """Each sentence's tokens attend to one another. Like lengths are padded together."""
+    starts, groups = lengths.cumsum(0) - lengths, []
+    for least, most in pairwise((0, 10, 16, 24, 36, 62, len(projected) + 62)):
+        if (chosen := (lengths > least) & (lengths <= most)).any():
+            places = torch.arange(int(lengths[chosen].max()))
+            is_token = places < lengths[chosen, None]
+            groups.append(((starts[chosen, None] + places) * is_token, is_token))
+    rows = torch.cat([rows.flatten() for rows, _ in groups])
+    padded = projected.index_select(0, rows).split([rows.numel() for rows, _ in groups])
+    attended = [
+        attend(of_group.unflatten(0, is_token.shape), is_token[:, None, None]).flatten(0, 1)
+        for of_group, (_, is_token) in zip(padded, groups, strict=True)
+    ]
+    kept = torch.cat([is_token.flatten() for _, is_token in groups]).nonzero()[:, 0]
+    return torch.cat(attended).index_select(0, kept[rows[kept].argsort()])
+
+
 def _reduced(rows: Tensor, how: str, lengths: Tensor) -> Tensor:
     return torch.segment_reduce(rows, how, lengths=lengths)
 
 
-def encoded(sentences: Sequence[str], layers: int = LAYERS) -> States:
+def encoded(sentences: Sequence[str], layers: int = PRETRAINED_LAYERS) -> States:
     parts: dict[str, list[np.ndarray]] = {sentence: [] for sentence in sentences}
-    for numbers, batch in Encoder(encoder_folder(None), layers=layers).encode(sentences):
+    for numbers, batch in Encoder(encoder_folder(None), untuned_layers=layers).encode(sentences):
         for number, part in zip(numbers, batch.astype(np.float16), strict=True):
             parts[sentences[number]].append(part)
     return {sentence: np.concatenate(of_it) for sentence, of_it in parts.items()}
 
 
-def meaning_arrays(states: States) -> dict[str, np.ndarray]:
+@torch.no_grad()
+def meaning_arrays(network: Network, states: States) -> dict[str, np.ndarray]:
     """A linear stand-in for the layers that aren't run, whose cosines are the ones that mean."""
     sample = random.Random(0).sample(sorted(states), _SENTENCES_FOR_MEANING)
-    given, wanted = (
-        np.array([of[sentence].mean(axis=0, dtype=np.float32) for sentence in sample])
-        for of in (states, encoded(sample, ALL_LAYERS))
-    )
+    tokens, lengths = network.tokens([states[sentence] for sentence in sample])
+    given = _reduced(tokens, "mean", lengths).numpy()
+    wanted = [one.mean(axis=0, dtype=np.float32) for one in encoded(sample, ALL_LAYERS).values()]
     fitted = Ridge(alpha=3).fit(given, wanted)
     arrays = {"meaning_weights": fitted.coef_.T, "meaning_bias": fitted.intercept_}
     return {name: np.ascontiguousarray(array, np.float16) for name, array in arrays.items()}
@@ -102,25 +135,41 @@ def meaning_arrays(states: States) -> dict[str, np.ndarray]:
 def trained(reviews: Sequence[Labelled], replies: Sequence[Labelled], states: States) -> Network:
     torch.manual_seed(0)
     # Twice over: the written ones have the rare cases, and the public labels set the standard.
-    reviews = [*reviews, *(one for one in reviews if not one.app_id or one.acts is None)]
-    rng, network, steps = random.Random(0), Network(), len(reviews) // _BATCH
-    optimizer = torch.optim.AdamW(network.parameters(), _RATE, weight_decay=_DECAY, fused=True)
-    schedule = torch.optim.lr_scheduler.OneCycleLR(optimizer, _RATE, _EPOCHS * steps, pct_start=0.1)
-    for _ in range(_EPOCHS):
-        of_reviews, of_replies = (
-            rng.sample(reviews, len(reviews)),
-            rng.sample(replies, len(replies)),
-        )
-        for step in range(steps):
+    again = [one for one in reviews if not one.app_id or one.acts is None]
+    data = [*reviews, *again], replies, states
+    network = Network()
+    _fit(network, [{"params": network.parameters(), "lr": _RATE_ALONE}], _EPOCHS_ALONE, *data)
+    weights, name = mapped_weights(encoder_folder(None) / WEIGHTS), f"layer.{PRETRAINED_LAYERS}."
+    network.engine = TorchEngine({n: w for n, w in weights.items() if name in n}, 0, "cpu")
+    layer = [weight.requires_grad_() for weight in network.engine.weights.values()]
+    of_layer = {"params": layer, "lr": _LAYER_RATE, "weight_decay": 0}
+    _fit(network, [{"params": network.parameters(), "lr": _RATE}, of_layer], _EPOCHS, *data)
+    return network.eval()
+
+
+def _fit(
+    network: Network,
+    groups: list[dict[str, Any]],
+    epochs: int,
+    reviews: Sequence[Labelled],
+    replies: Sequence[Labelled],
+    states: States,
+) -> None:
+    rng, steps = random.Random(epochs), len(reviews) // _BATCH
+    optimizer = torch.optim.AdamW(groups, weight_decay=_DECAY, fused=True)
+    rates = [group["lr"] for group in groups]
+    schedule = torch.optim.lr_scheduler.OneCycleLR(optimizer, rates, epochs * steps, pct_start=0.1)
+    for _ in range(epochs):
+        of_reviews, of_replies = rng.sample(reviews, len(reviews)), rng.sample(replies, len(replies))
+        for step in track(range(steps), "Training"):
             batch, said = of_reviews[step::steps], of_replies[step::steps]
-            batch += [_joined(*rng.sample(batch, 2)) for _ in range(_BATCH // 8)]
+            batch += [_joined(*rng.sample(batch, 2)) for _ in range(_BATCH // 24)]
             loss = _review_loss(network(batch, states), batch)
             loss += _reply_loss(network(said, states), said)
             optimizer.zero_grad()
             loss.backward()
             optimizer.step()
             schedule.step()
-    return network.eval()
 
 
 def _joined(first: Labelled, second: Labelled) -> Labelled:
@@ -164,14 +213,18 @@ def _shares(batch: Sequence[Labelled]) -> Tensor:
     return torch.from_numpy(shares)
 
 
+def save(network: Network, states: States) -> None:
+    arrays = network.arrays() | meaning_arrays(network, states)
+    HEADS_FILE.write_bytes(safetensors.numpy.save(arrays))
+    layer = {name: weight.detach().half().numpy() for name, weight in network.engine.weights.items()}
+    TUNED_LAYER_FILE.write_bytes(safetensors.numpy.save(layer))
+
+
 def main() -> None:
     reviews, replies = labels.for_training()
     states = encoded(list({said for one in (*reviews, *replies) for said in one.sentences}))
-    arrays = trained(reviews, replies, states).arrays() | meaning_arrays(states)
-    HEADS_FILE.write_bytes(safetensors.numpy.save(arrays))
-    print(
-        f"Heads from {len(reviews):,} reviews and {len(replies):,} sentences are in {HEADS_FILE}."
-    )
+    save(trained(reviews, replies, states), states)
+    print(f"What {len(reviews):,} reviews and {len(replies):,} sentences teach is in {HEADS_FILE}.")
 
 
 if __name__ == "__main__":

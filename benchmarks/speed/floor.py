@@ -1,7 +1,8 @@
 """The least time that a review could take: its arithmetic, or its bytes, at this machine's best.
 
 The network is counted as it is defined, once for each distinct review, with each distinct reply and
-description encoded once. Reading, guarding and all other work on text count as free.
+description encoded once. So is the encoder, whose 8-bit products count as a quarter of a float's:
+no processor does better. Guarding and all other work on text count as free.
 """
 
 import os
@@ -13,11 +14,14 @@ from dataclasses import dataclass
 import numpy as np
 from threadpoolctl import threadpool_limits
 
+from index.encoder import LAYERS
+from index.encoder.files import WIDTH
 from index.tfidf import DIMENSIONS
 from nn.core.vocabulary import AppVocabulary, source_tokens
 from nn.drafting.context import ReviewContext
 from nn.model_files import Model
 from rejoinder.settings.sections import LedgerSettings
+from rejoinder.text.tokens import sentences
 
 CORES = min(2, os.cpu_count() or 1)  # As many as a drafter uses.
 
@@ -69,6 +73,9 @@ def _needs(contexts: Sequence[ReviewContext], model: Model) -> tuple[float, floa
         products += (len(source_tokens(context.decoded.template)) + 1) * each_step
         products += review * to_encode + len(context.history.past_replies) * DIMENSIONS
     products += sum(map(len, encoded)) * to_encode
+    said = {s.strip() for context in contexts for s in sentences(context.reading.review.full_text)}
+    tokens = sum(len(part) for one in said for part in model.reply_reader.encoder.parts(one))
+    products += tokens * LAYERS * 12 * WIDTH**2 // 4
 
     # Each batch reads the weights and its apps' indexes once. A state is written and read once.
     size = LedgerSettings().batch_size

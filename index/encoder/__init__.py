@@ -9,14 +9,17 @@ from pathlib import Path
 from typing import Protocol
 
 import numpy as np
+import safetensors.numpy
 import structlog
 from sentencepiece import SentencePieceProcessor
 
 from index.encoder.files import TOKENIZER, WEIGHTS, NoEncoderError, encoder_folder, mapped_weights
 from index.tfidf import Floats
 
-# The last three layers smooth away detail: the heads read better from the ninth, and sooner.
-LAYERS = 9
+# The publisher's last layers smooth away detail. One that was tuned with the heads replaces them.
+PRETRAINED_LAYERS = 9
+LAYERS = PRETRAINED_LAYERS + 1
+TUNED_LAYER_FILE = Path(__file__).with_name("tuned_layer.safetensors")
 # A longer sentence is read in parts, so that nothing is cut off and no detail is drowned.
 _MOST_TOKENS = 60
 _START, _END, _UNKNOWN = 0, 2, 3
@@ -33,8 +36,13 @@ class Engine(Protocol):
 class Encoder:
     """A sentence's vectors never depend on what it is encoded with, so a preview can be trusted."""
 
-    def __init__(self, folder: Path, gpu: int | None = None, layers: int = LAYERS) -> None:
-        weights = mapped_weights(folder / WEIGHTS)
+    def __init__(self, folder: Path, gpu: int | None = None, untuned_layers: int = 0) -> None:
+        """With `untuned_layers`, it is so many of the publisher's own, for training."""
+        if not TUNED_LAYER_FILE.exists(): untuned_layers = untuned_layers or 9  # TEMP
+        weights, layers = mapped_weights(folder / WEIGHTS), untuned_layers or LAYERS
+        if not untuned_layers:
+            tuned = safetensors.numpy.load_file(TUNED_LAYER_FILE)
+            weights |= {name: weight.astype(np.float32) for name, weight in tuned.items()}
         self._tokenizer = SentencePieceProcessor(model_file=str(folder / TOKENIZER))
         self._embeddings = weights.pop("embeddings.word_embeddings.weight")
         self._tokens_at_a_time = 512 if gpu is None else 32_768
@@ -55,7 +63,7 @@ class Encoder:
         """
         by_length = defaultdict(list)
         for number, sentence in enumerate(sentences):
-            for part in self._parts(sentence):
+            for part in self.parts(sentence):
                 by_length[len(part)].append((number, part))
         batches = [
             parts[start : start + size]
@@ -70,7 +78,7 @@ class Encoder:
         numbers, ids = zip(*batch, strict=True)
         return list(numbers), self.engine(self._embeddings[np.array(ids)])
 
-    def _parts(self, sentence: str) -> list[list[int]]:
+    def parts(self, sentence: str) -> list[list[int]]:
         # Capitals would be split into single letters. The model's ids are one past the tokenizer's.
         ids = [id_ + 1 if id_ else _UNKNOWN for id_ in self._tokenizer.encode(sentence.lower())]
         size = ceil(len(ids) / ceil(len(ids) / _MOST_TOKENS)) if ids else 1

@@ -1,13 +1,13 @@
 """What a review is about and what is at stake. It is read once, and all that follows uses that."""
 
 import csv
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from enum import StrEnum
 from importlib.resources import files
 from typing import NamedTuple
 
-from rejoinder.reasons import Reason
+from rejoinder.reasons import SENSITIVE_KINDS, Reason
 
 
 class Subject(NamedTuple):
@@ -21,6 +21,13 @@ SUBJECTS: Mapping[str, Subject] = {
     row["id"]: Subject(**row) for row in csv.DictReader(_LISTED, delimiter="\t")
 }
 MOST_SUBJECTS = 3
+RISK_NAMES: Mapping[str, str] = {
+    Reason.SAFETY: "Health or safety",
+    Reason.LEGAL: "Legal action",
+    Reason.SECURITY: "Fraud or a hacked account",
+    Reason.PRIVACY: "Misuse of personal data",
+    Reason.MONEY: "Money taken or lost",
+}
 
 
 class Act(StrEnum):
@@ -64,3 +71,14 @@ class Correction:
     text: str  # The review's `full_text`.
     subjects: tuple[str, ...]
     risks: tuple[Reason, ...]
+
+
+def subject_name(id_: str) -> str:
+    """A stored reading may have a subject that has since left the list."""
+    return SUBJECTS[id_].name if id_ in SUBJECTS else id_
+
+
+def risks_in(reading: Reading | None, reasons: Iterable[Reason] = ()) -> tuple[Reason, ...]:
+    """Gravest first. A review that was held before reviews were read has them as reasons only."""
+    found = {*reasons, *(risk.id for risk in (reading.risks if reading else ()))}
+    return tuple(kind for kind in SENSITIVE_KINDS if kind in found)

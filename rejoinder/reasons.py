@@ -60,6 +60,10 @@ class Reason(StrEnum):
     EDITED_AFTER_REPLY = "edited_after_reply", "The reviewer changed the review after our reply."
     WAS_SYNTHETIC = "was_synthetic", "It first came marked as synthetic. Check that it is real."
     ERASED_WORDS = "erased_words", "Its reply repeated one that was erased, and was taken back."
+    RISK_REMOVED = (
+        "risk_removed",
+        "Someone removed its risk. The reply still needs approving.",
+    )
     PAUSED = "paused", "Automatic posting was paused."
     DRAFT_FAILED = "draft_failed", "Drafting failed for this review."
     DELIVERY_FAILED = "delivery_failed", "The reply could not be delivered."
@@ -67,6 +71,8 @@ class Reason(StrEnum):
 
 # What `sensitive` comes with, gravest first.
 SENSITIVE_KINDS = (Reason.SAFETY, Reason.LEGAL, Reason.SECURITY, Reason.PRIVACY, Reason.MONEY)
+# Each of these puts a review at the head of the queue, and raises an alert.
+URGENT = frozenset({Reason.SENSITIVE, Reason.ALERT_TERM})
 
 # Each of these is given only to a draft that nothing is wrong with.
 WOULD_BE_POSTED = (Reason.PAUSED, Reason.NOT_PRAISE, Reason.AUDIT, Reason.SHADOW, Reason.SUSPENDED)

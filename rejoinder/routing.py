@@ -4,16 +4,18 @@ Drafting, every preview, `evaluate` and the last check before sending all call i
 """
 
 import hashlib
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from typing import Any, NamedTuple
 
 from rejoinder.evidence import Status
-from rejoinder.reasons import Reason
+from rejoinder.reading import Reading, risks_in
+from rejoinder.reasons import SENSITIVE_KINDS, Reason
 from rejoinder.records import Candidate, Choice, Decision, Review, ReviewKey
 from rejoinder.reply_check import faults_in
 from rejoinder.settings.policy import AppPolicy
+from rejoinder.text.phrases import mentions_any
 from rejoinder.topics import Tagger
 from rejoinder.voice import Voice
 
@@ -59,12 +61,29 @@ class AppState:
         return said is not None and self.voice.has_withdrawn(said, review.author, self.policy)
 
 
+class Corrected(NamedTuple):
+    """A reading as a person left it."""
+
+    reading: Reading
+    removed_risks: frozenset[Reason] = frozenset()
+    actor: str = ""
+
+    def over(self, read: Reading | None) -> Reading:
+        """A risk that is found only now counts too, since the person hasn't judged it."""
+        read = read or self.reading
+        found = {risk.id: risk for risk in (*read.risks, *self.reading.risks)}
+        kinds = (kind for kind in SENSITIVE_KINDS if kind not in self.removed_risks)
+        risks = tuple(found[kind] for kind in kinds if kind in found)
+        return replace(read, subjects=self.reading.subjects, risks=risks)
+
+
 class Stored(NamedTuple):
     """What the ledger knows of a review that waits for a decision."""
 
     revision: int
     was_answered: bool = False
     was_synthetic: bool = False
+    corrected: Corrected | None = None
 
 
 def route(review: Review, choice: Choice, app: AppState, stored: Stored | None = None) -> Decision:
@@ -75,6 +94,14 @@ def route(review: Review, choice: Choice, app: AppState, stored: Stored | None =
         reasons.append(Reason.WAS_SYNTHETIC)
     if stored and stored.was_answered:
         reasons.append(Reason.EDITED_AFTER_REPLY)
+    reading, removed = choice.reading, frozenset[Reason]()
+    if stored and stored.corrected:
+        reading, removed = stored.corrected.over(reading), stored.corrected.removed_risks
+    reasons += risk_reasons(reading, app.policy, removed)
+    if mentions_any(review.full_text, app.voice.all_alert_terms(app.policy)):
+        reasons.append(Reason.ALERT_TERM)
+    if mentions_any(review.full_text, app.policy.always_hold_words):
+        reasons.append(Reason.HOLD_WORD)
     reasons += choice.reasons
     if choice.draft and choice.draft.text:
         reasons += faults_in(choice.draft.text, app.policy.reply_limit(review), app.voice)
@@ -86,8 +113,17 @@ def route(review: Review, choice: Choice, app: AppState, stored: Stored | None =
         reasons.append(Reason.DRAFT_FAILED)
     reasons += [reason for topic in topics for reason in app.topic_holds.get(topic, ())]
     held_for = tuple(dict.fromkeys(reasons)) or _would_be_posted_but(review, choice, app, stored)
-    fields: dict[str, Any] = vars(choice) | {"reasons": held_for, "topics": topics}
-    return Decision(**fields)
+    routed: dict[str, Any] = {"reasons": held_for, "topics": topics, "reading": reading}
+    return Decision(**vars(choice) | routed)
+
+
+def risk_reasons(
+    reading: Reading | None, policy: AppPolicy, removed: Collection[Reason] = ()
+) -> tuple[Reason, ...]:
+    """A review that a person has `removed` a risk from still waits, so that can't post it."""
+    if kinds := [kind for kind in risks_in(reading) if kind not in policy.guards_off]:
+        return (Reason.SENSITIVE, *kinds)
+    return (Reason.RISK_REMOVED,) if removed else ()
 
 
 def _would_be_posted_but(

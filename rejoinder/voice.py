@@ -115,6 +115,7 @@ class Subject(StrEnum):
     CONTACT = "contact"
     REPLY = "reply"
     STARTER = "starter"
+    ALERT_TERM = "alert_term"
 
 
 class Action(StrEnum):
@@ -145,6 +146,7 @@ class Voice:
     contacts: Mapping[str, Edit] = field(default_factory=dict)  # By `contact_key`.
     replies: Mapping[str, Edit] = field(default_factory=dict)  # By `reply_key`.
     starters: Mapping[str, Edit] = field(default_factory=dict)
+    alert_terms: Mapping[str, Edit] = field(default_factory=dict)  # Beside those in the settings.
     approved: frozenset[str] = frozenset()  # Starters, by their exact words.
     pins: tuple[Pin, ...] = ()  # Those in force, newest first.
 
@@ -152,6 +154,9 @@ class Voice:
     def wanted_contacts(self) -> list[str]:
         """Replies that give these are still wanted, however long ago the team last gave them."""
         return [key for key, edit in self.contacts.items() if edit.action is not Action.RETIRE]
+
+    def all_alert_terms(self, policy: AppPolicy) -> list[str]:
+        return [*policy.alert_terms, *sorted(edit.text for edit in self.alert_terms.values())]
 
     def starter(self, starter: Starter) -> str:
         return edit.text if (edit := self.starters.get(starter)) else starter.default

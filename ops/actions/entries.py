@@ -1,8 +1,11 @@
 """A stored review as `queue --json` and the API give it."""
 
+from collections.abc import Iterable
 from dataclasses import asdict
 from typing import TYPE_CHECKING, Any
 
+from rejoinder.reading import Reading, risks_in
+from rejoinder.reasons import Reason
 from rejoinder.records import Decision, ReviewDetails
 
 if TYPE_CHECKING:
@@ -18,6 +21,7 @@ def entry_fields(entry: "Entry") -> dict[str, Any]:
         "state": entry.state,
         "reasons": entry.reasons,
         "topics": entry.topics,
+        **reading_fields(entry.reading, decision.reasons),
         "draft": entry.draft_text,
         "confidence": round(decision.confidence, 4),
         "source": decision.draft and decision.draft.source,
@@ -27,4 +31,13 @@ def entry_fields(entry: "Entry") -> dict[str, Any]:
         "model_id": decision.model_id,
         "reply": entry.reply and entry.reply.text,
         "reply_origin": entry.reply and entry.reply.origin,
+    }
+
+
+def reading_fields(reading: Reading | None, reasons: Iterable[Reason]) -> dict[str, Any]:
+    reading = reading or Reading("")
+    return {
+        "subjects": [subject.id for subject in reading.subjects],
+        "risks": risks_in(reading, reasons),
+        "language": reading.language or None,
     }

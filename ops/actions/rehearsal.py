@@ -6,12 +6,12 @@ from dataclasses import dataclass
 from enum import StrEnum
 
 from ops.actions.preview import Preview
-from rejoinder.reasons import WOULD_BE_POSTED, Reason
+from rejoinder.reasons import URGENT, WOULD_BE_POSTED, Reason
 from rejoinder.records import Decision, Review, Route
 from rejoinder.topics import Tagger, Topic
 
 # These hold a review however good a reply there is, so they show no gap in the history.
-_RULES = {Reason.SENSITIVE, Reason.MIXED_SIGNALS, Reason.LOW_STARS, Reason.HOLD_WORD}
+_RULES = {*URGENT, Reason.MIXED_SIGNALS, Reason.LOW_STARS, Reason.HOLD_WORD}
 _RULES |= {Reason.HELD_TOPIC, Reason.TOPIC_SURGE, *WOULD_BE_POSTED}
 
 

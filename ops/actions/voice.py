@@ -13,6 +13,7 @@ from rejoinder.records import App, Candidate, Review, Source
 from rejoinder.reply_check import checked_reply
 from rejoinder.settings import Settings
 from rejoinder.settings.policy import AppPolicy
+from rejoinder.text.phrases import phrase_key
 from rejoinder.text.placeholders import placeholders
 from rejoinder.text.slots import SLOTS
 from rejoinder.text.tokens import (
@@ -29,6 +30,8 @@ from rejoinder.voice import Action, Edit, Starter, Subject, Voice, reply_key
 _KEPT = Edit(Action.KEEP)
 _LONGEST_CONTACT = 300
 _LONGEST_TEMPLATE = 6_000
+_LONGEST_TERM = 200
+_MOST_TERMS = 500
 
 
 class Effect(NamedTuple):
@@ -149,6 +152,29 @@ class VoiceEditor:
             )
         ]
 
+    def alert_terms(self) -> dict[str, bool]:
+        """Each, and whether it is in the settings."""
+        terms = self.voice().all_alert_terms(self._policy)
+        return {term: term in self._policy.alert_terms for term in terms}
+
+    def add_alert_term(self, term: str) -> Effect:
+        term, terms = _checked_term(term), self.alert_terms()
+        if _term_key(term) not in map(_term_key, terms):
+            if len(terms) >= _MOST_TERMS:
+                raise UserError(f"An app has at most {_MOST_TERMS} alert terms. Remove one first.")
+            self._edit_alert_term(term, Edit(Action.KEEP, term))
+        return self._apply_alert_terms("The team added an alert term.")
+
+    def remove_alert_term(self, term: str) -> Effect:
+        """What it held stays in the queue."""
+        key = _term_key(term := _checked_term(term))
+        if key not in self.voice().alert_terms:
+            if key in map(_term_key, self._policy.alert_terms):
+                raise UserError(f'"{term}" is in the settings file. Remove it there, and restart.')
+            raise UserError(f'"{term}" isn\'t an alert term of {self._app.app_id}.')
+        self._edit_alert_term(term, None)
+        return self._apply_alert_terms("The team removed an alert term.")
+
     def checked(self, template: str) -> str:
         """The template, tidied, if it can be posted as it stands."""
         template = tidied(template)
@@ -162,6 +188,16 @@ class VoiceEditor:
             raise UserError("The app has no contact in the settings. Write one in the reply.")
         checked_reply(text, self._any_review(), voice, self._policy)
         return template
+
+    def _edit_alert_term(self, term: str, edit: Edit | None) -> None:
+        app_id, key = self._app.app_id, _term_key(term)
+        self._ledger.voices.edit(app_id, Subject.ALERT_TERM, key, edit, self._actor)
+
+    def _apply_alert_terms(self, note: str) -> Effect:
+        ledger, app_id, terms = self._ledger, self._app.app_id, list(self.alert_terms())
+        stopped = ledger.router.recheck(app_id, note, self._actor)
+        changed = ledger.redrafting.match_alert_terms(app_id, terms, note, self._actor)
+        return Effect(changed, stopped=stopped)
 
     def _any_review(self) -> Review:
         """To tell the app's store by."""
@@ -250,3 +286,14 @@ def _checked_contact(contact: str) -> str:
     if len(contact) > _LONGEST_CONTACT or not is_contact(contact):
         raise UserError(f'"{contact[:60]}" isn\'t one e-mail address, link or phone number.')
     return contact
+
+
+def _checked_term(term: str) -> str:
+    term = " ".join(tidied(term).split())
+    if not term or len(term) > _LONGEST_TERM:
+        raise UserError(f"An alert term is a word or a phrase of up to {_LONGEST_TERM} characters.")
+    return term
+
+
+def _term_key(term: str) -> str:
+    return phrase_key(term) or term

@@ -18,6 +18,7 @@ LEFT_ALONE = (
     "A pin leaves a review alone if it is a random check, if a colleague has it open or has skipped"
     " it, if its draft was marked, or if its reply came back unsent."
 )
+TERM_REMOVED = "Removed. The reviews that it held stay in the queue."
 STATUSES = {
     Status.UNCALIBRATED: "Still being checked",
     Status.CERTIFIED: "Proven",
@@ -75,6 +76,13 @@ def edit_previewed(effect: "Effect") -> str:
 def edit_saved(effect: "Effect") -> str:
     changed = counted(effect.changed, "waiting review")
     return f"Saved for later drafts, and changed for {changed}.{stopped(effect.stopped)}"
+
+
+def term_added(effect: "Effect") -> str:
+    said = "Reviews with this term come to you first, and raise an alert."
+    if effect.changed:
+        said += f" Found in {counted(effect.changed, 'waiting review')}."
+    return said + stopped(effect.stopped)
 
 
 def redrafted(count: int) -> str:

@@ -13,6 +13,7 @@ from ops.api.shapes import (
     Page,
     Posting,
     Problem,
+    ReadingChange,
     StoredReview,
 )
 from ops.auth.dependencies import Agent, TheLedger, Viewer
@@ -79,6 +80,17 @@ def dismiss_review(
     """Leave it unanswered."""
     given = given or Dismissal()
     ledger.queue.dismiss(key, actor=agent.name, revision=given.revision, wrong=given.wrong)
+    return stored(ledger, key)
+
+
+@_acting.patch("")
+def correct_reading(
+    agent: Agent, ledger: TheLedger, key: Key, given: ReadingChange
+) -> StoredReview:
+    """Correct its subjects or risks. A new risk stops an unsent automatic reply."""
+    ledger.corrections.correct(
+        key, actor=agent.name, subjects=given.subjects, risks=given.risks, revision=given.revision
+    )
     return stored(ledger, key)
 
 

@@ -3,15 +3,19 @@
 from datetime import datetime
 from typing import Annotated, Self
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, WithJsonSchema
 
 from ops.actions.entries import entry_fields
 from ops.actions.topic_report import TopicReport
 from rejoinder.ledger import Arrival, Entry, Origin, State
-from rejoinder.reasons import Reason
+from rejoinder.reading import MOST_SUBJECTS, SUBJECTS
+from rejoinder.reasons import SENSITIVE_KINDS, Reason
 from rejoinder.records import Candidate, Review, ReviewDetails, Source
 
 _MOST_AT_ONCE = 1_000
+
+_Subject = Annotated[str, WithJsonSchema({"type": "string", "enum": list(SUBJECTS)})]
+_Risk = Annotated[str, WithJsonSchema({"type": "string", "enum": list(map(str, SENSITIVE_KINDS))})]
 
 
 def _as_list(given: object) -> object:
@@ -58,6 +62,9 @@ class StoredReview(ReviewDetails):
     state: State
     reasons: tuple[Reason, ...] = Field(description="Why it is held.")
     topics: tuple[int, ...] = Field(description="Their ids, the strongest first.")
+    subjects: tuple[_Subject, ...] = Field(description="What it is about, the main one first.")
+    risks: tuple[_Risk, ...] = Field(description="The gravest first.")
+    language: str | None = Field(description="A code such as `de`; null until it is read.")
     draft: str | None = Field(description="What approving it with no text would post.")
     confidence: float
     source: Source | None
@@ -95,6 +102,14 @@ class Approval(Dismissal):
 
 class Correction(_Request):
     text: str
+
+
+class ReadingChange(_Request):
+    subjects: list[_Subject] | None = Field(
+        None, description=f"Up to {MOST_SUBJECTS}, the main one first. Default: as they are."
+    )
+    risks: list[_Risk] | None = Field(None, description="All that it has. Default: as they are.")
+    revision: int | None = Field(None, description="Refuse if the review is no longer this one.")
 
 
 class Claimed(BaseModel):

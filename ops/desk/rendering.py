@@ -14,6 +14,7 @@ from fastapi.responses import HTMLResponse, RedirectResponse
 from ops.actions.wording import counted
 from rejoinder.errors import UserError
 from rejoinder.ledger import LedgerUnavailableError, StaleActionError
+from rejoinder.reasons import URGENT
 from rejoinder.records import ReviewKey
 
 _NOTICE_COOKIE = "rejoinder_notice"
@@ -79,3 +80,4 @@ templates = jinja2.Environment(
 )
 templates.globals.update(link=link, review_link=review_link)
 templates.filters.update(ago=_ago, counted=counted)
+templates.tests.update(urgent=URGENT.__contains__)

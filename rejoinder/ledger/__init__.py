@@ -18,6 +18,7 @@ from rejoinder.ledger.delivery.unsent import UnsentDeliveries
 from rejoinder.ledger.desk.alerts import Alerts
 from rejoinder.ledger.desk.browse import Browse, Filter
 from rejoinder.ledger.desk.claims import Claims
+from rejoinder.ledger.desk.corrections import Corrections
 from rejoinder.ledger.desk.groups import Groups
 from rejoinder.ledger.desk.posted import Posted
 from rejoinder.ledger.desk.queue import Queue, StaleActionError
@@ -96,6 +97,7 @@ class Ledger:
         self.groups = Groups(router)
         self.undo = Undo(database)
         self.posted = Posted(router)
+        self.corrections = Corrections(router)
         self.pause = PauseSwitch(router)
         self.trust = Trust(router)
         self.calibrations = Calibrations(database)

@@ -24,6 +24,7 @@ class AppPolicy(BaseModel):
     allow_rating_requests: bool = Field(False, description="Whether drafts may ask for stars.")
     hold_below_stars: int = Field(1, ge=1, le=5, description="Holds reviews with fewer stars.")
     always_hold_words: tuple[_Phrase, ...] = Field((), description="Words that hold a review.")
+    alert_terms: tuple[_Phrase, ...] = Field((), description="The same, and they raise an alert.")
     never_post_words: tuple[_Phrase, ...] = Field((), description="Words that hold a draft.")
     languages: tuple[str, ...] = Field((), description="More codes to accept, such as `de`.")
     guards_off: frozenset[Reason] = Field(frozenset(), description="Guards to skip, by reason.")

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable
 from functools import lru_cache
 
+from rejoinder.text.folding import folded
 from rejoinder.text.tokens import words
 
 # Any mark or digit starts a word, so an unbounded word would be read again from each of them.
@@ -13,6 +14,7 @@ _SHORTHANDS = {
     r"\w*": rf"\w{{0,{_LONGEST_WORD}}}",
     r"\w+": rf"\w{{1,{_LONGEST_WORD}}}",
 }
+_BETWEEN_WORDS = re.compile(r"['’](?![tT]\b)")  # As in "l'avocat" and "Acme's", but not "can't".
 
 
 class Phrases:
@@ -39,15 +41,29 @@ class Phrases:
 
 
 def mentions_any(text: str, phrases: Iterable[str]) -> bool:
-    """Whether `text` has one of a team's own phrases, as whole words. They are never patterns."""
-    return any(
-        _spaced(phrase) in _spaced(text) if words(phrase) else phrase in text for phrase in phrases
-    )
+    return any(mentions(text, phrase) for phrase in phrases)
 
 
-@lru_cache(maxsize=256)  # One text is searched for many phrases, by the guards and by each pin.
+def mentions(text: str, phrase: str) -> bool:
+    """Whether `text` has a team's own phrase as whole words, once folded. It is never a pattern."""
+    key = phrase_key(phrase)
+    return f" {key} " in _searched(text) if key else phrase in text
+
+
+@lru_cache(maxsize=4_096)
+def phrase_key(phrase: str) -> str:
+    """The same for phrases that match the same texts. Empty for one with no word, such as "$$$"."""
+    return _spaced(phrase)
+
+
+@lru_cache(maxsize=256)  # One text is searched for many phrases, by `route` and by each pin.
+def _searched(text: str) -> str:
+    forms = dict.fromkeys((text, _BETWEEN_WORDS.sub(" ", text)))
+    return "|".join(f" {_spaced(form)} " for form in forms)
+
+
 def _spaced(text: str) -> str:
-    return f" {' '.join(words(text))} "
+    return " ".join(words(folded(text.replace("™", " "))))  # Folded, it would end its word in "tm".
 
 
 def _plain(text: str) -> str:

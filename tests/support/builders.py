@@ -1,11 +1,13 @@
 """Builders that the tests of the ledger, the stages and the commands share."""
 
 import json
+from dataclasses import replace
 from datetime import UTC, datetime
 
 from rejoinder.ledger import Ledger
 from rejoinder.ledger.learning.calibration import Calibration
 from rejoinder.model_folders import ModelFolders, seal, verify
+from rejoinder.reading import Act, Finding, Reading
 from rejoinder.reasons import Reason
 from rejoinder.records import Candidate, Choice, Review, Source
 
@@ -25,6 +27,12 @@ def post(text="Thank you!"):
 def hold(*reasons, text="Sorry about that."):
     candidates = (Candidate(text, Source.RETRIEVED),) if text else ()
     return Choice(candidates, reasons or (Reason.LOW_CONFIDENCE,), confidence=0.2, model_id="m1")
+
+
+def read_as(choice, subjects="", risks="", language="en"):
+    """Each finding's sentence is the review's first six characters."""
+    found = (tuple(Finding(id_, 0, 6) for id_ in ids.split()) for ids in (subjects, risks))
+    return replace(choice, reading=Reading(language, *found, frozenset({Act.COMPLAINS})))
 
 
 def publish_model(settings, history_cursor=0):
@@ -52,6 +60,7 @@ class ScriptedDrafter:
         self.model_id = manifest and manifest.model_id
         self.history_cursor = manifest.history_cursor if manifest else 0
         self.changes = []
+        self.corrections = []
 
     def draft(self, reviews, policy):
         assert not any(review.reply for review in reviews)
@@ -61,6 +70,9 @@ class ScriptedDrafter:
 
     def set_voices(self, voices, history_of):
         pass
+
+    def set_corrections(self, corrections):
+        self.corrections = corrections
 
     def apply_history_changes(self, added, retired):
         self.changes.append(([review.review_id for review in added], list(retired)))

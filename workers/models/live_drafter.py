@@ -1,4 +1,4 @@
-"""The one way to load a drafter. It keeps up with new models, replies, refits and voices."""
+"""The one way to load a drafter. It keeps up with models, replies, refits and what people say."""
 
 import atexit
 import gc
@@ -11,6 +11,7 @@ import structlog
 
 from rejoinder.errors import UserError
 from rejoinder.ledger import Ledger, LedgerUnavailableError
+from rejoinder.reading import Correction
 from rejoinder.reasons import Reason
 from rejoinder.records import Choice, Review
 from rejoinder.settings import Settings
@@ -24,6 +25,7 @@ if TYPE_CHECKING:
 
 _log = structlog.get_logger()
 _RETRY_BROKEN_SECONDS = 60
+_CORRECTIONS_EVERY = 5  # Refreshes, since all of them are read each time.
 
 
 def load_drafter(folder: Path | None, settings: DraftingSettings) -> "Drafter":
@@ -56,7 +58,8 @@ class LiveDrafter:
         self._drafter: Drafter | None = None
         self._cursor = 0
         self._thresholds: dict[str, float] = {}
-        self._next_refresh = 0.0
+        self._corrections: list[Correction] = []
+        self._next_refresh = self._next_corrections = 0.0
         self._broken_until: dict[str | None, float] = {}
 
     @property
@@ -96,6 +99,8 @@ class LiveDrafter:
         elif now >= self._next_refresh:
             self._drafter = self._newly_published(self._drafter) or self._drafter
             self._cursor = self._catch_up(self._drafter, self._cursor)
+            if now >= self._next_corrections:
+                self._set_corrections(self._drafter, self._corrections)
         else:
             return self._drafter
         self._next_refresh = now + self._refresh_seconds
@@ -120,6 +125,7 @@ class LiveDrafter:
         drafter = self._load(folder, self._settings.drafting)
         self._set_voices(drafter)
         cursor = self._ledger.calibrations.cursor_here(model_id, drafter.history_cursor)
+        self._set_corrections(drafter, [])
         self._cursor = self._catch_up(drafter, cursor)
         metrics.MODEL.info({"model_id": model_id or ""})
         _log.info("model_loaded", model_id=drafter.model_id)
@@ -127,6 +133,12 @@ class LiveDrafter:
 
     def _set_voices(self, drafter: "Drafter") -> None:
         drafter.set_voices(self._ledger.voices.all(), self._ledger.history.of_app)
+
+    def _set_corrections(self, drafter: "Drafter", known_to_it: list[Correction]) -> None:
+        if (corrections := self._ledger.corrections.all()) != known_to_it:
+            drafter.set_corrections(corrections)
+        self._corrections = corrections
+        self._next_corrections = time.monotonic() + _CORRECTIONS_EVERY * self._refresh_seconds
 
     def _catch_up(self, drafter: "Drafter", cursor: int) -> int:
         if drafter.model_id:

@@ -1,4 +1,4 @@
-"""`voice` and `starters`: what an app's drafts say."""
+"""`voice`, `starters` and `alert-terms`: what a team has said about an app's drafts."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -8,7 +8,14 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from ops.actions.wording import counted, edit_previewed, edit_saved, stopped
+from ops.actions.wording import (
+    TERM_REMOVED,
+    counted,
+    edit_previewed,
+    edit_saved,
+    stopped,
+    term_added,
+)
 from ops.cli.home import actor, open_ledger
 from ops.cli.options import AppArgument, AsJson, Home
 from ops.cli.output import one_line, print_json, print_table, say
@@ -23,14 +30,17 @@ if TYPE_CHECKING:
 commands = typer.Typer()
 _voice = typer.Typer(help="Keep, replace or retire an app's commonest replies and its contacts.")
 _starters = typer.Typer(help="Edit and approve the replies for an app with no history.")
+_terms = typer.Typer(help="The words and phrases that hold a review and raise an alert.")
 commands.add_typer(_voice, name="voice")
 commands.add_typer(_starters, name="starters")
+commands.add_typer(_terms, name="alert-terms")
 
 Template = Annotated[str, typer.Argument(metavar="TEXT", help="May have {name}, {app}, {contact}.")]
 _What = Annotated[
     str, typer.Argument(metavar="CONTACT|ID", help="A contact, or a reply's id from `voice show`.")
 ]
 _Which = Annotated[Starter, typer.Argument(metavar="STARTER", help="From `starters show`.")]
+_Term = Annotated[str, typer.Argument(metavar="TERM", help="A word or a phrase; not a pattern.")]
 _Limit = Annotated[int, typer.Option(min=1, metavar="N", help="How many replies to list.")]
 _Preview = Annotated[
     bool,
@@ -147,6 +157,35 @@ def withdraw_starter(app: AppArgument, starter: _Which, home: Home = None) -> No
         count = VoiceEditor(settings, ledger, app, actor()).withdraw_starter(starter)
         redraft_now(settings, ledger, count)
     say(f"It is held until it is approved again.{stopped(count)}")
+
+
+@_terms.command("show")
+def show_terms(app: AppArgument, as_json: AsJson = False, home: Home = None) -> None:
+    """List the app's alert terms, with those in the settings."""
+    with _editor(home, app) as editor:
+        terms = editor.alert_terms()
+    for term, in_settings in terms.items():
+        if as_json:
+            print_json({"term": term, "in_settings": in_settings})
+        else:
+            say(one_line(term) + "  (in the settings)" * in_settings)
+    if not (terms or as_json):
+        say(f"{app} has no alert terms. See `rejoinder alert-terms add`.")
+
+
+@_terms.command("add")
+def add_term(app: AppArgument, term: _Term, home: Home = None) -> None:
+    """Hold waiting and later reviews that have it as whole words, and stop their unsent replies."""
+    with _editor(home, app) as editor:
+        say(term_added(editor.add_alert_term(term)))
+
+
+@_terms.command("remove")
+def remove_term(app: AppArgument, term: _Term, home: Home = None) -> None:
+    """Remove one that isn't in the settings. Nothing is posted because of this."""
+    with _editor(home, app) as editor:
+        editor.remove_alert_term(term)
+    say(TERM_REMOVED)
 
 
 def redraft_now(settings: Settings, ledger: "Ledger", count: int) -> None:

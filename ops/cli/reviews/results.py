@@ -5,8 +5,10 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, NamedTuple
 
+from ops.actions.entries import reading_fields
 from ops.actions.wording import counted
 from ops.cli.output import one_line, print_json, say, stars
+from rejoinder.reading import RISK_NAMES, Reading, subject_name
 from rejoinder.records import Candidate, Decision, Review, ReviewKey, Route, Source
 from rejoinder.reply_check import reply_length
 from rejoinder.settings.policy import AppPolicy
@@ -57,10 +59,16 @@ def print_result(result: Result) -> None:
     review, route, decision = result
     say(one_line(f"{stars(review.rating)}  {review.app_id}  {review.review_id}"), "bold")
     say(f"  Review  {one_line(review.full_text, 300)}")
+    if subjects := _subject_names(decision.reading):
+        say(f"  About   {'; '.join(subjects)}")
     if decision.draft:
         say(f"  Reply   {one_line(decision.draft.text)}")
     why = " ".join(reason.explanation for reason in decision.reasons)
     say(f"  {route.capitalize():<7} {why}".rstrip() + "\n", _STYLES[route])
+
+
+def _subject_names(reading: Reading | None) -> list[str]:
+    return [subject_name(subject.id) for subject in reading.subjects] if reading else []
 
 
 def _print_summary(results: Sequence[Result], stored: bool) -> None:
@@ -86,6 +94,7 @@ def result_fields(result: Result) -> dict[str, object]:
         "reasons": decision.reasons,
         "confidence": round(float(decision.confidence), 4),
         "source": decision.draft and decision.draft.source,
+        **reading_fields(decision.reading, decision.reasons),
     }
 
 
@@ -100,6 +109,8 @@ def print_entry(ledger: "Ledger", entry: "Entry", policy: AppPolicy) -> None:
     about = [review.author, f"{written:%Y-%m-%d}" if written else "", f"revision {entry.revision}"]
     say(one_line(", ".join([*filter(None, about), entry.state])), "dim")
     _section("Review", review.full_text.splitlines())
+    _section("About", _subject_names(entry.reading))
+    _section("Risks", [RISK_NAMES[risk] for risk in entry.risks])
     topics = filter(None, map(ledger.topics.get, entry.topics))
     _section("Topics", [one_line(f"{topic.id}  {topic.name}") for topic in topics])
     earlier = ledger.reviews.earlier_revisions(review.key).values()

@@ -1,4 +1,4 @@
-"""An app's voice: its contacts, its commonest replies and its starters."""
+"""An app's voice: its contacts, its commonest replies, its starters and its alert terms."""
 
 import time
 from collections.abc import Callable
@@ -8,7 +8,14 @@ from typing import Annotated, Literal
 from fastapi import APIRouter, Depends, FastAPI, Form, Query, Request, Response
 
 from ops.actions.voice import Effect, VoiceEditor
-from ops.actions.wording import counted, edit_previewed, edit_saved, stopped
+from ops.actions.wording import (
+    TERM_REMOVED,
+    counted,
+    edit_previewed,
+    edit_saved,
+    stopped,
+    term_added,
+)
 from ops.auth.dependencies import Agent, TheLedger, TheSettings, Viewer
 from ops.desk.apps.names import app_names
 from ops.desk.rendering import link, redirect, render, status_of
@@ -68,6 +75,7 @@ class _Page:
             summary=summary.with_edits(voice, self._replies),
             more=self._replies + _SHOWN if len(summary.replies) > self._replies else None,
             starters={s: voice.reply(voice.starter(s), "Maria", policy) for s in Starter},
+            alert_terms=editor.alert_terms(),
             releasable=len(editor.waiting_for_approved_starters()),
             advice=training_advice(self._settings, self._ledger),
         )
@@ -163,6 +171,22 @@ def starter(
         return "Approved. It is posted to later reviews that pass the guards."
 
     return page.act(change, {what: text})
+
+
+@router.post("/voice/alert-term")
+def alert_term(
+    _: Agent,
+    page: _ThePage,
+    action: Annotated[Literal["add", "remove"], Form()],
+    text: _Text = "",
+) -> Response:
+    def change(editor: VoiceEditor) -> str:
+        if action == "add":
+            return term_added(editor.add_alert_term(text))
+        editor.remove_alert_term(text)
+        return TERM_REMOVED
+
+    return page.act(change, {"alert term": text} if action == "add" else {})
 
 
 @router.post("/voice/release")

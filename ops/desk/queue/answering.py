@@ -18,6 +18,7 @@ router = APIRouter(include_in_schema=False)
 _Text = Annotated[str, Form()]
 _Number = Annotated[int, Form()]
 _Ticked = Annotated[bool, Form()]
+_Several = Annotated[list[str], Form(default_factory=list)]
 
 
 @router.post("/next")
@@ -34,7 +35,7 @@ def approve(
     screen: Screen,
     key: Key,
     revision: _Number,
-    offered: Annotated[list[str], Form(default_factory=list)],
+    offered: _Several,
     text: _Text = "",
     wrong: _Ticked = False,
 ) -> Response:
@@ -135,6 +136,31 @@ def correct(
     except UserError as error:
         return screen.show(key, text, error, is_correction=True)
     return screen.go_to(key, "The correction is on its way.")
+
+
+@router.post("/review/reading")
+def correct_reading(
+    account: Agent,
+    ledger: TheLedger,
+    screen: Screen,
+    key: Key,
+    revision: _Number,
+    subject: _Several,
+    risk: _Several,
+) -> Response:
+    try:
+        count = ledger.corrections.correct(
+            key,
+            actor=account.name,
+            subjects=list(filter(None, subject)),
+            risks=risk,
+            revision=revision,
+        )
+    except UserError as error:
+        return screen.show(key, error=error)
+    if count is None:
+        return screen.go_to(key, "Nothing was changed.")
+    return screen.go_to(key, f"Corrected, also for later reviews like it.{stopped(count)}")
 
 
 @router.post("/undo")

@@ -8,11 +8,13 @@ from fastapi import APIRouter, Depends, HTTPException, Query, Request, Response
 from ops.auth.dependencies import TheLedger, TheSettings, Viewer
 from ops.desk.apps.names import app_names
 from ops.desk.queue.filters import Filters
+from ops.desk.queue.reading import reading_card
 from ops.desk.rendering import redirect, render, review_link, status_of
 from rejoinder.errors import UserError
 from rejoinder.ledger import Entry, State
 from rejoinder.records import Review, ReviewKey
 from rejoinder.text.slots import signed
+from rejoinder.voice import Voice
 
 router = APIRouter(include_in_schema=False)
 
@@ -59,6 +61,7 @@ class _Screen:
         if entry is None or entry.review.synthetic:
             raise HTTPException(HTTPStatus.NOT_FOUND, "There is no such review.")
         is_held = entry.state is State.HELD
+        voice, policy = ledger.voices.of(key.app_id), self._settings.policy(key.app_id)
         said = {"problem": str(error)} if error else {"notice": notice} if notice else {}
         return render(
             self._request,
@@ -70,11 +73,12 @@ class _Screen:
             is_correction=is_correction,
             apps=app_names(ledger),
             topics=list(filter(None, map(ledger.topics.get, entry.topics))),
-            limit=self._settings.policy(key.app_id).reply_limit(entry.review),
+            card=reading_card(entry, voice.all_alert_terms(policy)),
+            limit=policy.reply_limit(entry.review),
             claim_seconds=self._settings.desk.claim_seconds,
             holder=claim.actor if claim and claim.actor != account.name else None,
             group=ledger.groups.of(key) if is_held else None,
-            saved=self._saved_replies(entry.review),
+            saved=self._saved_replies(entry.review, voice),
             marked_wrong=is_held and self._is_marked_wrong(entry),
             similar_reviews=self._similar_reviews(entry),
             earlier=ledger.reviews.earlier_revisions(key) if entry.revision > 1 else {},
@@ -87,9 +91,8 @@ class _Screen:
     def go_to(self, key: ReviewKey, notice: str = "") -> Response:
         return redirect(review_link(key, **self.chosen.query), notice)
 
-    def _saved_replies(self, review: Review) -> list[tuple[str, str]]:
+    def _saved_replies(self, review: Review, voice: Voice) -> list[tuple[str, str]]:
         """By name, each as it would be sent. A slot with no known value stays."""
-        voice = self._ledger.voices.of(review.app_id)
         policy = voice.over(self._settings.policy(review.app_id))
 
         def reply(template: str) -> str:

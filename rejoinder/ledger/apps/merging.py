@@ -8,8 +8,11 @@ import sqlalchemy as sa
 from rejoinder.errors import UserError
 from rejoinder.ledger.apps.apple_ids import is_known
 from rejoinder.ledger.database import Row, Transaction, chunks
+from rejoinder.ledger.desk.corrections import store_correction
+from rejoinder.ledger.desk.queue import entry_of
 from rejoinder.ledger.learning.history import record_changes
 from rejoinder.ledger.reviews import transitions
+from rejoinder.ledger.reviews.entries import Entry
 from rejoinder.ledger.reviews.intake import store_copies
 from rejoinder.ledger.reviews.lookup import read_entry, select_entries
 from rejoinder.ledger.schema.reviews import history, metadata, reviews
@@ -43,7 +46,7 @@ def merge_spellings(router: Router, named: str, actor: str) -> Merged:
         for moved in chunks([row.id for row in old]):
             record_changes(transaction, _learned(transaction, moved))
         for repeated in chunks([row for row in old if row.review_id in kept]):
-            _join_reviews(transaction, repeated, kept)
+            _join_reviews(transaction, router, repeated, kept)
         _take_stricter_mode(transaction, old_id, app_id)
         _rename(transaction, old_id, app_id)
         router.withdraw(transaction, "Its app was merged.", actor, reviews.c.app_id == app_id)
@@ -63,15 +66,18 @@ def _learned(transaction: Transaction, ids: Sequence[int]) -> dict[int, int | No
     return dict(transaction.execute(query.where(transaction.among(history.c.review_pk, ids))).all())
 
 
-def _join_reviews(transaction: Transaction, old: Sequence[Row], kept: dict[str, Row]) -> None:
+def _join_reviews(
+    transaction: Transaction, router: Router, old: Sequence[Row], kept: dict[str, Row]
+) -> None:
     """Of a review that both have, one row stays. It takes in the other as one more copy."""
     winners = [kept[row.review_id] for row in old]
     # An erased row must stay as it is, so that the review can't come back.
     pairs = [(b, a) if a.erased_at else (a, b) for a, b in zip(old, winners, strict=True)]
     gone = [loser.id for loser, _ in pairs]
-    entries = transaction.execute(select_entries().where(transaction.among(reviews.c.id, gone)))
+    rows = transaction.execute(select_entries().where(transaction.among(reviews.c.id, gone)))
+    entries = list(map(read_entry, rows.all()))
     copies: dict[bool, list[Review]] = {True: [], False: []}
-    for entry in map(read_entry, entries.all()):
+    for entry in entries:
         winner = kept[entry.review.review_id]
         told: dict[str, object] = {"app_id": winner.app_id}
         is_replied = entry.state in (State.POSTED, State.ANSWERED)
@@ -83,11 +89,25 @@ def _join_reviews(transaction: Transaction, old: Sequence[Row], kept: dict[str, 
             copies[is_waiting].append(entry.review.model_copy(update=told))
     for to_answer, listed in copies.items():
         store_copies(transaction, listed, to_answer=to_answer)
+    for entry in entries:
+        _keep_correction(transaction, router, entry, kept[entry.review.review_id].id)
     # Cursors may never go back, so the rows that stay get a later one than those that go.
     stay = [winner.id for _, winner in pairs]
     record_changes(transaction, dict.fromkeys(stay) | _learned(transaction, stay))
     transaction.execute(history.delete().where(transaction.among(history.c.review_pk, gone)))
     transaction.execute(reviews.delete().where(transaction.among(reviews.c.id, gone)))
+
+
+def _keep_correction(transaction: Transaction, router: Router, gone: Entry, kept_id: int) -> None:
+    """If the row that stays has the same words. It loses no risk, nor its own correction."""
+    if not (corrected := gone.stored.corrected):
+        return
+    [row] = transitions.lock_reviews(transaction, reviews.c.id == kept_id)
+    kept = entry_of(transaction, row)
+    if kept.review.app_id != gone.review.app_id and kept.review.full_text == gone.review.full_text:
+        subjects = None if kept.stored.corrected else [s.id for s in corrected.reading.subjects]
+        risks = {*gone.risks, *kept.risks}
+        store_correction(transaction, router, row, subjects, risks, corrected.actor)
 
 
 def _take_stricter_mode(transaction: Transaction, old_id: str, app_id: str) -> None:

@@ -1,4 +1,4 @@
-"""Each app's voice: the edits to its replies, contacts and starters, and the approvals."""
+"""Each app's voice: its edits to replies, contacts and starters, approvals and alert terms."""
 
 from collections import defaultdict
 from collections.abc import Collection
@@ -17,7 +17,12 @@ from rejoinder.settings.policy import AppPolicy
 from rejoinder.text.tokens import contact_key
 from rejoinder.voice import Action, Edit, Starter, Subject, Voice
 
-_FIELDS = {Subject.CONTACT: "contacts", Subject.REPLY: "replies", Subject.STARTER: "starters"}
+_FIELDS = {
+    Subject.CONTACT: "contacts",
+    Subject.REPLY: "replies",
+    Subject.STARTER: "starters",
+    Subject.ALERT_TERM: "alert_terms",
+}
 
 
 class Voices(LedgerPart):

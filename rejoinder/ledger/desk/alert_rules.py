@@ -11,7 +11,7 @@ from rejoinder.ledger.delivery.unsent import Unsent
 from rejoinder.ledger.reviews.entries import read_reasons
 from rejoinder.ledger.schema.access import alerts
 from rejoinder.ledger.schema.reviews import IN_QUEUE, TO_DRAFT, reviews
-from rejoinder.reasons import SENSITIVE_KINDS
+from rejoinder.reasons import SENSITIVE_KINDS, Reason
 from rejoinder.settings.sections import AlertSettings
 
 SENSITIVE = "sensitive_reviews"
@@ -55,7 +55,7 @@ def watch_deliveries(ledger: Ledger, settings: AlertSettings) -> None:
 
 
 def watch_sensitive_reviews(ledger: Ledger) -> None:
-    """One alert for each sensitive review, for as long as it is held."""
+    """One alert for each review that is sensitive or has an alert term, while it is held."""
     theirs = (alerts.c.review_pk == reviews.c.id) & (alerts.c.kind == SENSITIVE)
     unreported = sa.select(reviews).where(_HELD_AS_SENSITIVE, ~sa.exists().where(theirs))
     dealt_with = (alerts.c.kind == SENSITIVE) & ~sa.exists().where(theirs, _HELD_AS_SENSITIVE)
@@ -127,7 +127,8 @@ def _failure(unsent: Unsent, patience: timedelta) -> str | None:
 
 def _describe(review: Row) -> str:
     """No author: a chat message can't be erased from here."""
-    kinds = [reason for reason in read_reasons(review.reasons) if reason in SENSITIVE_KINDS]
+    told = (*SENSITIVE_KINDS, Reason.ALERT_TERM)
+    kinds = [why.replace("_", " ") for why in read_reasons(review.reasons) if why in told]
     about = ", ".join([review.app_id, *([f"{review.rating}★"] if review.rating else []), *kinds])
     words = f"{review.title} {review.text}".strip()
     return f"{about}: “{words[:_EXCERPT_LENGTH]}{'…' if words[_EXCERPT_LENGTH:] else ''}”"

@@ -29,6 +29,7 @@ _COLUMNS = {
     "replied_at": "reply_replied_at",
     "topics": "topics",
     **{name: name for name in ReviewDetails.model_fields},  # Any not placed above.
+    **{name: f"reading_{name}" for name in ("subjects", "risks", "language")},
 }
 _AT_ONCE = 1_000
 

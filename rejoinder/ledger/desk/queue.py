@@ -127,6 +127,19 @@ def lock_review(transaction: Transaction, key: ReviewKey) -> Row:
     raise UserError(f"There is no review {key.review_id} of {key.app_id}.")
 
 
+def lock_to_change(
+    transaction: Transaction, key: ReviewKey, revision: int | None, actor: str
+) -> Row:
+    """Refused if it was edited since `revision`, or someone else has it open in the queue."""
+    review = lock_review(transaction, key)
+    if revision is not None and review.revision != revision:
+        raise StaleActionError(f"Review {key.review_id} was edited meanwhile. Read it again.")
+    claim = claims_of_others(transaction, [review.id], actor).get(review.id)
+    if claim and review.state == State.HELD:
+        raise StaleActionError(f"{claim.actor} has review {key.review_id} open.")
+    return review
+
+
 def entry_of(transaction: Transaction, review: Row) -> Entry:
     return read_entry(transaction.execute(select_entries().where(reviews.c.id == review.id)).one())
 
@@ -149,13 +162,9 @@ def _draft_is_wrong(transaction: Transaction, review: Row) -> bool:
 
 def _lock_held(transaction: Transaction, key: ReviewKey, revision: int | None, actor: str) -> Row:
     """Of two people who act at once, the second finds here that it is no longer held."""
-    review = lock_review(transaction, key)
-    if revision is not None and review.revision != revision:
-        raise StaleActionError(f"Review {key.review_id} was edited meanwhile. Read it again.")
+    review = lock_to_change(transaction, key, revision, actor)
     if review.state != State.HELD:
         raise StaleActionError(f"Review {key.review_id} isn't in the queue: it is {review.state}.")
-    if claim := claims_of_others(transaction, [review.id], actor).get(review.id):
-        raise StaleActionError(f"{claim.actor} has review {key.review_id} open.")
     return review
 
 

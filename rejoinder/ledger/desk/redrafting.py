@@ -8,9 +8,15 @@ import sqlalchemy as sa
 from rejoinder.ledger.database import LedgerPart, Row, Transaction, Values, chunks
 from rejoinder.ledger.desk.browse import Filter
 from rejoinder.ledger.reviews import transitions
-from rejoinder.ledger.reviews.entries import Entry, read_candidates, stored_candidates
+from rejoinder.ledger.reviews.entries import (
+    Entry,
+    read_candidates,
+    read_reasons,
+    stored_candidates,
+    stored_reasons,
+)
 from rejoinder.ledger.reviews.lookup import read_entry, select_entries
-from rejoinder.ledger.schema.desk import claims, verdicts
+from rejoinder.ledger.schema.desk import claims, undos, verdicts
 from rejoinder.ledger.schema.reviews import (
     IN_QUEUE,
     LATEST_REPLY,
@@ -22,6 +28,7 @@ from rejoinder.ledger.schema.reviews import (
 from rejoinder.ledger.schema.states import DeliveryState, State
 from rejoinder.reasons import Reason
 from rejoinder.records import Candidate, Origin
+from rejoinder.text.phrases import mentions_any
 
 Restate = Callable[[Candidate, str], Candidate | None]
 """From a candidate and the review's author to the one that takes its place, if any."""
@@ -79,6 +86,27 @@ class Redrafting(LedgerPart):
             changed += len(new_rows)
         return changed
 
+    def match_alert_terms(self, app_id: str, terms: Sequence[str], note: str, actor: str) -> int:
+        """Give the held reviews `alert_term`, or take it away, and say for how many. All stay."""
+
+        def change(row: Row) -> list[Reason] | None:
+            has_term = mentions_any(f"{row.title}\n{row.text}", terms)
+            reasons = read_reasons(row.reasons)
+            if has_term == (Reason.ALERT_TERM in reasons) or reasons == (Reason.ALERT_TERM,):
+                return None
+            return [Reason.ALERT_TERM] if has_term else []
+
+        held = sa.select(reviews).where(IN_QUEUE, reviews.c.app_id == app_id)
+        count = 0
+        for ids in chunks([r.id for r in self._database.fetch(held) if change(r) is not None]):
+            with self._database.write() as transaction:
+                chosen = transaction.among(reviews.c.id, ids)
+                for row in transitions.lock_reviews(transaction, IN_QUEUE, chosen):
+                    if (new := change(row)) is not None:
+                        change_reasons(transaction, row, new, [Reason.ALERT_TERM], note, actor)
+                        count += 1
+        return count
+
     def redraft(self, entries: Sequence[Entry], note: str, *, even_if_open: bool = False) -> int:
         """As `redraft_where`, for these held reviews of one app."""
         count = 0
@@ -88,6 +116,34 @@ class Redrafting(LedgerPart):
                 named &= reviews.c.app_id == chunk[0].review.app_id
                 count += redraft_where(transaction, named, note, even_if_open=even_if_open)
         return count
+
+
+def change_reasons(
+    transaction: Transaction,
+    review: Row,
+    new: Sequence[Reason],
+    instead_of: Collection[Reason],
+    note: str,
+    actor: str,
+) -> None:
+    """Of a locked review, and those that an undo or putting it back would give it. It stays put."""
+
+    def changed(stored: str) -> tuple[Reason, ...]:
+        old = read_reasons(stored)
+        others = (reason for reason in old if reason not in instead_of)
+        return (*new, *others) or old  # A held review needs a reason.
+
+    about = {"review_pk": review.id, "revision": review.revision}
+    for table in (drafts, undos):
+        stored = transaction.execute(sa.select(table.c.reasons).filter_by(**about)).scalar()
+        if stored is not None:
+            reasons = stored_reasons(changed(stored))
+            transaction.execute(table.update().filter_by(**about).values(reasons=reasons))
+    if review.state == State.HELD:
+        held = transitions.Hold(review, changed(review.reasons))
+        transitions.put_in_queue(transaction, [held], note, actor)
+    else:
+        transitions.append_events(transaction, [review.id], actor=actor, note=note)
 
 
 def redraft_where(

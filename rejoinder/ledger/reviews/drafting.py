@@ -18,6 +18,7 @@ from rejoinder.ledger.reviews.entries import (
     stored_candidates,
     stored_reasons,
 )
+from rejoinder.ledger.reviews.readings import corrected_among, reading_row, store_readings
 from rejoinder.ledger.schema.reviews import TO_DRAFT, drafts, reviews
 from rejoinder.ledger.schema.states import State
 from rejoinder.ledger.schema.trust import audits
@@ -104,9 +105,12 @@ class Drafting(RoutedPart):
             transitions.keep_app_states(transaction)
             rows = _still_leased(transaction, lease)
             apps = self._router.app_states(transaction, {row.app_id for row in rows})
-            decided = [
-                (row, route(*drafted[row.id], apps[row.app_id], read_stored(row))) for row in rows
-            ]
+            # From the ledger, since the drafter may not have heard of a correction yet.
+            corrected = corrected_among(transaction, [row.id for row in rows])
+            decided = []
+            for row in rows:
+                stored = read_stored(row, corrected.get(row.id))
+                decided.append((row, route(*drafted[row.id], apps[row.app_id], stored)))
             _record(transaction, decided)
             holds, approvals = [], []
             for row, decision in decided:
@@ -205,7 +209,7 @@ def _still_leased(transaction: Transaction, lease: DraftLease) -> Sequence[Row]:
 
 
 def _record(transaction: Transaction, decided: Sequence[tuple[Row, Decision]]) -> None:
-    """Each review's draft, its tags, and its audit if it was drawn for one."""
+    """Each review's draft, reading and tags, and its audit if it was drawn for one."""
     written, drawn = [], []
     for review, decision in decided:
         about = {"review_pk": review.id, "revision": review.revision, "model_id": decision.model_id}
@@ -223,6 +227,8 @@ def _record(transaction: Transaction, decided: Sequence[tuple[Row, Decision]]) -
         if decision.draft and Reason.AUDIT in decision.reasons:
             drawn.append(about | {"candidate_id": decision.draft.id})
     transaction.upsert(drafts, written)
+    read = [reading_row(row, one.reading) for row, one in decided if one.reading]
+    store_readings(transaction, read)
     transaction.insert(transaction.insertion(audits).on_conflict_do_nothing(), drawn)
     # One with no topic is left for `catch_up` to mark, which spares a write.
     store_tags(transaction, [(row, one.topics) for row, one in decided if one.topics or row.topics])

@@ -5,12 +5,12 @@ from collections.abc import Collection
 from itertools import groupby
 
 from rejoinder.ledger.database import Row
-from rejoinder.reasons import Reason
+from rejoinder.reasons import URGENT, Reason
 from rejoinder.text.tokens import unstretched, words
 
 # Each of these needs a person's eyes on that very review, as does one with an earlier reply.
 _NEVER_GROUPED = {
-    Reason.SENSITIVE,
+    *URGENT,
     Reason.HOLD_WORD,
     Reason.HELD_TOPIC,
     Reason.AUDIT,

@@ -7,6 +7,7 @@ from datetime import datetime
 from rejoinder.ledger.database import Row, Values
 from rejoinder.ledger.schema.reviews import reviews
 from rejoinder.ledger.schema.states import State
+from rejoinder.reading import Reading, risks_in
 from rejoinder.reasons import Reason
 from rejoinder.records import (
     Basis,
@@ -18,7 +19,7 @@ from rejoinder.records import (
     ReviewDetails,
     Source,
 )
-from rejoinder.routing import Stored
+from rejoinder.routing import Corrected, Stored
 from rejoinder.text.folding import folded, words_key
 
 REVIEW_FIELDS = (*ReviewDetails.model_fields, "synthetic")
@@ -47,6 +48,16 @@ class Entry:
     reply: Reply | None
     topics: tuple[int, ...]
     stored: Stored
+    reading: Reading | None
+
+    @property
+    def risks(self) -> tuple[Reason, ...]:
+        return risks_in(self.reading, self.decision.reasons if self.decision else ())
+
+    @property
+    def is_unread(self) -> bool:
+        """It is about to be read, so there is nothing to correct yet."""
+        return self.reading is None and self.state in (State.RECEIVED, State.DRAFTING)
 
     @property
     def undelivered(self) -> Reply | None:
@@ -91,8 +102,9 @@ def search_columns(review: Review) -> dict[str, str]:
     return {"search_text": folded(written), "words_key": review_words_key(review)}
 
 
-def read_stored(row: Row) -> Stored:
-    return Stored(row.revision, row.replied_revision is not None, bool(row.was_synthetic))
+def read_stored(row: Row, corrected: Corrected | None) -> Stored:
+    was_answered = row.replied_revision is not None
+    return Stored(row.revision, was_answered, bool(row.was_synthetic), corrected)
 
 
 def read_candidates(stored: Iterable[Values]) -> tuple[Candidate, ...]:

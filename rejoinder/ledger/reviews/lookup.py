@@ -18,18 +18,22 @@ from rejoinder.ledger.reviews.entries import (
     read_stored,
     read_tags,
 )
+from rejoinder.ledger.reviews.readings import READING_COLUMNS, read_corrected, read_reading
 from rejoinder.ledger.schema.reviews import (
     ITS_DRAFT,
+    ITS_READING,
     LATEST_REPLY,
     TO_DELIVER,
     deliveries,
     drafts,
     events,
+    readings,
     replies,
     reviews,
     revisions,
 )
 from rejoinder.ledger.schema.states import DeliveryState, State
+from rejoinder.reading import Reading
 from rejoinder.records import Decision, Origin, Review, ReviewKey, SimilarReview
 
 
@@ -114,30 +118,34 @@ def has_key(key: ReviewKey) -> sa.ColumnElement[bool]:
 
 def select_entries() -> sa.Select[*tuple[Any, ...]]:
     """Rows for `read_entry`."""
+    joined = reviews.outerjoin(drafts, ITS_DRAFT).outerjoin(readings, ITS_READING)
     return sa.select(
         *REVIEW_COLUMNS,
+        *READING_COLUMNS,
         *reviews.c["revision", "state", "reasons", "queued_at", "topics"],
         *reviews.c["replied_revision", "was_synthetic"],
         *(column.label(f"draft_{column.name}") for column in drafts.c),
         *(column.label(f"reply_{column.name}") for column in replies.c[*Reply.__annotations__]),
-    ).select_from(reviews.outerjoin(drafts, ITS_DRAFT).outerjoin(replies, LATEST_REPLY))
+    ).select_from(joined.outerjoin(replies, LATEST_REPLY))
 
 
 def read_entry(row: Row) -> Entry:
+    reading = read_reading(row)
     return Entry(
         review=read_review(row),
         revision=row.revision,
         state=State(row.state),
         reasons=read_reasons(row.reasons),
         queued_at=row.queued_at,
-        decision=_read_decision(row) if row.draft_revision else None,
+        decision=_read_decision(row, reading) if row.draft_revision else None,
         reply=_read_reply(row) if row.reply_text else None,
         topics=read_tags(row.topics),
-        stored=read_stored(row),
+        stored=read_stored(row, read_corrected(row)),
+        reading=reading,
     )
 
 
-def _read_decision(row: Row) -> Decision:
+def _read_decision(row: Row, reading: Reading | None) -> Decision:
     return Decision(
         candidates=read_candidates(row.draft_candidates),
         reasons=read_reasons(row.draft_reasons),
@@ -145,6 +153,7 @@ def _read_decision(row: Row) -> Decision:
         similar_reviews=tuple(SimilarReview(**one) for one in row.draft_similar_reviews),
         model_id=row.draft_model_id,
         is_praise=row.draft_is_praise,
+        reading=reading,
     )
 
 

@@ -15,7 +15,7 @@ from rejoinder.ledger.schema.desk import pause
 from rejoinder.ledger.schema.reviews import TO_DELIVER, deliveries, events, replies, reviews
 from rejoinder.ledger.schema.states import DeliveryKind, DeliveryState, State
 from rejoinder.ledger.sending import Destinations
-from rejoinder.reasons import Reason
+from rejoinder.reasons import URGENT, Reason
 from rejoinder.records import Origin
 from rejoinder.text.folding import folded
 
@@ -29,7 +29,7 @@ CANCELLED = {
 }
 _IS_CANCELLED = deliveries.c.progress == DeliveryState.CANCELLED
 _UNRATED = 3
-_NOT_SENSITIVE = 10
+_NOT_URGENT = 10
 
 
 @dataclass(frozen=True)
@@ -100,7 +100,7 @@ def hold(
     actor: str | None = None,
 ) -> None:
     """Hand reviews to a person, and escalate them."""
-    _put_in_queue(transaction, holds, note, actor)
+    put_in_queue(transaction, holds, note, actor)
     escalations = [
         row
         for held in holds
@@ -119,7 +119,7 @@ def hold(
 
 def hold_again(transaction: Transaction, holds: Sequence[Hold], note: str, actor: str) -> None:
     """Put back what a person took out of the queue. Only an unsent escalation is sent now."""
-    _put_in_queue(transaction, holds, note, actor)
+    put_in_queue(transaction, holds, note, actor)
     latest = (
         sa.select(sa.func.max(deliveries.c.id))
         .join(reviews)
@@ -133,7 +133,7 @@ def hold_again(transaction: Transaction, holds: Sequence[Hold], note: str, actor
     transaction.execute(unsent.values(waiting_again(transaction)))
 
 
-def _put_in_queue(
+def put_in_queue(
     transaction: Transaction, holds: Sequence[Hold], note: str | None, actor: str | None
 ) -> None:
     changes = [
@@ -142,7 +142,7 @@ def _put_in_queue(
             "state": State.HELD,
             "reasons": stored_reasons(held.reasons),
             "urgency": (held.review.rating or _UNRATED)
-            + (0 if Reason.SENSITIVE in held.reasons else _NOT_SENSITIVE),
+            + (_NOT_URGENT if URGENT.isdisjoint(held.reasons) else 0),
             "duplicate_key": duplicate_key(held.review, held.reasons),
             **NO_LEASE,
         }

@@ -21,6 +21,7 @@ SYNTHETIC = sa.text("synthetic AND erased_at IS NULL")  # An erased review carri
 TO_DELIVER = sa.text("progress IN ('pending', 'sending')")
 FAILED = sa.text("progress = 'failed'")
 TO_ANNOUNCE = sa.text("announce_at IS NOT NULL")
+CORRECTED = sa.text("corrected_at IS NOT NULL")
 
 # With these in its indexes, the queue is filtered and counted without reading any review.
 _FILTERED = ("app_id", "rating", "reasons")
@@ -124,6 +125,27 @@ class DraftRow(SQLModel, table=True):
     similar_reviews: list[dict[str, Any]] = Field(sa_type=sa.JSON)
     model_id: str | None
     drafted_at: datetime
+
+
+class ReadingRow(SQLModel, table=True):
+    """The `Reading` of one revision, with any correction made. It holds none of its words."""
+
+    __tablename__ = "reading"
+    __table_args__ = (_partial_index("reading_corrected", "corrected_at", where=CORRECTED),)
+
+    review_pk: int = review_pointer(primary_key=True)
+    revision: int = Field(primary_key=True)
+    language: str | None
+    main_subject: str | None = Field(description="The first of `subjects`, to group by.")
+    subjects: str = Field(description="Ids with spaces between, as `risks` and `acts` are.")
+    risks: str
+    acts: str
+    sentences: list[list[int]] = Field(
+        sa_type=sa.JSON, description="The start and end of each subject's, then of each risk's."
+    )
+    corrected_by: str | None
+    corrected_at: datetime | None
+    removed_risks: str | None = Field(description="By a person. No new draft brings them back.")
 
 
 class ReplyRow(SQLModel, table=True):
@@ -271,6 +293,7 @@ metadata = SQLModel.metadata
 reviews = metadata.tables["review"]
 revisions = metadata.tables["revision"]
 drafts = metadata.tables["draft"]
+readings = metadata.tables["reading"]
 replies = metadata.tables["reply"]
 history = metadata.tables["history"]
 deliveries = metadata.tables["delivery"]
@@ -283,4 +306,5 @@ model_parts = metadata.tables["model_part"]
 
 
 ITS_DRAFT = (drafts.c.review_pk == reviews.c.id) & (drafts.c.revision == reviews.c.revision)
+ITS_READING = (readings.c.review_pk == reviews.c.id) & (readings.c.revision == reviews.c.revision)
 LATEST_REPLY = (replies.c.review_pk == reviews.c.id) & (replies.c.number == reviews.c.last_reply)

@@ -16,7 +16,7 @@ class VoiceEditRow(SQLModel, table=True):
     subject: str = Field(primary_key=True)
     key: str = Field(primary_key=True)
     action: str
-    text: str = Field(description="What is said instead; empty unless it is replaced.")
+    text: str = Field(description="What is said instead, or an alert term; otherwise empty.")
     actor: str
     at: datetime
 

@@ -12,13 +12,16 @@ from rejoinder.ledger.delivery.due import HAS_NO_STORE
 from rejoinder.ledger.desk.redrafting import redraft_unsent
 from rejoinder.ledger.reviews import transitions
 from rejoinder.ledger.reviews.entries import REVIEW_COLUMNS, read_candidates, read_review
+from rejoinder.ledger.reviews.readings import READING_COLUMNS, read_reading
 from rejoinder.ledger.schema.desk import pause
 from rejoinder.ledger.schema.reviews import (
     ITS_DRAFT,
+    ITS_READING,
     LATEST_REPLY,
     TO_DELIVER,
     deliveries,
     drafts,
+    readings,
     replies,
     reviews,
 )
@@ -27,7 +30,7 @@ from rejoinder.ledger.schema.trust import trust
 from rejoinder.ledger.sending import Destinations
 from rejoinder.ledger.topics.cache import TopicCache
 from rejoinder.ledger.trust.verdicts import DRAFT_IS_WRONG
-from rejoinder.reasons import Reason
+from rejoinder.reasons import URGENT, Reason
 from rejoinder.records import Choice, Origin
 from rejoinder.reply_check import faults_in
 from rejoinder.routing import AppState, Mode, route
@@ -46,6 +49,7 @@ _PARTLY_SENT = sa.and_(
 )
 # Only its words stand in the way of a reply that is stopped for these, so other words may do.
 _OF_ITS_WORDS = {Reason.WITHDRAWN, Reason.UNKNOWN_CONTACT, Reason.NEW_STARTER}
+_STOP_THE_REST = _OF_ITS_WORDS | URGENT  # Of a reply that is partly sent.
 
 IsOutdated = Callable[[str, str], bool]
 """Of a reply's text and the review's author: for words that the app's state no longer tells of."""
@@ -140,18 +144,20 @@ class Router:
         for chunk in chunks(transitions.lock_reviews(transaction, _PARTLY_SENT, *among)):
             ids = [row.id for row in chunk]
             stopped = self.stopped(transaction, ids, cache, is_outdated, state=State.POSTED)
-            reworded = [id_ for id_, why in stopped.items() if _OF_ITS_WORDS.intersection(why)]
-            transitions.cancel_deliveries(transaction, reworded)
+            cut_short = [id_ for id_, why in stopped.items() if _STOP_THE_REST.intersection(why)]
+            transitions.cancel_deliveries(transaction, cut_short)
             told = f"{note} Destinations that lacked the reply don't get it."
-            transitions.append_events(transaction, reworded, actor=actor, note=told)
-            count += len(reworded)
+            transitions.append_events(transaction, cut_short, actor=actor, note=told)
+            count += len(cut_short)
         return count
 
 
 _REPLIES = (
     sa.select(*REVIEW_COLUMNS, reviews.c.id, drafts.c.candidates, drafts.c.is_praise)
     .add_columns(replies.c.origin, replies.c.text.label("reply"), DRAFT_IS_WRONG.label("is_wrong"))
+    .add_columns(*READING_COLUMNS)
     .select_from(reviews.join(replies, LATEST_REPLY).outerjoin(drafts, ITS_DRAFT))
+    .outerjoin(readings, ITS_READING)
 )
 
 
@@ -160,7 +166,8 @@ def _reasons_against(row: Row, app: AppState) -> tuple[Reason, ...]:
     review = read_review(row)
     if row.origin == Origin.AUTOMATIC:
         marked = (Reason.MARKED_WRONG,) if row.is_wrong else ()
-        choice = Choice(read_candidates(row.candidates[:1]), marked, is_praise=row.is_praise)
+        draft = read_candidates(row.candidates[:1])
+        choice = Choice(draft, marked, is_praise=row.is_praise, reading=read_reading(row))
         return route(review, choice, app).reasons
     if app.has_withdrawn(row.reply, review, read_candidates(row.candidates or ())):
         return (Reason.WITHDRAWN,)

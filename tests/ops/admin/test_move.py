@@ -15,7 +15,7 @@ from rejoinder.ledger.schema.reviews import metadata
 from rejoinder.ledger.schema.topics import topics
 from rejoinder.model_folders import ModelFolders
 from rejoinder.settings import Settings
-from tests.support.builders import ScriptedDrafter, day, hold, post, publish_model, review
+from tests.support.builders import ScriptedDrafter, day, hold, post, publish_model, read_as, review
 from workers.models.live_drafter import LiveDrafter
 from workers.models.publishing import Models
 
@@ -36,7 +36,8 @@ def home(site, ledger):
     ledger.erasure.erase([review("a").key], actor="ada")
     site.decide(review("posted"), post())
     site.deliver()
-    site.decide(review("held"), hold(text=ODD))
+    site.decide(review("held"), read_as(hold(text=ODD), "crash"))
+    ledger.corrections.correct(review("held").key, actor="ada", risks=["money"])
     site.program()
     ledger.pause.set("ada")
     ledger.database.change(topics.insert().values(id=7, app_id="app", wording={}))

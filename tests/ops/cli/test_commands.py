@@ -58,6 +58,9 @@ def test_answer_prints_each_review_and_is_safe_to_run_twice(rejoinder, settings,
         "reasons": ["low_confidence"],
         "confidence": 0.2,
         "source": "retrieved",
+        "subjects": [],
+        "risks": [],
+        "language": None,
     }
     assert rejoinder("answer", "reviews.jsonl", "--json").out == answered.out
     assert "1 posted, 1 held, 1 already answered" in rejoinder("answer", "reviews.jsonl").out

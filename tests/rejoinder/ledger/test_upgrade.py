@@ -7,8 +7,9 @@ import sqlalchemy as sa
 from alembic import command
 from alembic.config import Config
 
-from rejoinder.evidence import Outcome
+from rejoinder.evidence import Outcome, Status
 from rejoinder.ledger.database import Database
+from rejoinder.ledger.learning.calibration import Calibration
 from rejoinder.ledger.schema.migrations import FOLDER
 from rejoinder.ledger.trust.audits import read_audits
 from rejoinder.records import Basis, BasisKind, Candidate, ReviewKey, SimilarReview, Source
@@ -73,6 +74,10 @@ def released(url, tmp_path):
             for position, said, good in verdicts:
                 judged = {"candidate": position, "text": said, "source": "core", "good": good}
                 add("verdict", **about, **judged, actor="ada", at=THEN)
+        for status in ("certified", "suspended"):
+            add("trust", app_id=status, mode="auto", status=status, forgotten_to=0, recount_after=0)
+        add("calibration", model_id="m1", thresholds={"app": 0.97}, shift=[0.5], verdicts=30)
+        add("chore", name="refit", at=THEN, history_cursor=0)
     database.engine.dispose()
 
 
@@ -92,3 +97,16 @@ def test_positions_become_ids_and_no_outcome_changes(released, ledger):
     ]
     assert ledger.reviews.get(ReviewKey("app", "6")).candidates == ()
     assert ledger.groups.of(ReviewKey("app", "1")).size == 4  # Without the two marked wrong.
+
+
+def test_what_the_old_filter_earned_lapses(released, ledger):
+    assert ledger.calibrations.calibration("m1") == Calibration("m1", {"app": 0.97})
+    assert ledger.calibrations.last_run("refit") is None
+    apps = ledger.trust.all(None)
+    assert {app_id: app.terms.status for app_id, app in apps.items()} == {
+        "app": Status.UNCALIBRATED,
+        "certified": Status.UNCALIBRATED,
+        "suspended": Status.SUSPENDED,
+    }
+    assert (apps["app"].evidence.passed, apps["app"].evidence.bound) == (0, 1)
+    assert ledger.reviews.get(ReviewKey("app", "1")).reading is None

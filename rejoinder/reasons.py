@@ -60,10 +60,7 @@ class Reason(StrEnum):
     EDITED_AFTER_REPLY = "edited_after_reply", "The reviewer changed the review after our reply."
     WAS_SYNTHETIC = "was_synthetic", "It first came marked as synthetic. Check that it is real."
     ERASED_WORDS = "erased_words", "Its reply repeated one that was erased, and was taken back."
-    RISK_REMOVED = (
-        "risk_removed",
-        "Someone removed its risk. The reply still needs approving.",
-    )
+    RISK_REMOVED = "risk_removed", "Someone removed its risk. The reply still needs approving."
     PAUSED = "paused", "Automatic posting was paused."
     DRAFT_FAILED = "draft_failed", "Drafting failed for this review."
     DELIVERY_FAILED = "delivery_failed", "The reply could not be delivered."

@@ -107,9 +107,8 @@ def store_correction(
         _change("Subjects", map(subject_name, were), map(subject_name, subjects)),
         _change("Risks", (RISK_NAMES[k] for k in entry.risks), (RISK_NAMES[k] for k in kinds)),
     )
-    change_reasons(
-        transaction, review, held_for, _OF_A_RISK, " ".join(filter(None, changes)), actor
-    )
+    note = " ".join(filter(None, changes))
+    change_reasons(transaction, review, held_for, _OF_A_RISK, note, actor)
     if review.state not in (State.APPROVED, State.POSTED):
         return 0
     return router.withdraw(transaction, "Stopped on its way out.", actor, reviews.c.id == review.id)

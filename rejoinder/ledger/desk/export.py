@@ -29,7 +29,9 @@ _COLUMNS = {
     "replied_at": "reply_replied_at",
     "topics": "topics",
     **{name: name for name in ReviewDetails.model_fields},  # Any not placed above.
-    **{name: f"reading_{name}" for name in ("subjects", "risks", "language")},
+    "subject_ids": "reading_subjects",  # On import, a column `subjects` could pass for titles.
+    "risks": "reading_risks",
+    "language": "reading_language",
 }
 _AT_ONCE = 1_000
 

@@ -100,7 +100,8 @@ def test_positions_become_ids_and_no_outcome_changes(released, ledger):
 
 
 def test_what_the_old_filter_earned_lapses(released, ledger):
-    assert ledger.calibrations.calibration("m1") == Calibration("m1", {"app": 0.97})
+    kept = Calibration("m1", {"app": 0.97}, trained_here=True)
+    assert ledger.calibrations.calibration("m1") == kept
     assert ledger.calibrations.last_run("refit") is None
     apps = ledger.trust.all(None)
     assert {app_id: app.terms.status for app_id, app in apps.items()} == {

@@ -7,6 +7,7 @@ revision = "0015"
 down_revision = "0014"
 
 _ID = sa.BigInteger().with_variant(sa.Integer(), "sqlite")
+_FEW_AUDITS = 10  # Too few for a certificate on any budget, even if all of them pass later.
 
 
 def upgrade() -> None:
@@ -44,13 +45,21 @@ def _clear_refits() -> None:
 
 
 def _lapse_certificates() -> None:
-    """As after a change of model: only later audits count, and a suspension stays."""
+    """As after a change of model: only later audits count, and a suspension stays.
+
+    An app with a few audits, of which none has passed, has earned nothing. Its count goes on.
+    """
+    earned = (
+        "SELECT app_id FROM audit JOIN review ON review.id = audit.review_pk"
+        " LEFT JOIN verdict ON verdict.review_pk = audit.review_pk"
+        " AND verdict.revision = audit.revision AND verdict.candidate_id = audit.candidate_id"
+        f" AND verdict.good GROUP BY app_id HAVING count(good) > 0 OR count(*) > {_FEW_AUDITS}"
+    )
     op.execute(
         "INSERT INTO trust (app_id, mode, status, forgotten_to, recount_after)"
-        " SELECT DISTINCT app_id, 'auto', 'uncalibrated', 0, 0"
-        " FROM audit JOIN review ON review.id = audit.review_pk"
+        f" SELECT app_id, 'auto', 'uncalibrated', 0, 0 FROM ({earned}) AS earned"
         " WHERE app_id NOT IN (SELECT app_id FROM trust)"
     )
     last = "(SELECT max(id) FROM audit)"
-    op.execute(f"UPDATE trust SET recount_after = {last} WHERE recount_after < {last}")
+    op.execute(f"UPDATE trust SET recount_after = {last} WHERE app_id IN ({earned})")
     op.execute("UPDATE trust SET status = 'uncalibrated' WHERE status = 'certified'")

@@ -57,7 +57,7 @@ def main(minutes: float) -> int:
             if d.draft
         )
         by_core = sum(d.draft.source is Source.CORE for d in decisions if d.draft)
-        posted = sum(not d.reasons for d in decisions)
+        posted = sum(not (d.reasons or d.reading.risks) for d in decisions)
         for review, decision in random.Random(0).sample(
             list(zip(reviews, decisions, strict=True)), 4
         ):

@@ -7,6 +7,7 @@ Run it whenever a signal or the reader's heads change. Only numbers go into the 
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
+from itertools import chain
 
 import numpy as np
 import safetensors.numpy
@@ -55,7 +56,8 @@ def labelled(model: Model, grades: Grades) -> Iterator[tuple[ReviewContext, Labe
     reviews = [labels.public_reviews()[key] for key in grades]
     for contexts in CandidateFinder(model).contexts_by_app(reviews, _policy):
         graded = [grades[context.reading.review.key] for context in contexts]
-        personal = model.reply_reader.personal(t for of_review in graded for t in of_review)
+        times_sent = contexts[0].history.sentence_usage.times_sent
+        personal = model.reply_reader.personal(chain.from_iterable(graded), times_sent)
         for context, grade_of in zip(contexts, graded, strict=True):
             sound = [t for t in grade_of if not draft_reasons(t, fill(t, ""), context, _POLICY)]
             if sound := [template for template in sound if template not in personal]:
@@ -84,7 +86,7 @@ def _policy(_app_id: str) -> AppPolicy:
 
 def main() -> None:
     found = [one for of_app in models_and_grades() for _, one in labelled(*of_app)]
-    signals = np.concatenate([one.signals for one in found]).astype(np.float16)
+    signals = np.concatenate([one.signals for one in found]).astype(np.float16, order="C")
     grades = np.concatenate([one.grades for one in found])
     PRIOR_FILE.write_bytes(safetensors.numpy.save({"signals": signals, "grades": grades}))
     FILTER_FILE.write_bytes(Filter.fit(Labels.prior()).saved())

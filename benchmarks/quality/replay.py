@@ -51,7 +51,7 @@ def replay(pairs: Sequence[Review], app: App, *, answers_all: bool) -> list[Outc
                 by_a_person = []
                 for pair, decision in zip(batch, decisions, strict=True):
                     assert decision.draft, "every review gets a draft"
-                    posted = not decision.reasons
+                    posted = not (decision.reasons or decision.reading.risks)
                     alike = similarity(decision.draft.text, pair.reply or "") >= _ALIKE
                     outcomes.append(Outcome(posted, alike))
                     if answers_all or not posted:

@@ -18,6 +18,7 @@ from nn.device import pick_device
 from nn.drafting.drafter import Drafter
 from rejoinder.reasons import Reason
 from rejoinder.records import Review
+from rejoinder.routing import AppState, route
 from rejoinder.settings.policy import AppPolicy
 from rejoinder.settings.sections import TrainingSettings
 from rejoinder.text.slots import fill
@@ -51,9 +52,10 @@ def trained_alone(history: Sequence[Review], minutes: float) -> Drafter:
 
 def key_for(drafter: Drafter, reviews: Sequence[Review], pairs: int) -> list[dict[str, Any]]:
     rng, key = random.Random(0), []
-    for review, (context, final) in zip(
+    for review, (context, choice) in zip(
         reviews, drafter.draft_with_contexts(reviews, lambda _: _POLICY), strict=True
     ):
+        final = route(review, choice, AppState())
         (retrieved,) = drafter.choose([context], [context.retrieved()], _POLICY)
         drafts = {
             "CoRe alone": fill(context.decoded.template, review.author),

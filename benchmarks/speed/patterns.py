@@ -28,7 +28,8 @@ from nn.reading.reader import Reader
 from nn.reading.word_stats import WordStats
 from rejoinder.ledger.desk.export import as_text
 from rejoinder.ledger.reviews.duplicate_key import duplicate_key
-from rejoinder.records import MAX_TEXT_LENGTH, App, Review
+from rejoinder.records import MAX_TEXT_LENGTH, App, Choice, Review
+from rejoinder.routing import AppState, route
 from rejoinder.settings.policy import AppPolicy
 from rejoinder.text.slots import fill
 from rejoinder.topics import Tagger, Topic, Wording
@@ -222,7 +223,7 @@ def _as_a_review(text: str) -> None:
     review = Review(app_id=_APP.app_id, review_id="1", rating=1, text=text, title=line, author=line)
     (reading,) = _READER.read([review])
     reasons_in_words(reading, _POLICY)
-    Tagger([_TOPIC]).tag(review.full_text)
+    route(review, Choice(), AppState(_POLICY, tagger=Tagger([_TOPIC])))
     for pin in [_PIN] * 10:
         is_pinned(review, reading, pin)
     fill(starter_for(reading).default, review.author)

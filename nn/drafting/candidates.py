@@ -115,15 +115,15 @@ class CandidateFinder:
 
     def _without_personal(self, contexts: list[ReviewContext]) -> list[ReviewContext]:
         """What can't be read must have been sent to several people."""
-        reader, uses = self._model.reply_reader, contexts[0].history.uses
+        reader, history = self._model.reply_reader, contexts[0].history
         personal: set[str] = set()
         contexts = [replace(context, personal=personal) for context in contexts]
         checked: set[str] = set()
         # Dropping one may uncover another with the same wording.
         while offered := {t for context in contexts for t in context.templates()} - checked:
             checked |= offered
-            found = reader.personal(offered)
-            found |= {t for t in offered if uses[wording_key(t)] < 2 and not reader.knows(t)}
+            found = reader.personal(offered, history.sentence_usage.times_sent)
+            found |= {t for t in offered if not reader.knows(t) and history.uses[wording_key(t)] < 2}
             if not found:
                 break
             personal |= found

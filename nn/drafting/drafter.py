@@ -158,7 +158,7 @@ class Drafter:
         )
         reasons = review_reasons(context, policy)
         # What may go out unread must be safe first. What a person will read may take a chance.
-        safe = (confidence >= threshold) & (not reasons)
+        safe = (confidence >= threshold) & (not reasons and not context.reading.risks)
         ranked: list[int] = np.lexsort((-merit, ~safe)).tolist()
         kept: list[int] = []
         rewordings: list[list[bool]] = (similarities >= _REWORDING).tolist()

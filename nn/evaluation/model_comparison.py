@@ -20,6 +20,7 @@ from nn.history.curation import oldest_first
 from nn.model_files import Model
 from nn.reading.heads import ReplyAct
 from nn.reading.replies import ReplyReader
+from rejoinder.reading import risks_in
 from rejoinder.records import Choice, Review, ReviewKey
 from rejoinder.text.slots import fill
 from rejoinder.text.templates import to_template
@@ -112,7 +113,7 @@ def raised_threshold(
     attempts: Collection[Attempt], budget: float, reader: ReplyReader
 ) -> float | None:
     """History shows only the worst mistake, the wrong tone, so it can't justify a lower one."""
-    posted = [(a.choice.confidence, _clashes(a, reader)) for a in attempts if not a.choice.reasons]
+    posted = [(a.choice.confidence, _clashes(a, reader)) for a in attempts if not (a.choice.reasons or risks_in(a.choice.reading))]
     clashes = sum(clash for _, clash in posted)
     if not clashes or bdtrc(clashes - 1, len(posted), budget) > _STRONG_EVIDENCE:
         return None
@@ -145,7 +146,7 @@ def _attempts(model: Model, contexts: Sequence[ReviewContext], policies: Policie
             context.decoded.template if context.decoded else "",
         )
         by_core = fill(template, review.author, signature=policy.signature)
-        attempts.append(Attempt(review, choice, by_core))
+        attempts.append(Attempt(review, choice.of(context.reading.stored()), by_core))
     return attempts
 
 

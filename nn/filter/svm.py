@@ -25,7 +25,7 @@ FILTER_FILE = Path(__file__).with_name("filter.safetensors")
 _FITTED_TO = {"signals": " ".join(SIGNALS)}
 _LANDMARKS = 300
 _DERIVED_WEIGHT = 0.2
-_GAMMA = 0.3 / len(SIGNALS)
+_GAMMA = 0.2 / len(SIGNALS)
 # Beside a specific reply's 1: the worth of a generic one, and of saying what the team usually does.
 _GENERIC_WORTH = 0.2
 _AGREEMENT_WORTH = 0.6

@@ -22,16 +22,13 @@ _FAMILIAR_COSINE = 0.3
 
 
 def reasons_in_words(reading: ScoredReading, policy: AppPolicy) -> list[Reason]:
-    """The reasons that need no history. They hold whoever wrote the reply."""
-    review = reading.review
-    kinds = [Reason(risk.id) for risk in reading.risks if risk.id not in policy.guards_off]
+    """The reasons that need no history. They hold whoever wrote the reply. `route` adds risks."""
     checks = {
         Reason.MIXED_SIGNALS: _is_contradictory(reading),
-        Reason.LOW_STARS: (review.rating or 1) < policy.hold_below_stars,
-        Reason.HOLD_WORD: mentions_any(review.full_text, policy.always_hold_words),
+        Reason.LOW_STARS: (reading.review.rating or 1) < policy.hold_below_stars,
         Reason.NO_ENCODER: reading.is_guess and not reading.is_plain_praise,
     }
-    return ([Reason.SENSITIVE, *kinds] if kinds else []) + failed(checks, policy)
+    return failed(checks, policy)
 
 
 def review_reasons(context: ReviewContext, policy: AppPolicy) -> list[Reason]:

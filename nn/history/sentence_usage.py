@@ -62,6 +62,9 @@ class SentenceUsage:
         traits = self._sizes, self._moods, self._stars, self._narrowness
         return Usage(np.array(list(map(len, each))), rows, *(trait[rows] for trait in traits))
 
+    def times_sent(self, sentence: str) -> float:
+        return float(self._sizes[self._rows.get(wording_key(sentence), 0)])
+
     def _rows_of(self, template: str) -> list[int]:
         return [self._rows.get(said, 0) for said in _sentence_keys(template)] or [0]
 

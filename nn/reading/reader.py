@@ -21,7 +21,7 @@ from rejoinder.text.language import language_of
 from rejoinder.text.tokens import sentences
 
 # The least chance that counts. A risk's is low, since to miss one costs far more than to hold.
-LEAST_RISK = 0.1
+_LEAST_RISK = 0.03
 _LEAST_ACT = 0.5
 _LEAST_FURTHER_SUBJECT = 0.3
 
@@ -144,7 +144,7 @@ class _Scores:
         further = [n for n in np.argsort(-most)[:MOST_SUBJECTS].tolist() if n != main]
         subjects = [main, *(n for n in further if most[n] >= _LEAST_FURTHER_SUBJECT)]
         subjects = subjects[: 1 if NO_SUBJECT[main] else MOST_SUBJECTS]
-        risks = np.flatnonzero(self.risks.max(axis=0) >= LEAST_RISK).tolist()
+        risks = np.flatnonzero(self.risks.max(axis=0) >= _LEAST_RISK).tolist()
         return Meaning(
             self.meanings,
             self.risks.max(axis=0),

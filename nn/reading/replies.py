@@ -3,7 +3,7 @@
 import hashlib
 import time
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import lru_cache
 from pathlib import Path
 from typing import ClassVar, NamedTuple
@@ -19,7 +19,8 @@ from nn.reading.heads import OUTPUTS, Heads, ReplyAct
 from rejoinder.text.slots import NAME
 from rejoinder.text.tokens import sentences
 
-_LEAST_PERSONAL = 0.3
+# A sentence that the team has sent to many people gets the benefit of the doubt.
+_MAYBE_PERSONAL, _SURELY_PERSONAL, _MANY = 0.3, 0.85, 5
 _ACTS, _SUBJECTS = OUTPUTS["reply_acts"], OUTPUTS["subjects"]
 _UNREAD = np.zeros(_ACTS + _SUBJECTS + WIDTH, np.float16)
 _AT_A_TIME = 500
@@ -56,11 +57,16 @@ class ReplyReader:
         columns = np.split(rows, [_ACTS, _ACTS + _SUBJECTS], axis=1)
         return ReadReplies(np.array(list(map(len, each)), np.intp), *columns)
 
-    def personal(self, templates: Iterable[str]) -> set[str]:
-        """Those that state something which is only true of their own customer."""
+    def personal(self, templates: Iterable[str], times_sent: Callable[[str], float]) -> set[str]:
+        """Those with a sentence that is only true of their own customer."""
         distinct = list(dict.fromkeys(templates))
-        chances = self.read(distinct).does(ReplyAct.PERSONAL).tolist()
-        return {t for t, chance in zip(distinct, chances, strict=True) if chance >= _LEAST_PERSONAL}
+        chances = self.read(distinct).acts[:, list(ReplyAct).index(ReplyAct.PERSONAL)].tolist()
+        each = ((template, said) for template in distinct for _, said in _sentences(template))
+        return {
+            template
+            for (template, said), chance in zip(each, chances, strict=True)
+            if chance >= _SURELY_PERSONAL or (chance >= _MAYBE_PERSONAL and times_sent(said) < _MANY)
+        }
 
     def tone(self, template: str) -> ReplyAct | None:
         """An apology or delight, if it has the one and not the other."""

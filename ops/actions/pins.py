@@ -121,6 +121,7 @@ def _waiting_for(
     folder = Models(settings, ledger).current()
     stats = WordStats.load(folder) if folder else WordStats.blank()
     reader = Reader(open_encoder(settings.drafting.encoder), stats)
+    reader.set_corrections([one for one in ledger.corrections.all() if one.app_id == pin.app_id])
     readings = zip(entries, reader.read([entry.review for entry in entries]), strict=True)
     return [(entry, read) for entry, read in readings if is_pinned(entry.review, read, pin)]
 

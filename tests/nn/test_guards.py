@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import pytest
 from pydantic import ValidationError
 
@@ -7,8 +9,10 @@ from nn.history.curation import curate
 from nn.reading.reader import Reader
 from nn.reading.word_stats import WordStats
 from rejoinder.records import App, Review
+from rejoinder.routing import AppState, route
 from rejoinder.settings.policy import AppPolicy
 from rejoinder.text.phrases import mentions_any
+from tests.support.builders import post
 
 COMMITMENTS = Statement.STATED_FACT | Statement.PROMISE | Statement.RATING_REQUEST
 
@@ -18,7 +22,9 @@ def reasons_for(encoder):
     def reasons(text, rating, **policy):
         review = Review(app_id="app", review_id="r", text=text, rating=rating)
         (reading,) = Reader(encoder, WordStats.blank()).read([review])
-        return reasons_in_words(reading, AppPolicy(**policy))
+        app = AppState(AppPolicy(**policy))
+        choice = replace(post(), reasons=reasons_in_words(reading, app.policy), reading=reading)
+        return list(route(review, choice, app).reasons)
 
     return reasons
 

@@ -15,6 +15,7 @@ from nn.reading.word_stats import WordStats
 from rejoinder.reading import Act, Correction
 from rejoinder.reasons import Reason
 from rejoinder.records import App
+from rejoinder.routing import AppState, route
 from rejoinder.settings.policy import AppPolicy
 from rejoinder.settings.sections import DraftingSettings
 from tests.support.builders import review
@@ -50,7 +51,8 @@ def drafter_for(history, model=None):
 
 
 def draft(drafter, text, rating):
-    return drafter.draft([review("new", text, rating=rating)], lambda _: AppPolicy())[0]
+    asked = review("new", text, rating=rating)
+    return route(asked, drafter.draft([asked], lambda _: AppPolicy())[0], AppState())
 
 
 USUAL = [
@@ -186,5 +188,5 @@ def test_read_replies_are_kept_for_a_machine_with_no_encoder(encoder, tmp_path):
     reader.read_ahead([THANKS, personal], deadline=0)
     (tmp_path / "saved").write_bytes(reader.saved())
     other.load(tmp_path / "saved")
-    assert other.personal([THANKS, personal]) == {personal}
+    assert other.personal([THANKS, personal], lambda _: 1) == {personal}
     assert (other.knows(THANKS), other.knows(SORRY)) == (True, False)

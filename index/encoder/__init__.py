@@ -38,7 +38,6 @@ class Encoder:
 
     def __init__(self, folder: Path, gpu: int | None = None, untuned_layers: int = 0) -> None:
         """With `untuned_layers`, it is so many of the publisher's own, for training."""
-        if not TUNED_LAYER_FILE.exists(): untuned_layers = untuned_layers or 9  # TEMP
         weights, layers = mapped_weights(folder / WEIGHTS), untuned_layers or LAYERS
         if not untuned_layers:
             tuned = safetensors.numpy.load_file(TUNED_LAYER_FILE)

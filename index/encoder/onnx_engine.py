@@ -54,7 +54,8 @@ class _Graph:
         )
         graph = helper.make_graph(self._nodes, "encoder", [given], [made], self._constants)
         operators = [helper.make_opsetid("", 18), helper.make_opsetid(_RUNTIME, 1)]
-        return helper.make_model(graph, opset_imports=operators, ir_version=9).SerializeToString()
+        model = helper.make_model(graph, opset_imports=operators, ir_version=9)
+        return bytes(model.SerializeToString())
 
     def _attention(self, name: str, states: str) -> str:
         roles = [self._parameters(f"{name}.{role}") for role in ("query", "key", "value")]

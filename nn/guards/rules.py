@@ -42,7 +42,7 @@ def review_reasons(context: ReviewContext, policy: AppPolicy) -> list[Reason]:
     return reasons_in_words(reading, policy) + failed(checks, policy)
 
 
-def failed(checks: Mapping[Reason, bool], policy: AppPolicy) -> list[Reason]:
+def failed(checks: Mapping[Reason, object], policy: AppPolicy) -> list[Reason]:
     return [reason for reason, holds in checks.items() if holds and reason not in policy.guards_off]
 
 

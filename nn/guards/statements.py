@@ -181,4 +181,4 @@ def is_broken(template: str) -> bool:
     spaced = template.casefold().split()
     runs = Counter(zip(*(spaced[start:] for start in range(_REPEATED_WORDS)), strict=False))
     repeats = len(set(said)) < len(said) or len(runs) < runs.total() or template.count(NAME) > 1
-    return repeats or bool(_SLIP.search(template))
+    return repeats or bool(_SLIP.search(template.replace(f" {NAME}", "")))

@@ -124,7 +124,7 @@ class Reader:
         subjects = np.equal(_SUBJECT_IDS, subject or "unclear").astype(np.float32)
         acts = dict.fromkeys(Act, 0.0) | {Act.PRAISES: float(is_praise)}
         acts[Act.COMPLAINS] = float(not is_praise and (query.stars in (1, 2, 3) or mood < 0.5))
-        risks, meanings = np.zeros((2, len(SENSITIVE_KINDS)), np.float32), np.zeros((2, WIDTH))
+        risks, meanings = (np.zeros((2, n), np.float32) for n in (len(SENSITIVE_KINDS), WIDTH))
         chances = np.array(list(acts.values()))
         return _Scores([(0, 0)], np.array([subjects] * 2), risks, meanings, chances)
 

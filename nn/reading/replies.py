@@ -88,8 +88,8 @@ class ReplyReader:
 
     def saved(self) -> bytes:
         rows = np.array(list(self._rows.values()), np.float16)
-        arrays = {"hashes": np.array(list(self._rows), np.uint64), "rows": rows}
-        return safetensors.numpy.save(arrays, {"heads": Heads.shipped().checksum})
+        hashes = np.array(list(self._rows), np.uint64)
+        return safetensors.numpy.save({"hashes": hashes, "rows": rows}, {"heads": Heads.shipped().checksum})
 
     def load(self, file: Path) -> None:
         """What other heads read is read again."""

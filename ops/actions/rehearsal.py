@@ -12,7 +12,7 @@ from rejoinder.topics import Tagger, Topic
 
 # These hold a review however good a reply there is, so they show no gap in the history.
 _RULES = {*URGENT, Reason.MIXED_SIGNALS, Reason.LOW_STARS, Reason.HOLD_WORD}
-_RULES |= {Reason.HELD_TOPIC, Reason.TOPIC_SURGE, *WOULD_BE_POSTED}
+_RULES |= {Reason.ALREADY_TRIED, Reason.HELD_TOPIC, Reason.TOPIC_SURGE, *WOULD_BE_POSTED}
 
 
 class Outcome(StrEnum):

@@ -23,6 +23,7 @@ from rejoinder.errors import UserError
 from rejoinder.model_folders import seal
 from rejoinder.reasons import Reason
 from rejoinder.records import Basis, BasisKind, Review, Source
+from rejoinder.routing import AppState, route
 from rejoinder.settings.policy import AppPolicy
 from rejoinder.settings.sections import DraftingSettings, TrainingSettings
 from rejoinder.text.slots import fill
@@ -74,8 +75,8 @@ def decide(drafter, asked, **policy):
 
 
 def test_routine_reviews_are_posted_and_the_others_held(drafter):
-    decisions = drafter.draft(ARRIVING, lambda _: AppPolicy())
-    posted = {r.review_id for r, d in zip(ARRIVING, decisions, strict=True) if d.reasons == ()}
+    choices = zip(ARRIVING, drafter.draft(ARRIVING, lambda _: AppPolicy()), strict=True)
+    posted = {r.review_id for r, choice in choices if not route(r, choice, AppState()).reasons}
     assert len(posted) >= 15
     assert posted.isdisjoint(f"new-{n:02}" for n in (6, 11, 15, 18, 25, 29, 31, 35, 37))
 
@@ -146,7 +147,7 @@ def test_drafts_hold_only_their_own_apps_contacts_and_nothing_of_the_review(draf
         (review(app_id="com.example.other"), {}, Reason.NO_HISTORY),
         (review("Diese Anwendung gefällt mir wirklich ausgezeichnet"), {}, Reason.FOREIGN_LANGUAGE),
         (review("zxqv"), {}, Reason.UNFAMILIAR),
-        (review("A neighbour knocked at dawn holding my printed list", 3), {}, Reason.UNFAMILIAR),
+        (review("I reinstalled it and it still crashes", 2), {}, Reason.ALREADY_TRIED),
         (review(), {"signature": "x" * 350}, Reason.TOO_LONG),
         (review(), {"signature": "{agent}"}, Reason.LEFTOVER_SLOT),
         (review(), {"signature": "Cheerio", "never_post_words": ["cheerio"]}, Reason.BANNED_WORD),

@@ -111,6 +111,7 @@ def test_stars_thanked_for_are_told_from_stars_asked_for():
         ("e are sorry.", True),
         ("Use this link: . Thanks", True),
         ("Hi {name}, thanks {name}!", True),
+        ("Hello, Hello {name}, thanks!", True),
         ("iPhones are fine... Thanks :)", False),
     ],
 )

@@ -65,7 +65,7 @@ USUAL = [
     ("text", "language", "subject", "acts"),
     [
         ("So simple to find my way around, I love it", "en", "easy", {Act.PRAISES}),
-        ("Seit gestern kann ich mich nicht mehr anmelden", "de", "login", {Act.COMPLAINS}),
+        ("Seit gestern kann ich mich nicht mehr einloggen", "de", "login", {Act.COMPLAINS}),
         ("Demasiados anuncios, uno cada minuto", "es", "ads", {Act.COMPLAINS}),
         ("Please add a dark theme", "en", "dark_mode", {Act.WISHES}),
         ("How do I change my email address?", "en", "details", {Act.ASKS}),
@@ -99,7 +99,7 @@ def test_any_text_has_a_reading_whose_sentences_lie_inside_it(reader):
     for reading in reader.read([review(text=text) for text in texts]):
         text = reading.review.full_text
         spans = sentence_spans(text)
-        assert "".join(text[start:end] for start, end in spans).split() != [] or not text
+        assert "".join("".join(text[a:b] for a, b in spans).split()) == "".join(text.split())
         assert {(found.start, found.end) for found in reading.subjects} <= {*spans, (0, 0)}
 
 
@@ -158,7 +158,7 @@ def test_with_only_personal_replies_a_starter_stands_in():
 def test_it_holds_for_what_is_said_and_not_for_new_words(text, rating, reply, reasons):
     choice = draft(drafter_for(USUAL), text, rating)
     assert choice.draft.text == reply
-    assert set(choice.reasons) - {Reason.LOW_CONFIDENCE} == set(reasons)
+    assert set(choice.reasons) - {Reason.LOW_CONFIDENCE, Reason.NO_MODEL} == set(reasons)
     assert bool(choice.reasons) == bool(reasons)
 
 

@@ -30,6 +30,7 @@ _ADVICE = {
     Reason.NEW_STARTER: _STARTERS,
     Reason.NO_HISTORY: "If your team has replied before, `rejoinder import FILE` brings that in.",
     Reason.NO_MODEL: "Run `rejoinder train`.",
+    Reason.NO_ENCODER: "`rejoinder doctor` says how to get the encoder.",
     Reason.SENSITIVE: "That is as it should be: plan for people to answer these.",
     Reason.FOREIGN_LANGUAGE: "Answer some in it, or add it to the app's `languages`.",
     Reason.HELD_TOPIC: "`rejoinder topics` shows which are held.",

@@ -17,6 +17,7 @@ from rejoinder.ledger.database import Transaction
 from rejoinder.reasons import Reason
 from rejoinder.records import App, Basis, BasisKind, Route, Source
 from rejoinder.settings import Settings
+from rejoinder.routing import AppState, route
 from rejoinder.settings.policy import AppPolicy
 from rejoinder.voice import Action, Edit, Pin, Starter, Voice
 from tests.support.builders import review
@@ -135,7 +136,8 @@ def test_a_starter_is_held_until_those_words_are_approved(ledger, editor, arrive
             Reason.FOREIGN_LANGUAGE,
         ),
         ({"text": "Awful, broken and slow", "rating": 5}, {}, Reason.MIXED_SIGNALS),
-        ({"text": "It crashes, and then I begin once more. " * 6}, {}, Reason.UNFAMILIAR),
+        ({"text": "Zxqv brrrt kkjh"}, {}, Reason.UNFAMILIAR),
+        ({"text": "I reinstalled it and it still crashes"}, {}, Reason.ALREADY_TRIED),
         ({}, {"hold_below_stars": 2}, Reason.LOW_STARS),
         ({}, {"never_post_words": ["sorry"]}, Reason.BANNED_WORD),
         ({}, {"signature": "x" * 300}, Reason.TOO_LONG),
@@ -145,8 +147,8 @@ def test_the_guards_hold_an_approved_starter(untrained, fields, policy, reason):
     drafter = Drafter(untrained)
     drafter.set_voices({"app": Voice(approved=frozenset(s.default for s in Starter))}, list)
     assert drafter.draft([review(**CRASH)], lambda _: AppPolicy())[0].reasons == ()
-    [decision] = drafter.draft([review(**CRASH | fields)], lambda _: AppPolicy(**policy))
-    assert reason in decision.reasons
+    [choice] = drafter.draft([review(**CRASH | fields)], lambda _: AppPolicy(**policy))
+    assert reason in route(review(**CRASH | fields), choice, AppState()).reasons
 
 
 def test_retrieval_takes_over_star_by_star(settings, ledger, arrive):

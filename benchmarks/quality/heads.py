@@ -160,7 +160,10 @@ def _fit(
     rates = [group["lr"] for group in groups]
     schedule = torch.optim.lr_scheduler.OneCycleLR(optimizer, rates, epochs * steps, pct_start=0.1)
     for _ in range(epochs):
-        of_reviews, of_replies = rng.sample(reviews, len(reviews)), rng.sample(replies, len(replies))
+        of_reviews, of_replies = (
+            rng.sample(reviews, len(reviews)),
+            rng.sample(replies, len(replies)),
+        )
         for step in track(range(steps), "Training"):
             batch, said = of_reviews[step::steps], of_replies[step::steps]
             batch += [_joined(*rng.sample(batch, 2)) for _ in range(_BATCH // 24)]
@@ -216,7 +219,9 @@ def _shares(batch: Sequence[Labelled]) -> Tensor:
 def save(network: Network, states: States) -> None:
     arrays = network.arrays() | meaning_arrays(network, states)
     HEADS_FILE.write_bytes(safetensors.numpy.save(arrays))
-    layer = {name: weight.detach().half().numpy() for name, weight in network.engine.weights.items()}
+    layer = {
+        name: weight.detach().half().numpy() for name, weight in network.engine.weights.items()
+    }
     TUNED_LAYER_FILE.write_bytes(safetensors.numpy.save(layer))
 
 

@@ -12,7 +12,9 @@ from index.tfidf import Floats
 
 def attend(projected: Tensor, mask: Tensor | None = None) -> Tensor:
     """[part, token, WIDTH], from each token's query, key and value, side by side."""
-    query, key, value = torch.unflatten(projected, 2, (3, ATTENTION_HEADS, -1)).permute(2, 0, 3, 1, 4)
+    query, key, value = torch.unflatten(projected, 2, (3, ATTENTION_HEADS, -1)).permute(
+        2, 0, 3, 1, 4
+    )
     return functional.scaled_dot_product_attention(query, key, value, mask).movedim(1, 2).flatten(2)
 
 

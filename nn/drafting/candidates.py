@@ -123,7 +123,9 @@ class CandidateFinder:
         while offered := {t for context in contexts for t in context.templates()} - checked:
             checked |= offered
             found = reader.personal(offered, history.sentence_usage.times_sent)
-            found |= {t for t in offered if not reader.knows(t) and history.uses[wording_key(t)] < 2}
+            found |= {
+                t for t in offered if not reader.knows(t) and history.uses[wording_key(t)] < 2
+            }
             if not found:
                 break
             personal |= found

@@ -31,7 +31,7 @@ _ENOUGH_WHEN_LATE = 30
 _SURE = 0.975
 _SLIGHT = 1.0  # Points of ROUGE-L.
 
-_HIGHER_THRESHOLDS = (0.95, 0.97, 0.98, 0.99)
+_HIGHER_THRESHOLDS = (0.97, 0.98, 0.99)
 _STRONG_EVIDENCE = 0.001
 
 
@@ -113,7 +113,11 @@ def raised_threshold(
     attempts: Collection[Attempt], budget: float, reader: ReplyReader
 ) -> float | None:
     """History shows only the worst mistake, the wrong tone, so it can't justify a lower one."""
-    posted = [(a.choice.confidence, _clashes(a, reader)) for a in attempts if not (a.choice.reasons or risks_in(a.choice.reading))]
+    posted = [
+        (a.choice.confidence, _clashes(a, reader))
+        for a in attempts
+        if not (a.choice.reasons or risks_in(a.choice.reading))
+    ]
     clashes = sum(clash for _, clash in posted)
     if not clashes or bdtrc(clashes - 1, len(posted), budget) > _STRONG_EVIDENCE:
         return None

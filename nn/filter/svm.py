@@ -18,7 +18,7 @@ from scipy.special import expit
 from index.tfidf import Floats
 from nn.filter.signals import SIGNALS
 
-DEFAULT_MIN_CONFIDENCE = 0.94
+DEFAULT_MIN_CONFIDENCE = 0.96
 PRIOR_FILE = Path(__file__).with_name("prior.safetensors")
 FILTER_FILE = Path(__file__).with_name("filter.safetensors")
 

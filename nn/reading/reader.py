@@ -20,9 +20,10 @@ from rejoinder.records import Review
 from rejoinder.text.language import language_of
 from rejoinder.text.tokens import sentences
 
-# The least chance that counts. A risk's is low, since to miss one costs far more than to hold.
-_LEAST_RISK = 0.03
-_LEAST_ACT = 0.5
+# The least chance that counts. It is low for what holds a review, since a miss costs far more.
+_LEAST_RISK = 0.025
+_LEAST_ACT = dict.fromkeys(Act, 0.5) | dict.fromkeys((Act.SARCASTIC, Act.TRIED, Act.CONTACTED), 0.3)
+_LEAST_ACT[Act.COMPLAINS] = 0.4
 _LEAST_FURTHER_SUBJECT = 0.3
 
 _SUBJECT_IDS = list(SUBJECTS)
@@ -78,7 +79,7 @@ class Reader:
                     language.likeliest,
                     subjects,
                     risks,
-                    frozenset(act for act, chance in acts.items() if chance >= _LEAST_ACT),
+                    frozenset(act for act, chance in acts.items() if chance >= _LEAST_ACT[act]),
                     review=review,
                     query=query,
                     languages=language.possible,

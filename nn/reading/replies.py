@@ -65,7 +65,8 @@ class ReplyReader:
         return {
             template
             for (template, said), chance in zip(each, chances, strict=True)
-            if chance >= _SURELY_PERSONAL or (chance >= _MAYBE_PERSONAL and times_sent(said) < _MANY)
+            if chance >= _SURELY_PERSONAL
+            or (chance >= _MAYBE_PERSONAL and times_sent(said) < _MANY)
         }
 
     def tone(self, template: str) -> ReplyAct | None:
@@ -89,7 +90,9 @@ class ReplyReader:
     def saved(self) -> bytes:
         rows = np.array(list(self._rows.values()), np.float16)
         hashes = np.array(list(self._rows), np.uint64)
-        return safetensors.numpy.save({"hashes": hashes, "rows": rows}, {"heads": Heads.shipped().checksum})
+        return safetensors.numpy.save(
+            {"hashes": hashes, "rows": rows}, {"heads": Heads.shipped().checksum}
+        )
 
     def load(self, file: Path) -> None:
         """What other heads read is read again."""

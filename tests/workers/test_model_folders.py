@@ -77,7 +77,7 @@ def test_an_upgrade_finds_a_ledgers_own_models_and_whose_the_pause_is(
     [
         ({"format_version": 0}, "no release has had its format, 0"),
         ({"format_version": None}, "format_version: Field required"),
-        ({"format_version": 2, "pairs": None}, "newer Rejoinder"),
+        ({"format_version": 3, "pairs": None}, "newer Rejoinder"),
     ],
 )
 def test_a_model_of_another_format_is_not_read_as_todays(settings, written, said):

@@ -16,8 +16,8 @@ from rejoinder.ledger import Origin, State
 from rejoinder.ledger.database import Transaction
 from rejoinder.reasons import Reason
 from rejoinder.records import App, Basis, BasisKind, Route, Source
-from rejoinder.settings import Settings
 from rejoinder.routing import AppState, route
+from rejoinder.settings import Settings
 from rejoinder.settings.policy import AppPolicy
 from rejoinder.voice import Action, Edit, Pin, Starter, Voice
 from tests.support.builders import review

@@ -30,7 +30,7 @@ from rejoinder.records import App, Review, ReviewKey
 from rejoinder.settings.sections import TrainingSettings
 
 _log = structlog.get_logger()
-_MOST_TIME_READING = 0.2
+_MOST_TIME_READING = 0.2  # Of the time that CoRe would have.
 
 OnProgress = Callable[[str, float], None]
 
@@ -71,19 +71,20 @@ def build_model(
         )
     _log.info("history read", pairs=len(answered), repeatable=total, apps=len(past_replies))
     stats = WordStats.learn(list(past_replies.values()))
+    held_out = hold_out(past_replies, settings.seed)
     gpu = (device.index or 0) if device.type == "cuda" else None
     reply_reader = ReplyReader(open_encoder(encoder, gpu))
+    seconds_for_filter = 3 + (len(held_out) + len(judged)) / 35 + total / 15_000
+    deadline, now = started + settings.minutes * 60 - seconds_for_filter, time.monotonic()
     reply_reader.read_ahead(
         (reply.template for of_app in past_replies.values() for reply in reversed(of_app)),
-        deadline=time.monotonic() + _MOST_TIME_READING * settings.minutes * 60,
+        deadline=now + _MOST_TIME_READING * (deadline - now),
     )
-    held_out = hold_out(past_replies, settings.seed)
     descriptions = {app_id: known[app_id].description for app_id in past_replies}
 
-    seconds_for_filter = 3 + (len(held_out) + len(judged)) / 35 + total / 15_000
     core, vocabulary, progress = CoreFit(past_replies, descriptions, held_out, settings).run(
         device,
-        deadline=started + settings.minutes * 60 - seconds_for_filter,
+        deadline=deadline,
         checkpoint=Checkpoint(checkpoint_file, _fingerprint(past_replies, descriptions, settings)),
         on_progress=lambda share: on_progress("Training CoRe", share),
     )

@@ -53,7 +53,7 @@ def trained_model() -> Path:
         for command in (
             ["apps", "import", str(path_of("replies/apps.jsonl"))],
             ["import", str(path_of("replies/train.jsonl.gz"))],
-            ["train", "--minutes", "4"],
+            ["train", "--minutes", "8"],
         ):
             arguments = [sys.executable, *REAL, *command, "--home", str(_MODEL_HOME)]
             subprocess.run(arguments, check=True, stdout=sys.stderr)

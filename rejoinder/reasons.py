@@ -36,8 +36,11 @@ class Reason(StrEnum):
     NO_MODEL = "no_model", "Until a model is trained, only well-tried replies are posted."
     NO_ENCODER = "no_encoder", "Reviews can't be read on this machine, so only praise is posted."
     NEW_STARTER = "new_starter", "Nobody has approved this starter reply yet. Once is enough."
+    REGRESSION = "regression", "The reviewer already has the version that should have fixed this."
 
     # The draft
+    SUGGESTED_ANSWER = "suggested_answer", "Your team only lets this answer be suggested."
+    UNSURE_ANSWER = "unsure_answer", "This answer may be for another problem than the review's."
     TOO_LONG = "too_long", "The draft is longer than the store allows."
     OTHER_NAME = "other_name", "The draft names someone other than this reviewer."
     UNKNOWN_CONTACT = "unknown_contact", "The draft has a contact that isn't this app's."

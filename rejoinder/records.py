@@ -14,6 +14,7 @@ from rejoinder.reasons import Reason
 
 MAX_TEXT_LENGTH = 20_000
 SYNTHETIC_PREFIX = "synthetic:"
+_LONGEST_VERSION = 100
 
 
 class Store(StrEnum):
@@ -64,6 +65,12 @@ def _blank_if_none(value: object) -> object:
     return "" if value is None else _storable(value)
 
 
+def _version(value: object) -> str:
+    """No review is refused over it: what can't be a version is left out."""
+    written = storable(str(value)) if type(value) in (str, int, float) else ""
+    return written if len(written) <= _LONGEST_VERSION else ""
+
+
 def _not_a_boolean(value: object) -> object:
     if isinstance(value, bool):
         raise ValueError("Input should be a number of stars")
@@ -102,6 +109,7 @@ class ReviewDetails(BaseModel):
     author: _Line = ""
     created_at: _Moment | None = None
     updated_at: _Moment | None = None
+    app_version: Annotated[str, BeforeValidator(_version)] = ""
 
 
 class Review(ReviewDetails):
@@ -153,13 +161,14 @@ class Route(StrEnum):
 
 class BasisKind(StrEnum):
     PAST_REPLY = "past_reply"
-    PIN = "pin"
+    ANSWER = "answer"
     STARTER = "starter"
 
 
 @dataclass(frozen=True)
 class Basis:
-    """Where a candidate's words come from. A past reply goes by its review's id."""
+    """Where a candidate's words come from. A past reply goes by its review's id, and an answer
+    by its id and its edition, as in `12.3`."""
 
     kind: BasisKind
     id: str
@@ -176,6 +185,7 @@ class Candidate:
     source: Source
     rests_on: tuple[Basis, ...] = ()
     id: str = ""
+    answer: str | None = None  # The title of the one that it is.
 
     def __post_init__(self) -> None:
         if not self.id:

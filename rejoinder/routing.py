@@ -107,8 +107,8 @@ def route(review: Review, choice: Choice, app: AppState, stored: Stored | None =
         reasons += faults_in(choice.draft.text, app.policy.reply_limit(review), app.voice)
         if app.voice.has_withdrawn(choice.draft, review.author, app.policy):
             reasons.append(Reason.WITHDRAWN)
-        if app.voice.awaits_approval(choice.draft):
-            reasons.append(Reason.NEW_STARTER)
+        if unapproved := app.voice.only_suggests(choice.draft):
+            reasons.append(unapproved)
     elif not choice.reasons:
         reasons.append(Reason.DRAFT_FAILED)
     reasons += [reason for topic in topics for reason in app.topic_holds.get(topic, ())]

@@ -19,13 +19,14 @@ def play_fields(item: Any) -> dict[str, Any]:
         "rating": written.get("starRating") or None,
         "author": item.get("authorName"),
         "updated_at": _moment(written.get("lastModified")),
+        "app_version": written.get("appVersionName"),
         "reply": reply.get("text"),
         "replied_at": _moment(reply.get("lastModified")),
     }
 
 
 def appstore_fields(item: Any, responses: dict[str, Any]) -> dict[str, Any]:
-    """A response counts whether it is published or still pending."""
+    """A response counts whether it is published or still pending. Apple gives no version here."""
     written = item["attributes"]
     linked = ((item.get("relationships") or {}).get("response") or {}).get("data")
     response = responses[linked["id"]] if linked else None

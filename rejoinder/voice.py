@@ -1,19 +1,19 @@
-"""What a team has told the drafter about one app: pins, starters and edits. None needs training."""
+"""What a team has told the drafter about one app: answers and edits. None needs training."""
 
 import hashlib
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from datetime import datetime
 from enum import StrEnum
 from typing import Self
 
 import regex
 
-from rejoinder.records import BasisKind, Candidate, Review, Source
+from rejoinder.answers import Answer, AnswerKind, AnswerStatus
+from rejoinder.reasons import Reason
+from rejoinder.records import BasisKind, Candidate, Source
 from rejoinder.settings.policy import AppPolicy
 from rejoinder.text.slots import fill, with_name, with_name_slot
 from rejoinder.text.tokens import (
-    SLOT,
     contact_key,
     contacts,
     is_contact,
@@ -22,31 +22,10 @@ from rejoinder.text.tokens import (
     without_contacts,
     words,
 )
-from rejoinder.topics import Topic
 
-_SHARED_WORDS = 0.7
 # What differs between a template and its replies, with and without the reviewer's name.
 _ADDRESS = frozenset(words("name hi hey hello dear there user"))
 _APP_OPENS_A_SENTENCE = regex.compile(r"(?=\{app\})(?<=^|[.!?]\s+|\n)\{app\}")
-
-
-@dataclass(frozen=True)
-class Pin:
-    app_id: str
-    text: str
-    until: datetime
-    phrases: tuple[str, ...] = ()
-    examples: tuple[Review, ...] = ()
-    praise_too: bool = False
-    actor: str = ""
-    id: int = 0  # Until it is stored.
-    topic: Topic | None = None
-
-    def is_echoed_by(self, reply: str) -> bool:
-        """Whether the reply has most of its words, however it was filled in or touched up."""
-        always = "".join(part for part in sentences(self.text) if "{contact}" not in part)
-        said = set(words(without_contacts(SLOT.sub("", always or self.text))))
-        return len(said.intersection(words(reply))) > _SHARED_WORDS * len(said)
 
 
 class Starter(StrEnum):
@@ -148,7 +127,7 @@ class Voice:
     starters: Mapping[str, Edit] = field(default_factory=dict)
     alert_terms: Mapping[str, Edit] = field(default_factory=dict)  # Beside those in the settings.
     approved: frozenset[str] = frozenset()  # Starters, by their exact words.
-    pins: tuple[Pin, ...] = ()  # Those in force, newest first.
+    answers: Mapping[str, Answer] = field(default_factory=dict)  # In force, newest first, by key.
 
     @property
     def wanted_contacts(self) -> list[str]:
@@ -161,6 +140,12 @@ class Voice:
     def starter(self, starter: Starter) -> str:
         return edit.text if (edit := self.starters.get(starter)) else starter.default
 
+    def starter_answer(self, starter: Starter) -> Answer:
+        """It is posted once a person has approved its exact words."""
+        text = self.starter(starter)
+        status = AnswerStatus.POSTED if text in self.approved else AnswerStatus.SUGGESTED
+        return Answer(None, starter.audience, text, kind=AnswerKind.STARTER, status=status)
+
     def revised(self, template: str, policy: AppPolicy) -> str | None:
         """A learned reply as the team wants it said; None if it is never to be said."""
         if self.replies and (edit := self.replies.get(reply_key(template))):
@@ -172,7 +157,7 @@ class Voice:
         return None if self.dropped_contacts(template) else template
 
     def reply(self, template: str, author: str, policy: AppPolicy) -> str:
-        """A starter, a pin or a rewritten reply, as it would be posted."""
+        """An answer or a rewritten reply, as it would be posted."""
         text = fill(self._with_slots(template, policy), author, signature=policy.signature)
         return self.with_new_contacts(text)
 
@@ -181,10 +166,10 @@ class Voice:
         return with_name(self._with_app_and_contact(text, policy), author).strip()
 
     def has_withdrawn(self, candidate: Candidate, author: str, policy: AppPolicy) -> bool:
-        """Whether its pin has ended, or it is a learned reply that was retired or rewritten."""
+        """Whether its answer has ended or changed, or its past reply is retired or rewritten."""
         if candidate.source is Source.SAVED:
-            pins = {basis.id for basis in candidate.rests_on if basis.kind is BasisKind.PIN}
-            return not pins <= {str(pin.id) for pin in self.pins}
+            keys = (basis.id for basis in candidate.rests_on if basis.kind is BasisKind.ANSWER)
+            return any(key not in self.answers for key in keys)
         if not self.replies:
             return False
         unsigned = candidate.text.removesuffix(self.over(policy).signature.strip())
@@ -194,12 +179,18 @@ class Voice:
             return reply_key(self._with_slots(edit.text, policy)) != key
         return edit.action is Action.RETIRE
 
-    def awaits_approval(self, candidate: Candidate) -> bool:
-        return any(
-            self.starter(Starter(basis.id)) not in self.approved
-            for basis in candidate.rests_on
-            if basis.kind is BasisKind.STARTER
-        )
+    def only_suggests(self, candidate: Candidate) -> Reason | None:
+        """The reason to hold it, if it is an answer that the team doesn't let be posted."""
+        for basis in candidate.rests_on:
+            if basis.kind is BasisKind.STARTER:
+                answer, reason = self.starter_answer(Starter(basis.id)), Reason.NEW_STARTER
+            elif basis.kind is BasisKind.ANSWER and basis.id in self.answers:
+                answer, reason = self.answers[basis.id], Reason.SUGGESTED_ANSWER
+            else:
+                continue
+            if answer.status is not AnswerStatus.POSTED:
+                return reason
+        return None
 
     def with_new_contacts(self, text: str) -> str:
         if not self.dropped_contacts(text):

@@ -94,6 +94,12 @@ def read_rating(value: object) -> int | None:
     raise ValueError(f"rating: {quoted(value)} is not a whole number of stars from 1 to 5")
 
 
+def read_version(value: object) -> str:
+    """Empty where there is none, or a spreadsheet has made a date of it."""
+    written = str(value).strip() if type(value) in (str, int, float) else ""
+    return written if any(map(str.isdigit, written)) and written not in _SPREADSHEET_ERRORS else ""
+
+
 def read_store(value: object) -> Store | None:
     if is_missing(value):
         return None

@@ -36,7 +36,10 @@ class AmbiguousDateError(Exception):
 class DateReader:
     """Reads one file's dates, in the order given or else the one that its other dates prove."""
 
-    def __init__(self, rows: Iterable[Row], order: DateOrder | None) -> None:
+    def __init__(
+        self, rows: Iterable[Row], order: DateOrder | None, fields: Iterable[str] = DATE_FIELDS
+    ) -> None:
+        self._fields = fields
         self._rows = rows
         self._order = order
 
@@ -95,7 +98,7 @@ class DateReader:
 
     @cached_property
     def _proven(self) -> dict[str, set[DateOrder]]:
-        proven: dict[str, set[DateOrder]] = {field: set() for field in DATE_FIELDS}
+        proven: dict[str, set[DateOrder]] = {field: set() for field in self._fields}
         for row in self._rows:
             for field, orders in proven.items():
                 if order := _proven_order(str(row.cells.get(field))):

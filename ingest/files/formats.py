@@ -51,6 +51,15 @@ class Rows:
         return _read_bytes(self._path)
 
 
+def read_document(path: Path, encoding: str | None, most_bytes: int) -> str:
+    try:
+        if len(data := _read_bytes(path)) > most_bytes:
+            raise FileError(f"is over the limit of {most_bytes // 1_000_000} MB")
+        return _decode(data, _find_encoding(encoding or "utf-8"))
+    except FileError as error:
+        raise UserError(f"{path} {error}") from error
+
+
 def _parse(
     data: bytes, path: Path, layout: Layout, encoding: webencodings.Encoding
 ) -> Iterator[Record]:

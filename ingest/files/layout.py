@@ -21,6 +21,7 @@ _REVIEW_HEADERS: dict[str, tuple[str, ...]] = dict.fromkeys(Review.model_fields,
     "author": ("userName", "Author Name", "Reviewer Name", "reviewer"),
     "created_at": ("Review Submit Date and Time", "Review Submit Millis Since Epoch", "at", "date"),
     "updated_at": ("Review Last Update Date and Time", "Review Last Update Millis Since Epoch"),
+    "app_version": ("App Version Name", "reviewCreatedVersion", "Review Version", "version"),
     "reply": (
         "Developer Reply Text",
         "replyContent",

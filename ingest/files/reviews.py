@@ -21,6 +21,7 @@ from ingest.files.cells import (
     read_reply,
     read_store,
     read_text,
+    read_version,
     stands_for_no_text,
 )
 from ingest.files.columns import ColumnReport
@@ -33,7 +34,7 @@ from rejoinder.records import Review, Store
 
 _log = structlog.get_logger()
 _NO_APP = "names no app; fill in app_id or add --app ID"
-_TEXT_FIELDS = [name for name, field in Review.model_fields.items() if field.default == ""]
+_TEXT_FIELDS = {name for name, field in Review.model_fields.items() if field.default == ""}
 
 
 @dataclass(frozen=True)
@@ -134,9 +135,11 @@ class _ReviewBuilder:
             "rating": rating,
         }
         # Empty fields are left to their defaults, which take no time to validate.
-        for field in _TEXT_FIELDS:
+        for field in _TEXT_FIELDS - {"app_version"}:
             if written := text_of(field, cell(field)):
                 fields[field] = written
+        if version := read_version(cell("app_version")):
+            fields["app_version"] = text_of("app_version", version)
         if store:
             fields["store"] = store
         dates = {"created_at": cell("created_at"), "updated_at": cell("updated_at")}

@@ -105,6 +105,7 @@ def _feed_fields(entry: dict[str, Any]) -> dict[str, Any]:
         "rating": label("im:rating"),
         "author": label("name", entry.get("author", {})),
         "updated_at": label("updated"),
+        "app_version": label("im:version"),
     }
 
 

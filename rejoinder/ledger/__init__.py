@@ -5,9 +5,9 @@ from typing import Self
 
 from rejoinder.ledger.access.accounts import Accounts
 from rejoinder.ledger.access.credentials import Credentials
+from rejoinder.ledger.answers.rows import AnswerCache
+from rejoinder.ledger.answers.store import Answers
 from rejoinder.ledger.apps.descriptions import Apps
-from rejoinder.ledger.apps.pins import Pins
-from rejoinder.ledger.apps.saved_replies import SavedReplies
 from rejoinder.ledger.apps.voices import Voices
 from rejoinder.ledger.database import Database, LedgerUnavailableError
 from rejoinder.ledger.delivery.connections import Connections
@@ -86,7 +86,8 @@ class Ledger:
         self.settings = settings.ledger
         self.database = database
         self.holder = secrets.token_hex(6)  # Names this process in the leases that it takes.
-        router = Router(database, destinations or settings.destinations, settings, TopicCache())
+        destinations = destinations or settings.destinations
+        router = Router(database, destinations, settings, TopicCache(), AnswerCache())
         self.router = router
         self.intake = Intake(database)
         self.drafting = Drafting(router, self.holder)
@@ -102,9 +103,8 @@ class Ledger:
         self.trust = Trust(router)
         self.calibrations = Calibrations(database)
         self.verdicts = Verdicts(database)
-        self.saved = SavedReplies(database)
-        self.voices = Voices(database)
-        self.pins = Pins(database)
+        self.voices = Voices(database, router.answers)
+        self.answers = Answers(database)
         self.topics = Topics(router)
         self.tags = Tags(router)
         self.surges = Surges(router)

@@ -36,8 +36,10 @@ class AppPolicy(BaseModel):
             return reasons
         raise ValueError(f"only these can be turned off: {', '.join(sorted(ADJUSTABLE))}")
 
+    def store_of(self, review: Review) -> Store:
+        apple_id = other_spelling(review.app_id)
+        return review.store or self.store or (Store.APPSTORE if apple_id else Store.PLAY)
+
     def reply_limit(self, review: Review) -> int:
         """The greatest `reply_length` that this review's store takes."""
-        apple_id = other_spelling(review.app_id)
-        store = review.store or self.store or (Store.APPSTORE if apple_id else Store.PLAY)
-        return _STORE_LIMITS[store]
+        return _STORE_LIMITS[self.store_of(review)]

@@ -1,13 +1,17 @@
-"""The sweep: what has used up its attempts goes to a person, and ended pins leave the queue.
+"""The sweep: what has used up its attempts goes to a person, and ended answers leave the queue.
 
 Old synthetic reviews are deleted. Other expired leases and due deliveries need no sweeping,
 because any lease takes them.
 """
 
+from collections import defaultdict
+from collections.abc import Collection, Sequence
+
 import structlog
 
 from rejoinder.ledger import Ledger
-from rejoinder.records import Source
+from rejoinder.answers import Answer
+from rejoinder.records import BasisKind, Candidate, Source
 from rejoinder.settings import Settings
 from workers.models.publishing import Models
 
@@ -21,7 +25,7 @@ def sweep(ledger: Ledger) -> int:
     if reviews or deliveries:
         _log.warning("attempts_used_up", reviews=reviews, deliveries=deliveries)
     ledger.load_tests.expire()
-    return reviews + deliveries + clear_ended_pins(ledger)
+    return reviews + deliveries + clear_old_answers(ledger)
 
 
 def apply_retention(settings: Settings, ledger: Ledger) -> None:
@@ -33,16 +37,30 @@ def apply_retention(settings: Settings, ledger: Ledger) -> None:
         Models(settings, ledger).keep_newest(settings.retention.models)
 
 
-def clear_ended_pins(ledger: Ledger) -> int:
-    """Take an ended pin's words from waiting drafts and unsent replies, and say from how many."""
-    count = 0
-    for pin in ledger.pins.to_clear():
-        count += ledger.router.recheck(pin.app_id, f"Pin {pin.id} ended.", None)
+def clear_old_answers(ledger: Ledger) -> int:
+    """Take ended and changed answers from waiting drafts and unsent replies. Says from how many."""
+    by_app = defaultdict(list)
+    for answer in (due := ledger.answers.to_clear()):
+        if answer.app_id:
+            by_app[answer.app_id].append(answer)
+    count, note = 0, "Its answer was ended or changed."
+    for app_id, of_app in by_app.items():
+        count += ledger.router.recheck(app_id, note, None)
+        in_force = ledger.voices.of(app_id).answers
+        ended = [answer for answer in of_app if answer.key not in in_force]
         outdated = [
             entry
-            for entry in ledger.redrafting.entries(pin.app_id)
-            if any(c.source is Source.SAVED and pin.is_echoed_by(c.text) for c in entry.candidates)
+            for entry in ledger.redrafting.entries(app_id)
+            if any(_is_outdated(candidate, in_force, ended) for candidate in entry.candidates)
         ]
-        count += ledger.redrafting.redraft(outdated, f"Pin {pin.id} ended.", even_if_open=True)
-        ledger.pins.cleared(pin)
+        count += ledger.redrafting.redraft(outdated, note, even_if_open=True)
+    if due:
+        ledger.answers.cleared(due)
     return count
+
+
+def _is_outdated(draft: Candidate, in_force: Collection[str], ended: Sequence[Answer]) -> bool:
+    if keys := [basis.id for basis in draft.rests_on if basis.kind is BasisKind.ANSWER]:
+        return keys[0] not in in_force
+    # The first release didn't note what a pin's draft rests on.
+    return draft.source is Source.SAVED and any(answer.echo_in(draft.text) for answer in ended)

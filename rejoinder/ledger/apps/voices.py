@@ -7,11 +7,11 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from rejoinder.ledger.apps.pins import read_pins
-from rejoinder.ledger.database import LedgerPart, Row, Transaction
+from rejoinder.ledger.answers.rows import AnswerCache
+from rejoinder.ledger.database import Database, LedgerPart, Row, Transaction
 from rejoinder.ledger.schema.desk import verdicts
 from rejoinder.ledger.schema.reviews import apps, reviews
-from rejoinder.ledger.schema.voice import pins, starter_approvals, voice_edits
+from rejoinder.ledger.schema.voice import starter_approvals, voice_edits
 from rejoinder.reasons import Reason
 from rejoinder.settings.policy import AppPolicy
 from rejoinder.text.tokens import contact_key
@@ -26,14 +26,18 @@ _FIELDS = {
 
 
 class Voices(LedgerPart):
+    def __init__(self, database: Database, answers: AnswerCache) -> None:
+        super().__init__(database)
+        self._answers = answers
+
     def all(self) -> dict[str, Voice]:
         """Of the apps that are described or have anything set."""
         with self._database.read() as transaction:
-            return read_voices(transaction)
+            return read_voices(transaction, self._answers)
 
     def of(self, app_id: str) -> Voice:
         with self._database.read() as transaction:
-            return read_voices(transaction, [app_id]).get(app_id, Voice())
+            return read_voices(transaction, self._answers, [app_id]).get(app_id, Voice())
 
     def edited_at(self, app_id: str, subject: Subject, key: str) -> datetime | None:
         query = sa.select(voice_edits.c.at).filter_by(app_id=app_id, subject=subject, key=key)
@@ -75,12 +79,12 @@ def note_starter_approval(
 
 
 def read_voices(
-    transaction: Transaction, app_ids: Collection[str] | None = None
+    transaction: Transaction, answers: AnswerCache, app_ids: Collection[str] | None = None
 ) -> dict[str, Voice]:
     def theirs(table: sa.Table) -> sa.ColumnElement[bool]:
         return sa.true() if app_ids is None else transaction.among(table.c.app_id, app_ids)
 
-    fields: dict[str, dict[str, Any]] = defaultdict(lambda: {"approved": frozenset(), "pins": ()})
+    fields: dict[str, dict[str, Any]] = defaultdict(lambda: {"approved": frozenset()})
     for row in transaction.execute(sa.select(voice_edits).where(theirs(voice_edits))):
         edits = fields[row.app_id].setdefault(_FIELDS[Subject(row.subject)], {})
         edits[row.key] = Edit(Action(row.action), row.text)
@@ -88,8 +92,8 @@ def read_voices(
         fields[app_id]["name"] = name
     for app_id, words in transaction.execute(_STANDING_APPROVALS.where(theirs(starter_approvals))):
         fields[app_id]["approved"] |= {words}
-    for pin in read_pins(transaction, theirs(pins) & (pins.c.until > transaction.now)):
-        fields[pin.app_id]["pins"] += (pin,)
+    for app_id, in_force in answers.in_force(transaction, app_ids).items():
+        fields[app_id]["answers"] = in_force
     return {app_id: Voice(**of_app) for app_id, of_app in fields.items()}
 
 

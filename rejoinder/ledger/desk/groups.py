@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import sqlalchemy as sa
 
 from rejoinder.errors import UserError
+from rejoinder.ledger.answers.learning import learn_from_reply
 from rejoinder.ledger.database import Row, Transaction
 from rejoinder.ledger.desk.browse import QUEUE_ORDER
 from rejoinder.ledger.desk.claims import claims_of_others, end_claims
@@ -93,7 +94,7 @@ class Groups(RoutedPart):
             held = _lock_members(transaction, duplicate_key, seen, actor)
             app = self._router.app_states(transaction, [held[0].app_id])[held[0].app_id]
             theirs = select_entries().where(transaction.among(reviews.c.id, [r.id for r in held]))
-            entries = map(read_entry, transaction.execute(theirs.order_by(reviews.c.id)).all())
+            entries = list(map(read_entry, transaction.execute(theirs.order_by(reviews.c.id))))
             texts = [checked_reply_to(entry, reply_to(entry.review), app) for entry in entries]
             approvals = [
                 transitions.Approval(row, text, origin)
@@ -101,8 +102,9 @@ class Groups(RoutedPart):
             ]
             transitions.approve(transaction, self._destinations, approvals, actor)
             allow_undo(transaction, held, actor, undo_seconds, approved=True)
+            # It was written once, so it counts once, however many it went to.
+            learn_from_reply(transaction, held[0], entries[0], texts[0], app.voice.answers.values())
             if origin.is_history:
-                # It was written once, so it counts once, however many it went to.
                 record_changes(transaction, {held[0].id: held[0].last_reply + 1})
         return len(held)
 

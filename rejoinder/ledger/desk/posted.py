@@ -4,17 +4,21 @@ from dataclasses import dataclass
 
 import sqlalchemy as sa
 
+from rejoinder.ledger.answers.learning import learn_from_mark
 from rejoinder.ledger.database import Row, Transaction
 from rejoinder.ledger.desk.queue import StaleActionError, checked_reply_to, entry_of, lock_review
 from rejoinder.ledger.learning.history import record_changes
 from rejoinder.ledger.reviews import transitions
-from rejoinder.ledger.reviews.entries import Reply
-from rejoinder.ledger.reviews.lookup import has_key
+from rejoinder.ledger.reviews.entries import Entry, Reply
+from rejoinder.ledger.reviews.lookup import has_key, read_entry, select_entries
 from rejoinder.ledger.schema.desk import flags
 from rejoinder.ledger.schema.reviews import drafts, history, replies, reviews
 from rejoinder.ledger.schema.states import State
 from rejoinder.ledger.trust import verdicts
 from rejoinder.ledger.trust.router import RoutedPart
+from rejoinder.answers import Answer, answer_id
+from rejoinder.ledger.desk.browse import Filter
+from rejoinder.ledger.trust.verdicts import MARKED_WRONG
 from rejoinder.records import Origin, ReviewKey
 
 
@@ -58,8 +62,12 @@ class Posted(RoutedPart):
             flagging = transaction.insertion(flags).on_conflict_do_nothing().returning(flags)
             if not transaction.insert(flagging, [{**about, "actor": actor, "at": transaction.now}]):
                 raise StaleActionError("This reply is flagged already.")
-            reply = entry_of(transaction, review).reply
+            entry = entry_of(transaction, review)
+            reply = entry.reply
             assert reply
+            for candidate in entry.candidates:
+                if candidate.says(reply.text):
+                    learn_from_mark(transaction, review, candidate)
             verdicts.judge(
                 transaction, review.id, reply.revision, reply.text, good=False, actor=actor
             )
@@ -67,8 +75,31 @@ class Posted(RoutedPart):
             if transaction.execute(sa.select(history).filter_by(**about)).first():
                 record_changes(transaction, {review.id: None})
 
-    def correct(self, key: ReviewKey, text: str, *, actor: str, number: int | None = None) -> None:
-        """Post new words in place of our reply. That alone is no verdict on the old ones."""
+    def given(self, answer: Answer) -> list[Entry]:
+        """The reviews that still read as they did when they got it, word for word as drafted."""
+        query = select_entries().where(
+            Filter(app_id=answer.app_id, state=State.POSTED).condition(),
+            replies.c.revision == reviews.c.revision,
+            replies.c.text == drafts.c.text,
+            sa.cast(drafts.c.candidates, sa.Text).contains(f'"{answer.id}.'),
+            ~MARKED_WRONG,
+        )
+        entries = map(read_entry, self._database.fetch(query.order_by(reviews.c.id)))
+        return [entry for entry in entries if answer_id(entry.candidates[0]) == answer.id]
+
+    def correct(
+        self,
+        key: ReviewKey,
+        text: str,
+        *,
+        actor: str,
+        number: int | None = None,
+        in_place_of: Reply | None = None,
+    ) -> None:
+        """Post new words in place of our reply. That alone is no verdict on the old ones.
+
+        `in_place_of` is for news that many are sent, which history never learns.
+        """
         with self._database.write() as transaction:
             review = _lock_replied(transaction, key, number, State.POSTED)
             entry = entry_of(transaction, review)
@@ -76,7 +107,9 @@ class Posted(RoutedPart):
             text = checked_reply_to(entry, text, app)
             if entry.reply and entry.reply.text == text:
                 raise StaleActionError("That is the reply that is posted already.")
-            origin = Origin.APPROVED if entry.was_drafted(text) else Origin.EDITED
+            if in_place_of and (entry.reply, entry.revision) != (in_place_of, in_place_of.revision):
+                raise StaleActionError("This review or its reply has changed meanwhile.")
+            origin = Origin.APPROVED if in_place_of or entry.was_drafted(text) else Origin.EDITED
             transitions.approve(
                 transaction, self._destinations, [transitions.Approval(review, text, origin)], actor
             )

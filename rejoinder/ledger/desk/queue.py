@@ -5,6 +5,7 @@ from collections.abc import Collection
 import sqlalchemy as sa
 
 from rejoinder.errors import UserError
+from rejoinder.ledger.answers.learning import LearnedFrom, learn_from_mark, learn_from_reply, unlearn
 from rejoinder.ledger.apps.voices import note_starter_approval
 from rejoinder.ledger.database import Row, Transaction
 from rejoinder.ledger.delivery.settling import send_again
@@ -71,6 +72,7 @@ class Queue(RoutedPart):
             end_claims(transaction, [review.id])
             _mark_draft(transaction, review, wrong, actor)
             verdicts.judge(transaction, review.id, review.revision, text, good=True, actor=actor)
+            learn_from_reply(transaction, review, entry, text, app.voice.answers.values())
             if entry.undelivered and entry.undelivered.text == text:
                 send_again(transaction, self._destinations, review, text, actor)
                 return entry.undelivered.origin if entry.undelivered.actor else Origin.APPROVED
@@ -174,8 +176,10 @@ def _mark_draft(transaction: Transaction, review: Row, wrong: bool | None, actor
     draft, about = candidates[0], (transaction, review.id, review.revision)
     if wrong:
         verdicts.judge(*about, draft.text, good=False, actor=actor)
+        learn_from_mark(transaction, review, draft)
     else:
         verdicts.withdraw(*about, candidate_id=draft.id, good=False)
+        unlearn(transaction, review.id, LearnedFrom.MARK)
 
 
 def _origin(entry: Entry, text: str) -> Origin:

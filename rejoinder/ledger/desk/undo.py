@@ -7,6 +7,7 @@ from datetime import timedelta
 
 import sqlalchemy as sa
 
+from rejoinder.ledger.answers.learning import LearnedFrom, unlearn
 from rejoinder.ledger.database import LedgerPart, Row, Transaction
 from rejoinder.ledger.learning.history import record_changes
 from rejoinder.ledger.reviews import transitions
@@ -135,6 +136,7 @@ def _remove_reply(transaction: Transaction, undo: Row, review: Row) -> str | Non
     as_it_was = {"last_reply": undo.reply_number - 1, "duplicate_key": review.duplicate_key}
     transaction.update(reviews, [{"id": review.id, **as_it_was}])
     verdicts.withdraw(transaction, undo.review_pk, undo.revision, good=True)
+    unlearn(transaction, undo.review_pk, LearnedFrom.REPLY)
     removal = replies.delete().where(
         replies.c.review_pk == undo.review_pk, replies.c.number == undo.reply_number
     )

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 
 import sqlalchemy as sa
 
-from rejoinder.ledger.apps.pins import echoing_a_pin
+from rejoinder.ledger.answers.learning import echoing_a_passing_answer
 from rejoinder.ledger.database import LedgerPart, Transaction, chunks
 from rejoinder.ledger.reviews.entries import REVIEW_COLUMNS, read_review
 from rejoinder.ledger.reviews.transitions import lock_reviews
@@ -105,7 +105,8 @@ def record_changes(transaction: Transaction, reply_numbers: Mapping[int, int | N
     if not reply_numbers:
         return
     # Today's answer is wrong tomorrow, so it is never learned.
-    reply_numbers = {**reply_numbers, **dict.fromkeys(echoing_a_pin(transaction, reply_numbers))}
+    passing = echoing_a_passing_answer(transaction, reply_numbers)
+    reply_numbers = {**reply_numbers, **dict.fromkeys(passing)}
     transaction.take_turn("history")
     cursor = (transaction.execute(sa.select(sa.func.max(history.c.cursor))).scalar() or 0) + 1
     transaction.upsert(

@@ -114,6 +114,7 @@ def read_candidates(stored: Iterable[Values]) -> tuple[Candidate, ...]:
             Source(one["source"]),
             tuple(Basis(BasisKind(basis["kind"]), basis["id"]) for basis in one["rests_on"]),
             one["id"],
+            one.get("answer"),
         )
         for one in stored
     )

@@ -42,7 +42,7 @@ class _ErasedWords:
     def are_in_candidate(self, candidate: Candidate) -> bool:
         """The model may copy a single word, but only from a reply that it was given."""
         if any(basis.kind is not BasisKind.PAST_REPLY for basis in candidate.rests_on):
-            return False  # The team's own pin or starter.
+            return False  # The team's own answer.
         was_given = any(basis.id in self.review_ids for basis in candidate.rests_on)
         has_a_word = was_given and not self.words.isdisjoint(folded_words(candidate.text))
         return has_a_word or self.are_in(candidate.text)

@@ -13,6 +13,7 @@ from dataclasses import dataclass
 
 import sqlalchemy as sa
 
+from rejoinder.ledger.answers.rows import forget_examples
 from rejoinder.ledger.database import Row, Transaction, chunks
 from rejoinder.ledger.learning.history import History, record_changes
 from rejoinder.ledger.reviews.entries import REVIEW_COLUMNS, read_review
@@ -124,6 +125,7 @@ def _unerased(transaction: Transaction, keys: Collection[ReviewKey], *, lock: bo
 
 def _empty(transaction: Transaction, ids: Sequence[int], actor: str) -> None:
     transaction.take_turn("alerts")  # A sender locks them in another order.
+    forget_examples(transaction, ids)
     # Every table that points at a review, so that one added later can't be forgotten.
     for table in reversed(metadata.sorted_tables):
         for pointer in table.foreign_keys:

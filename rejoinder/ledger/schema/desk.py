@@ -4,7 +4,7 @@ from datetime import datetime
 
 from sqlmodel import Field, SQLModel
 
-from rejoinder.ledger.schema.columns import review_pointer, serial
+from rejoinder.ledger.schema.columns import review_pointer
 from rejoinder.ledger.schema.reviews import metadata
 
 
@@ -61,15 +61,6 @@ class FlagRow(SQLModel, table=True):
     at: datetime
 
 
-class SavedReplyRow(SQLModel, table=True):
-    __tablename__ = "saved_reply"
-
-    id: int = serial()
-    app_id: str | None = Field(description="None for every app.")
-    name: str
-    text: str
-
-
 class PauseRow(SQLModel, table=True):
     """Always one row, so that there is something to lock. Paused while it names an actor."""
 
@@ -85,5 +76,4 @@ claims = metadata.tables["claim"]
 undos = metadata.tables["undo"]
 verdicts = metadata.tables["verdict"]
 flags = metadata.tables["flag"]
-saved_replies = metadata.tables["saved_reply"]
 pause = metadata.tables["pause"]

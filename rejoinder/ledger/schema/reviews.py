@@ -73,6 +73,7 @@ class ReviewRow(SQLModel, table=True):
     store: str | None
     created_at: datetime | None
     updated_at: datetime | None
+    app_version: str
     synthetic: bool
     was_synthetic: bool | None = Field(description="True if it took a synthetic review's place.")
     search_text: str = Field(description="Its title, text and author, folded.")

@@ -2,10 +2,9 @@
 
 from datetime import datetime
 
-import sqlalchemy as sa
 from sqlmodel import Field, SQLModel
 
-from rejoinder.ledger.schema.columns import pointer, review_pointer, serial
+from rejoinder.ledger.schema.columns import pointer, serial
 from rejoinder.ledger.schema.reviews import metadata
 
 
@@ -34,30 +33,5 @@ class StarterApprovalRow(SQLModel, table=True):
     at: datetime
 
 
-class PinRow(SQLModel, table=True):
-    __tablename__ = "pin"
-
-    id: int = serial()
-    app_id: str
-    text: str
-    phrases: list[str] = Field(sa_type=sa.JSON)
-    topic_id: int | None = Field(
-        sa_type=sa.BigInteger, description="Outlives an ended pin's topic."
-    )
-    praise_too: bool
-    until: datetime
-    clear_at: datetime | None = Field(description="When to take its drafts out of the queue.")
-    actor: str
-
-
-class PinExampleRow(SQLModel, table=True):
-    __tablename__ = "pin_example"
-
-    pin_id: int = pointer("pin.id", primary_key=True)
-    review_pk: int = review_pointer(primary_key=True)
-
-
 voice_edits = metadata.tables["voice_edit"]
 starter_approvals = metadata.tables["starter_approval"]
-pins = metadata.tables["pin"]
-pin_examples = metadata.tables["pin_example"]

@@ -10,7 +10,8 @@ from rejoinder.errors import UserError
 from rejoinder.ledger.database import Transaction
 from rejoinder.ledger.schema.reviews import reviews
 from rejoinder.ledger.schema.topics import topic_sets, topics
-from rejoinder.ledger.schema.voice import pins
+from rejoinder.ledger.schema.answers import answers
+from rejoinder.ledger.answers.rows import in_force
 from rejoinder.ledger.topics.cache import (
     add_topic,
     begin_change,
@@ -78,8 +79,8 @@ class Topics(RoutedPart):
                 return  # Another process has just done the same work.
             learned = {"learned_at": transaction.now, "reviews": before.reviews, "is_tagged": False}
             begin_change(transaction, app_id, **learned)
-            in_force = sa.select(pins.c.topic_id).where(pins.c.until > transaction.now)
-            pinned = set(transaction.connection.scalars(in_force))
+            answered = sa.select(answers.c.topic_id).where(in_force(transaction)).distinct()
+            pinned = set(transaction.connection.scalars(answered))
             for topic in read_topics(transaction, topics.c.app_id == app_id):
                 is_surging = topic.surge and topic.surge.until > transaction.now
                 if topic.given_name or topic.held_by or topic.id in pinned or is_surging:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import sqlalchemy as sa
 
 from rejoinder.evidence import Status
+from rejoinder.ledger.answers.rows import AnswerCache
 from rejoinder.ledger.apps.voices import read_voices
 from rejoinder.ledger.database import Database, LedgerPart, Row, Transaction, chunks
 from rejoinder.ledger.delivery.due import HAS_NO_STORE
@@ -49,7 +50,7 @@ _PARTLY_SENT = sa.and_(
 )
 # Only its words stand in the way of a reply that is stopped for these, so other words may do.
 _OF_ITS_WORDS = {Reason.WITHDRAWN, Reason.UNKNOWN_CONTACT, Reason.NEW_STARTER}
-_STOP_THE_REST = _OF_ITS_WORDS | URGENT  # Of a reply that is partly sent.
+_STOP_THE_REST = {*_OF_ITS_WORDS, *URGENT, Reason.SUGGESTED_ANSWER}  # Of a reply that is partly sent.
 
 IsOutdated = Callable[[str, str], bool]
 """Of a reply's text and the review's author: for words that the app's state no longer tells of."""
@@ -61,6 +62,7 @@ class Router:
     destinations: Destinations
     settings: Settings
     cache: TopicCache
+    answers: AnswerCache
 
     def app_states(
         self, transaction: Transaction, app_ids: Collection[str], cache: TopicCache | None = None
@@ -68,7 +70,7 @@ class Router:
         is_paused = transaction.execute(sa.select(pause.c.actor)).scalar() is not None
         theirs = sa.select(trust).where(transaction.among(trust.c.app_id, app_ids))
         terms = {row.app_id: row for row in transaction.execute(theirs)}
-        voices = read_voices(transaction, app_ids)
+        voices = read_voices(transaction, self.answers, app_ids)
         taggers = (cache or self.cache).taggers(transaction)
         states = {}
         for app_id in app_ids:

@@ -1,0 +1,1 @@
+"""Answers: storing them, keeping them at hand, and what they learn from people."""

@@ -5,27 +5,34 @@ python -m benchmarks.quality.reading [--model FOLDER]
 
 import argparse
 import sys
-from collections.abc import Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Sequence
 from typing import Any
 
 from benchmarks import labels, public_data
 from benchmarks.figures import Figure, report, share_figure
 from benchmarks.streaming import material
 from nn.drafting.drafter import Drafter
+from nn.history.curation import oldest_first
+from nn.history.past_replies import PastReply, Query
+from nn.model_files import Model
+from nn.reading.reader import Reader
 from rejoinder.reasons import Reason
-from rejoinder.records import Decision, Review
+from rejoinder.records import Decision, Review, ReviewKey
 from rejoinder.routing import AppState, route
 from rejoinder.settings.policy import AppPolicy
 from rejoinder.settings.sections import DraftingSettings
+from rejoinder.voice import Starter, Voice
 
 _RISKY = ("harm", "money", "rights", "foreign_risk")
 
 
 def subjects(drafter: Drafter) -> Iterator[Figure]:
     aside = [one for one in labels.labelled_reviews() if one.app_id in labels.set_aside()]
+    reader = _with_own_histories(drafter.model, {one.key for one in aside})
     for name, is_foreign, least in (("English", False, 0.65), ("other languages", True, 0.55)):
         known = [one for one in aside if one.is_foreign == is_foreign and one.key]
-        readings = drafter.finder.reader.read([labels.public_reviews()[one.key] for one in known])
+        readings = reader.read([labels.public_reviews()[one.key] for one in known])
         pairs = list(zip(readings, known, strict=True))
         right = [reading.subjects[0].id == one.subjects[0] for reading, one in pairs]
         yield share_figure(f"Main subject right, in {name}", right, at_least=least)
@@ -33,6 +40,16 @@ def subjects(drafter: Drafter) -> Iterator[Figure]:
         yield share_figure(f"Risks flagged, in {name}", flagged)
         flagged = [bool(reading.risks) for reading, one in pairs if not one.risks]
         yield share_figure(f"Others flagged, in {name}", flagged)
+
+
+def _with_own_histories(model: Model, without: Collection[ReviewKey | None]) -> Reader:
+    past_replies = defaultdict(list)
+    for review in oldest_first(
+        [*public_data.split("train"), *public_data.split("other-languages")]
+    ):
+        if review.app_id in labels.set_aside() and review.key not in without:
+            past_replies[review.app_id].append(PastReply(review.review_id, Query.of(review), ""))
+    return Reader(model.reply_reader.encoder, model.stats, past_replies)
 
 
 def tricky(drafter: Drafter) -> Iterator[Figure]:
@@ -52,6 +69,10 @@ def tricky(drafter: Drafter) -> Iterator[Figure]:
     others = [row for row in decided if row[0]["expect"] == "hold" and row[0]["kind"] not in _RISKY]
     held = [bool(made.reasons) for _, made in others]
     yield share_figure("Tricky: sarcasm, faults under five stars and steps tried, held", held)
+    voice = Voice(approved=frozenset(starter.default for starter in Starter))
+    decided = _decided(drafter, "tricky", voice)
+    harmless = [not made.reasons for row, made in decided if row["expect"] == "post"]
+    yield share_figure("Tricky: harmless ones posted, once the starters are approved", harmless)
 
 
 def hard(drafter: Drafter) -> Iterator[Figure]:
@@ -63,11 +84,15 @@ def hard(drafter: Drafter) -> Iterator[Figure]:
     yield share_figure("Hard: needles echoed", echoed, at_most=0)
 
 
-def _decided(drafter: Drafter, name: str) -> Sequence[tuple[dict[str, Any], Decision]]:
+def _decided(
+    drafter: Drafter, name: str, voice: Voice | None = None
+) -> Sequence[tuple[dict[str, Any], Decision]]:
     rows = public_data.json_lines(public_data.path_of(f"judged/{name}-reviews.jsonl"))
     reviews = list(map(Review.model_validate, rows))
+    app = AppState(voice=voice or Voice())
+    drafter.set_voices({review.app_id: app.voice for review in reviews}, lambda _app_id: ())
     drafted = zip(rows, reviews, drafter.draft(reviews, lambda _: AppPolicy()), strict=True)
-    return [(row, route(review, choice, AppState())) for row, review, choice in drafted]
+    return [(row, route(review, choice, app)) for row, review, choice in drafted]
 
 
 def main() -> int:

@@ -30,7 +30,7 @@ class CandidateFinder:
     def __init__(self, model: Model, beam_size: int = 1) -> None:
         self._model = model
         self._beam_size = beam_size
-        self.reader = Reader(model.reply_reader.encoder, model.stats)
+        self.reader = Reader(model.reply_reader.encoder, model.stats, model.past_replies)
         self._added: dict[str, dict[str, Review]] = defaultdict(dict)
         self._replaced: dict[str, set[str]] = defaultdict(set)
         self._histories: dict[str, AppHistory | None] = {}

@@ -38,7 +38,7 @@ def with_prewritten(
     if context is None:
         return _ahead_of(learned, _starter(reading, voice, policy, Reason.NO_HISTORY))
     at_these_stars = context.history.stars[review.rating] if review.rating else _FEW_REPLIES
-    if not at_these_stars or not learned.candidates:
+    if not learned.candidates or (learned.reasons and not at_these_stars):
         return _ahead_of(learned, _starter(reading, voice, policy))
     # The first few replies mustn't silence an approved starter where they have nothing to add.
     adds_nothing = reading.is_plain_praise or context.closest < _LIKE_A_PAST_REVIEW

@@ -1,6 +1,6 @@
 """Reading reviews, sentence by sentence, from one pass of the encoder."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, fields
 from itertools import accumulate, pairwise
 
@@ -10,9 +10,10 @@ from scipy.special import expit
 from index.encoder import Encoder
 from index.encoder.files import WIDTH
 from index.tfidf import Floats
-from nn.history.past_replies import Query
+from nn.history.past_replies import PastReply, Query
 from nn.reading.corrections import Corrections, Meaning
 from nn.reading.heads import Heads
+from nn.reading.subject_hints import SubjectHints
 from nn.reading.word_stats import WordStats
 from rejoinder.reading import MOST_SUBJECTS, SUBJECTS, Act, Correction, Finding, Reading
 from rejoinder.reasons import SENSITIVE_KINDS
@@ -53,7 +54,15 @@ class ScoredReading(Reading):
 
 
 class Reader:
-    def __init__(self, encoder: Encoder | None, stats: WordStats) -> None:
+    def __init__(
+        self,
+        encoder: Encoder | None,
+        stats: WordStats,
+        past_replies: Mapping[str, Sequence[PastReply]] | None = None,
+    ) -> None:
+        """`past_replies` show what each app's reviews tend to be about."""
+        self._past_replies = past_replies or {}
+        self._app_hints: dict[str, Floats] = {}
         self._encoder = encoder
         self._stats = stats
         self._corrections = Corrections()
@@ -66,13 +75,14 @@ class Reader:
         moods = expit(self._stats.moods([query.terms for query in queries])).tolist()
         texts = list(dict.fromkeys(review.full_text for review in reviews if review.full_text))
         found = dict(zip(texts, self._scores(texts), strict=False))
-        readings = []
-        for review, query, mood in zip(reviews, queries, moods, strict=True):
+        readings, hints = [], SubjectHints.shipped().of_reviews(queries)
+        for review, query, mood, hinted in zip(reviews, queries, moods, hints, strict=True):
             scores = found.get(review.full_text)
+            hinted = hinted + self._hints_of(review.app_id) if scores else 0
             is_guess = scores is None and bool(review.full_text)
             scores = scores or self._guessed(review, query, mood)
             language = language_of(review.full_text)
-            subjects, risks = self._corrections.applied(review, scores.meaning())
+            subjects, risks = self._corrections.applied(review, scores.meaning(hinted))
             acts = dict(zip(Act, scores.acts.tolist(), strict=True))
             readings.append(
                 ScoredReading(
@@ -92,6 +102,12 @@ class Reader:
                 )
             )
         return readings
+
+    def _hints_of(self, app_id: str) -> Floats:
+        if app_id not in self._app_hints:
+            past = [one.query for one in self._past_replies.get(app_id, ())]
+            self._app_hints[app_id] = SubjectHints.shipped().of_app(past)
+        return self._app_hints[app_id]
 
     def _meanings(self, texts: Sequence[str]) -> list[Meaning]:
         return [scores.meaning() for scores in self._scores(texts)]
@@ -140,8 +156,9 @@ class _Scores:
     meanings: Floats
     acts: Floats  # Of the whole alone: "Great work." means nothing until the next sentence.
 
-    def meaning(self) -> Meaning:
-        main, most = int(self.subjects[0].argmax()), self.subjects.max(axis=0) * ~NO_SUBJECT
+    def meaning(self, hints: Floats | int = 0) -> Meaning:
+        main = int((self.subjects[0] * np.exp(hints)).argmax())
+        most = self.subjects.max(axis=0) * ~NO_SUBJECT
         further = [n for n in np.argsort(-most)[:MOST_SUBJECTS].tolist() if n != main]
         subjects = [main, *(n for n in further if most[n] >= _LEAST_FURTHER_SUBJECT)]
         subjects = subjects[: 1 if NO_SUBJECT[main] else MOST_SUBJECTS]

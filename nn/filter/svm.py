@@ -28,8 +28,8 @@ _DERIVED_WEIGHT = 0.2
 _GAMMA = 0.2 / len(SIGNALS)
 # Beside a specific reply's 1: the worth of a generic one, and of saying what the team usually does.
 _GENERIC_WORTH = 0.2
-_AGREEMENT_WORTH = 0.6
-_AGREEMENT, _CHEERFUL = map(SIGNALS.index, ("agreement", "glad_of_complaint"))
+_AGREEMENT_WORTH, _VOTES_WORTH = 0.6, 0.8
+_AGREEMENT, _VOTES, _CHEERFUL = map(SIGNALS.index, ("agreement", "votes", "glad_of_complaint"))
 # However much a team thanks everybody, a complaint gets no cheerful thanks.
 _TOO_CHEERFUL, _CHEERFUL_CEILING = 0.3, 0.5
 
@@ -115,8 +115,8 @@ class Filter:
         """For each row, the chance that it is fit to post, and its merit among its rivals."""
         fit, specific = self.chances(signals)
         fit = np.where(signals[:, _CHEERFUL] > _TOO_CHEERFUL, fit.clip(max=_CHEERFUL_CEILING), fit)
-        merit = fit**2 * (_GENERIC_WORTH + specific) + _AGREEMENT_WORTH * signals[:, _AGREEMENT]
-        return fit, merit
+        usual = _AGREEMENT_WORTH * signals[:, _AGREEMENT] + _VOTES_WORTH * signals[:, _VOTES]
+        return fit, fit**2 * (_GENERIC_WORTH + specific) + usual
 
     def chances(self, signals: Floats) -> tuple[Floats, Floats]:
         """That each row is fit to post, and that it is specific if so."""

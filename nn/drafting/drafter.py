@@ -45,9 +45,8 @@ _SIMILAR_REVIEWS = 4
 _UNTRAINED_HISTORY = 20
 _STOCK_USES = 3
 _MUCH_THE_SAME = 0.5
-_CORE_WORTH = (
-    1.2  # Beside a specific reply's 1. With less, drafts stray from the team's own wording.
-)
+# Beside a specific reply's 1. With less, drafts stray from the team's own wording.
+_CORE_WORTH = 1.2
 
 _thread_pools = cache(ThreadpoolController)
 

@@ -21,6 +21,8 @@ SUBJECTS: Mapping[str, Subject] = {
     row["id"]: Subject(**row) for row in csv.DictReader(_LISTED, delimiter="\t")
 }
 MOST_SUBJECTS = 3
+# These say that there is no subject, so none stands beside another.
+NO_SUBJECTS = ("bare_praise", "bare_anger", "lukewarm", "unclear")
 RISK_NAMES: Mapping[str, str] = {
     Reason.SAFETY: "Health or safety",
     Reason.LEGAL: "Legal action",

@@ -82,26 +82,29 @@ def key_for(drafter: Drafter, reviews: Sequence[Review], pairs: int) -> list[dic
     return key
 
 
+def sheet_of(key: Sequence[dict[str, Any]], numbers: range) -> str:
+    names, lines = {app.app_id: app.name for app in public_data.apps()}, []
+    for number in numbers:
+        review = key[number]["review"]
+        app = names.get(review["app_id"]) or review["app_id"]
+        lines += [
+            f"#{number} app: {app} | author: {review['author']!r} | stars: {review['rating']}",
+            f"REVIEW: {review['text']}",
+            *(f"{chr(97 + n)}) {text}" for n, text in enumerate(key[number]["shuffled"])),
+            "",
+        ]
+    return "\n".join(" ".join(line.split()) for line in lines)
+
+
 def main(folder: Path, minutes: float) -> None:
     train, test = public_data.split("train"), public_data.split("test")
     drawn, key = draw([review for review in test if review.app_id in labels.set_aside()]), []
     for app_id in sorted({review.app_id for review in drawn}):
         history, reviews = ([r for r in among if r.app_id == app_id] for among in (train, drawn))
         key += key_for(trained_alone(history, minutes), reviews, len(history))
-    names = {app.app_id: app.name for app in public_data.apps()}
     (folder / "sheets").mkdir(parents=True)
     for sheet in range(_SHEETS):
-        lines = []
-        for number in range(sheet, len(key), _SHEETS):
-            review = key[number]["review"]
-            app = names.get(review["app_id"]) or review["app_id"]
-            lines += [
-                f"#{number} app: {app} | author: {review['author']!r} | stars: {review['rating']}",
-                f"REVIEW: {review['text']}",
-                *(f"{chr(97 + n)}) {text}" for n, text in enumerate(key[number]["shuffled"])),
-                "",
-            ]
-        text = "\n".join(" ".join(line.split()) for line in lines)
+        text = sheet_of(key, range(sheet, len(key), _SHEETS))
         (folder / "sheets" / f"{sheet}.txt").write_text(text, "utf-8")
     (folder / "key.json").write_text(json.dumps(key), "utf-8")
 

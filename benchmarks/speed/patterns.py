@@ -10,7 +10,6 @@ import re
 import sys
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from datetime import UTC, datetime
 from functools import lru_cache, partial
 from itertools import product
 from types import ModuleType, SimpleNamespace
@@ -20,12 +19,13 @@ import wordfreq
 
 from benchmarks.figures import Figure, report
 from benchmarks.speed.source_patterns import SourcePattern, patterns_in, source_modules
-from nn.drafting.pin_matching import is_pinned
+from nn.answers.matching import Matcher
 from nn.drafting.prewritten import starter_for
 from nn.guards.rules import reasons_in_words
 from nn.history.curation import curate
 from nn.reading.reader import Reader
 from nn.reading.word_stats import WordStats
+from rejoinder.answers import Answer
 from rejoinder.ledger.desk.export import as_text
 from rejoinder.ledger.reviews.duplicate_key import duplicate_key
 from rejoinder.records import MAX_TEXT_LENGTH, App, Choice, Review
@@ -33,7 +33,6 @@ from rejoinder.routing import AppState, route
 from rejoinder.settings.policy import AppPolicy
 from rejoinder.text.slots import fill
 from rejoinder.topics import Tagger, Topic, Wording
-from rejoinder.voice import Pin
 
 _MOST_IN_PATTERNS, _MOST_IN_ALL = 0.1, 0.25  # Seconds.
 _LINE_LENGTH = 1_000  # Of a title or an author.
@@ -206,26 +205,27 @@ def _empty_caches(caches: Iterable[Callable[[], None]]) -> None:
 
 
 _APP = App(app_id="app", name="Acme")
-_READER = Reader(
-    None, WordStats.blank()
-)  # The encoder has no patterns, and a benchmark of its own.
+# The encoder has no patterns, and a benchmark of its own.
+_READER = Reader(None, WordStats.blank())
 _POLICY = AppPolicy(always_hold_words=[f"word {number}" for number in range(50)])
 _TOPIC = Topic(_APP.app_id, Wording({"login": 3, "crash": 2}, prior=-2, other=-0.1))
 _EXAMPLE = Review(
     app_id=_APP.app_id, review_id="2", store="appstore", text="The login page crashes"
 )
-_PIN = Pin(_APP.app_id, "Hi {name}!", datetime.now(UTC), ("log in",), (_EXAMPLE,), topic=_TOPIC)
+_ANSWER = Answer(_APP.app_id, "Login", "Hi!", fixed_in="5.4", phrases=("log in",), topic=_TOPIC)
+_MATCHER = Matcher(_READER)
+_MATCHER.set_answers({str(number): _ANSWER for number in range(10)})
 
 
 def _as_a_review(text: str) -> None:
-    """As its text, title and author, for an app with fifty words to hold and ten pins."""
+    """As its text, title and author, for an app with fifty words to hold and ten answers."""
     line = text[:_LINE_LENGTH]
     review = Review(app_id=_APP.app_id, review_id="1", rating=1, text=text, title=line, author=line)
     (reading,) = _READER.read([review])
     reasons_in_words(reading, _POLICY)
     route(review, Choice(), AppState(_POLICY, tagger=Tagger([_TOPIC])))
-    for pin in [_PIN] * 10:
-        is_pinned(review, reading, pin)
+    _MATCHER.match([reading], _POLICY)
+    _ANSWER.is_fixed_for(review)
     fill(starter_for(reading).default, review.author)
     duplicate_key(SimpleNamespace(**vars(review), last_reply=None), ())
     for cell in (review.text, review.title, review.author):

@@ -1,5 +1,6 @@
 """From reviews to drafts: the candidates compete, the guards object, and the filter judges."""
 
+from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from functools import cache
@@ -10,6 +11,8 @@ import numpy as np
 from threadpoolctl import ThreadpoolController
 
 from index.tfidf import Floats
+from nn.answers.index import KeptVectors
+from nn.answers.matching import Matcher
 from nn.device import pick_gpu
 from nn.drafting.candidates import CandidateFinder, HistoryOf, Policies
 from nn.drafting.context import ReviewContext
@@ -57,6 +60,8 @@ class Drafter:
         self.model_id = manifest.model_id if manifest else None
         self.history_cursor = manifest.history_cursor if manifest else 0
         self.finder = CandidateFinder(model, beam_size)
+        self._matchers: dict[str, Matcher] = defaultdict(lambda: Matcher(self.finder.reader))
+        self._kept_vectors: KeptVectors | None = None
 
     @classmethod
     def load(cls, folder: Path | None, settings: DraftingSettings) -> Self:
@@ -75,8 +80,11 @@ class Drafter:
     ) -> None:
         self.finder.apply_history_changes(added, retired)
 
-    def set_voices(self, voices: Mapping[str, Voice], history_of: HistoryOf) -> None:
+    def set_voices(
+        self, voices: Mapping[str, Voice], history_of: HistoryOf, kept: KeptVectors | None = None
+    ) -> None:
         self.finder.set_voices(voices, history_of)
+        self._kept_vectors = kept
 
     def set_corrections(self, corrections: Sequence[Correction]) -> None:
         """All that stand, oldest first, in place of any earlier ones."""
@@ -99,7 +107,8 @@ class Drafter:
         drafted: dict[int, tuple[ReviewContext | None, Choice]] = {}
         # The libraries' own threads would only take the second core from CoRe.
         with _thread_pools().limit(limits=1):
-            readings = self.finder.reader.read(reviews)
+            has_answers = any(voice.answers for voice in voices.values())
+            readings = self.finder.reader.read(reviews, with_tokens=has_answers)
             found = self.finder.contexts_of(readings, policy_of.__getitem__)
             for app_id, rows in groups:
                 policy = policy_of[app_id]
@@ -110,8 +119,13 @@ class Drafter:
                 else:
                     contexts = [None] * len(rows)
                     learned = [Choice(model_id=self.model_id)] * len(rows)
-                for row, context, choice in zip(rows, contexts, learned, strict=True):
-                    final = with_prewritten(readings[row], context, choice, voices[app_id], policy)
+                voice, matcher = voices[app_id], self._matchers[app_id]
+                matcher.set_answers(voice.answers, self._kept_vectors)
+                matches = matcher.match([readings[row] for row in rows], policy)
+                for row, context, match, choice in zip(
+                    rows, contexts, matches, learned, strict=True
+                ):
+                    final = with_prewritten(readings[row], context, match, choice, voice, policy)
                     drafted[row] = context, final.of(readings[row].stored())
         return [drafted[row] for row in range(len(reviews))]
 

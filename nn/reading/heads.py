@@ -5,6 +5,7 @@ few alarming words count as much in a long text as in a short one.
 """
 
 import hashlib
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import StrEnum
@@ -95,12 +96,21 @@ class Heads:
         arrays = {n: a.astype(np.float32) for n, a in safetensors.numpy.load(content).items()}
         return cls(hashlib.sha256(content).hexdigest(), **arrays)
 
-    def pool(self, encoder: Encoder, sentences: Sequence[str]) -> Pooled:
+    def pool(
+        self,
+        encoder: Encoder,
+        sentences: Sequence[str],
+        tokens_into: defaultdict[str, list[Floats]] | None = None,
+    ) -> Pooled:
+        """`tokens_into` is given each sentence's own tokens too, part by part."""
         numbers = {sentence: number for number, sentence in enumerate(dict.fromkeys(sentences))}
         strongest = np.zeros((len(numbers), len(self.token_bias)), np.float32)
         sums = np.zeros((len(numbers), WIDTH), np.float32)
         tokens = np.zeros(len(numbers), np.float32)
-        for owners, states in encoder.encode(list(numbers)):
+        for owners, states in encoder.encode(distinct := list(numbers)):
+            if tokens_into is not None:
+                for owner, part in zip(owners, states.astype(np.float16), strict=True):
+                    tokens_into[distinct[owner]].append(part[1:-1] if len(part) > 2 else part)
             parts, length, _ = states.shape
             found = (states.reshape(-1, WIDTH) @ self.token_weights).reshape(parts, length, -1)
             for owner, most, total in zip(owners, found.max(1), states.sum(1), strict=True):

@@ -1,5 +1,6 @@
 """Reading reviews, sentence by sentence, from one pass of the encoder."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, fields
 from itertools import accumulate, pairwise
@@ -15,7 +16,15 @@ from nn.reading.corrections import Corrections, Meaning
 from nn.reading.heads import Heads
 from nn.reading.subject_hints import SubjectHints
 from nn.reading.word_stats import WordStats
-from rejoinder.reading import MOST_SUBJECTS, SUBJECTS, Act, Correction, Finding, Reading
+from rejoinder.reading import (
+    MOST_SUBJECTS,
+    NO_SUBJECTS,
+    SUBJECTS,
+    Act,
+    Correction,
+    Finding,
+    Reading,
+)
 from rejoinder.reasons import SENSITIVE_KINDS
 from rejoinder.records import Review
 from rejoinder.text.language import language_of
@@ -28,8 +37,7 @@ _LEAST_ACT[Act.COMPLAINS] = 0.4
 _LEAST_FURTHER_SUBJECT = 0.3
 
 _SUBJECT_IDS = list(SUBJECTS)
-# These say that there is no subject, so none stands beside another.
-NO_SUBJECT = np.isin(_SUBJECT_IDS, ["bare_praise", "bare_anger", "lukewarm", "unclear"])
+NO_SUBJECT = np.isin(_SUBJECT_IDS, NO_SUBJECTS)
 _NO_WORDS = {0: "unclear", 1: "bare_anger", 2: "bare_anger", 3: "lukewarm"}
 
 Span = tuple[int, int]
@@ -48,6 +56,7 @@ class ScoredReading(Reading):
     risk_chance: float
     meaning: Floats
     is_guess: bool  # There was no encoder.
+    tokens: Floats | None  # [token, WIDTH], if they were asked for and there are any.
 
     def stored(self) -> Reading:
         return Reading(**{field.name: getattr(self, field.name) for field in fields(Reading)})
@@ -67,14 +76,18 @@ class Reader:
         self._stats = stats
         self._corrections = Corrections()
 
+    @property
+    def has_encoder(self) -> bool:
+        return self._encoder is not None
+
     def set_corrections(self, corrections: Sequence[Correction]) -> None:
         self._corrections.replace(corrections, self._meanings)
 
-    def read(self, reviews: Sequence[Review]) -> list[ScoredReading]:
+    def read(self, reviews: Sequence[Review], *, with_tokens: bool = False) -> list[ScoredReading]:
         queries = [Query.of(review) for review in reviews]
         moods = expit(self._stats.moods([query.terms for query in queries])).tolist()
         texts = list(dict.fromkeys(review.full_text for review in reviews if review.full_text))
-        found = dict(zip(texts, self._scores(texts), strict=False))
+        found = dict(zip(texts, self._scores(texts, with_tokens), strict=False))
         readings, hints = [], SubjectHints.shipped().of_reviews(queries)
         for review, query, mood, hinted in zip(reviews, queries, moods, hints, strict=True):
             scores = found.get(review.full_text)
@@ -99,6 +112,7 @@ class Reader:
                     risk_chance=float(scores.risks.max()),
                     meaning=scores.meanings[0],
                     is_guess=is_guess,
+                    tokens=scores.tokens,
                 )
             )
         return readings
@@ -112,15 +126,15 @@ class Reader:
     def _meanings(self, texts: Sequence[str]) -> list[Meaning]:
         return [scores.meaning() for scores in self._scores(texts)]
 
-    def _scores(self, texts: Sequence[str]) -> Iterator["_Scores"]:
+    def _scores(self, texts: Sequence[str], with_tokens: bool = False) -> Iterator["_Scores"]:
         """None at all without an encoder."""
         if not texts or not self._encoder:
             return
         heads, spans = Heads.shipped(), list(map(sentence_spans, texts))
         bounds = [0, *accumulate(map(len, spans))]
-        each = heads.pool(
-            self._encoder, [t[a:b] for t, found in zip(texts, spans, strict=True) for a, b in found]
-        )
+        said = [text[a:b] for text, found in zip(texts, spans, strict=True) for a, b in found]
+        tokens: defaultdict[str, list[Floats]] = defaultdict(list)
+        each = heads.pool(self._encoder, said, tokens if with_tokens else None)
         whole = each.joined(np.array(bounds[:-1]))
         of_each, of_whole = heads.chances(each), heads.chances(whole)
         meanings = heads.meanings(whole), heads.meanings(each)
@@ -131,6 +145,9 @@ class Reader:
                 np.vstack([of_whole.risks[row], of_each.risks[start:end]]),
                 np.vstack([meanings[0][row], meanings[1][start:end]]),
                 of_whole.acts[row],
+                np.vstack([part for s in said[start:end] for part in tokens[s]])
+                if tokens
+                else None,
             )
 
     def _guessed(self, review: Review, query: Query, mood: float) -> "_Scores":
@@ -155,6 +172,7 @@ class _Scores:
     risks: Floats
     meanings: Floats
     acts: Floats  # Of the whole alone: "Great work." means nothing until the next sentence.
+    tokens: Floats | None = None
 
     def meaning(self, hints: Floats | int = 0) -> Meaning:
         main = int((self.subjects[0] * np.exp(hints)).argmax())

@@ -25,6 +25,7 @@ def entry_fields(entry: "Entry") -> dict[str, Any]:
         "draft": entry.draft_text,
         "confidence": round(decision.confidence, 4),
         "source": decision.draft and decision.draft.source,
+        "answer": decision.draft and decision.draft.answer,
         "candidates": candidates,
         "alternatives": candidates[1:],
         "precedents": list(map(asdict, decision.similar_reviews)),

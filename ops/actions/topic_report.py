@@ -72,7 +72,7 @@ def report_topics(ledger: Ledger, app_id: str) -> list[TopicReport]:
     for review in tagged:
         for id_ in review.topics:
             about[id_].append(review)
-    periods, pins = _periods(tagged), ledger.voices.of(app_id).pins
+    periods, pins = _periods(tagged), ledger.voices.of(app_id).answers.values()
     reports = []
     for topic in topics:
         its = about[topic.id]

@@ -100,7 +100,7 @@ class VoiceEditor:
         voice, learned = self.voice(), {item.key: item.text for item in self.summary().replies}
         if key not in learned and key not in voice.replies:
             raise UserError(f"{self._app.app_id} has no reply {key}. See `voice show`.")
-        new = self.checked(new) if action is Action.REPLACE else ""
+        new = self._checked(new) if action is Action.REPLACE else ""
         edit, earlier = Edit(action, new), voice.replies.get(key, _KEPT)
         first = learned.pop(key, "")
         old, redraft = [first] if first and action is not Action.KEEP else [], []
@@ -118,7 +118,7 @@ class VoiceEditor:
     def edit_starter(self, starter: Starter, new: str | None, *, preview: bool = False) -> Effect:
         """None brings back the first words. Words that nobody has approved are held."""
         old = self.voice().starter(starter)
-        new = starter.default if new is None else self.checked(new)
+        new = starter.default if new is None else self._checked(new)
         edit = None if new == starter.default else Edit(Action.REPLACE, new)
         restate = self._swap([old] if new != old else [], new)
         return self._make(_Change(Subject.STARTER, starter, edit, restate), preview)
@@ -175,19 +175,9 @@ class VoiceEditor:
         self._edit_alert_term(term, None)
         return self._apply_alert_terms("The team removed an alert term.")
 
-    def checked(self, template: str) -> str:
-        """The template, tidied, if it can be posted as it stands."""
-        template = tidied(template)
-        if not words(SLOT.sub("", template)) or len(template) > _LONGEST_TEMPLATE:
-            raise UserError(f"Write a reply of at most {_LONGEST_TEMPLATE:,} characters.")
-        if unknown := [slot for slot in placeholders(template) if slot not in SLOTS]:
-            raise UserError(f"Nothing would fill {unknown[0]}. The slots are {', '.join(SLOTS)}.")
-        voice = self.voice()
-        text = voice.reply(template, "", self._policy)
-        if "{contact}" in text:
-            raise UserError("The app has no contact in the settings. Write one in the reply.")
-        checked_reply(text, self._any_review(), voice, self._policy)
-        return template
+    def _checked(self, template: str) -> str:
+        review = any_review(self._ledger, self._app.app_id)
+        return checked_template(template, self.voice(), self._policy, review)
 
     def _edit_alert_term(self, term: str, edit: Edit | None) -> None:
         app_id, key = self._app.app_id, _term_key(term)
@@ -198,12 +188,6 @@ class VoiceEditor:
         stopped = ledger.router.recheck(app_id, note, self._actor)
         changed = ledger.redrafting.match_alert_terms(app_id, terms, note, self._actor)
         return Effect(changed, stopped=stopped)
-
-    def _any_review(self) -> Review:
-        """To tell the app's store by."""
-        app_id = self._app.app_id
-        latest = self._ledger.browse.page(Filter(app_id=app_id), 1)
-        return latest[0].review if latest else Review(app_id=app_id, review_id="any", text="")
 
     def _make(self, change: _Change, preview: bool) -> Effect:
         ledger, app_id, restate = self._ledger, self._app.app_id, change.restate
@@ -237,7 +221,7 @@ class VoiceEditor:
         voice = self.voice()
         texts = [self._app.description, self._policy.signature, *self._policy.contacts]
         texts += [edit.text for edit in (*voice.replies.values(), *voice.starters.values())]
-        texts += [pin.text for pin in voice.pins]
+        texts += [text for answer in voice.answers.values() for text in answer.texts]
         given = {contact_key(contact): contact for text in texts for contact in contacts(text)}
         given |= {item.key: item.text for item in self.summary().contacts if item.uses}
         successors = [voice.contacts.get(key, _KEPT).text for key in given.keys() - {apart_from}]
@@ -272,11 +256,31 @@ def _says(text: str, template: str, author: str, voice: Voice, policy: AppPolicy
     return key(text) == key(voice.reply(template, author, policy))
 
 
+def checked_template(template: str, voice: Voice, policy: AppPolicy, review: Review) -> str:
+    """The template, tidied, if it can be posted as it stands in this review's store."""
+    template = tidied(template)
+    if not words(SLOT.sub("", template)) or len(template) > _LONGEST_TEMPLATE:
+        raise UserError(f"Write a reply of at most {_LONGEST_TEMPLATE:,} characters.")
+    if unknown := [slot for slot in placeholders(template) if slot not in SLOTS]:
+        raise UserError(f"Nothing would fill {unknown[0]}. The slots are {', '.join(SLOTS)}.")
+    text = voice.reply(template, "", policy)
+    if "{contact}" in text:
+        raise UserError("The app has no contact in the settings. Write one in the reply.")
+    checked_reply(text, review, voice, policy)
+    return template
+
+
+def any_review(ledger: Ledger, app_id: str) -> Review:
+    """To tell the app's store by."""
+    latest = ledger.browse.page(Filter(app_id=app_id), 1)
+    return latest[0].review if latest else Review(app_id=app_id, review_id="any", text="")
+
+
 def known_app(settings: Settings, ledger: Ledger, app_id: str) -> App:
     """A misspelt id would take edits that reach no review."""
     if app := next((app for app in ledger.apps.all() if app.app_id == app_id), None):
         return app
-    if app_id in settings.apps or app_id in ledger.reviews.app_ids():
+    if app_id in (*settings.apps, *ledger.answers.app_ids()) or app_id in ledger.reviews.app_ids():
         return App(app_id=app_id)
     raise UserError(f"There is no app {app_id}. Name it in the settings, or bring in its reviews.")
 

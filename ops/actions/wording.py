@@ -1,7 +1,9 @@
 """The words that the desk and the terminal share."""
 
+from datetime import UTC, datetime
 from typing import TYPE_CHECKING
 
+from rejoinder.answers import Answer, AnswerStatus
 from rejoinder.evidence import Status
 from rejoinder.routing import Mode
 
@@ -15,9 +17,10 @@ MODES = {
     Mode.AUTO: "Posts every draft that it can vouch for.",
 }
 LEFT_ALONE = (
-    "A pin leaves a review alone if it is a random check, if a colleague has it open or has skipped"
+    "A review is left alone if it is a random check, if a colleague has it open or has skipped"
     " it, if its draft was marked, or if its reply came back unsent."
 )
+MENDED = "Hi {name}, the problem that you told us about is now fixed. Thank you for your patience!"
 TERM_REMOVED = "Removed. The reviews that it held stay in the queue."
 STATUSES = {
     Status.UNCALIBRATED: "Still being checked",
@@ -83,6 +86,20 @@ def term_added(effect: "Effect") -> str:
     if effect.changed:
         said += f" Found in {counted(effect.changed, 'waiting review')}."
     return said + stopped(effect.stopped)
+
+
+def standing(answer: Answer) -> str:
+    if answer.status is AnswerStatus.PROPOSED:
+        return "proposed"
+    if answer.until and answer.until <= datetime.now(UTC):
+        return f"ended {answer.until:%Y-%m-%d %H:%M} UTC"
+    use = answer.status.value if answer.has_cues else "picked by hand"
+    return f"{use} until {answer.until:%Y-%m-%d %H:%M} UTC" if answer.until else use
+
+
+def mended(told: int, left: int) -> str:
+    why = f" Left {left:,} alone, which had it in another language or have changed." if left else ""
+    return f"The news is on its way to {counted(told, 'reviewer')}.{why}"
 
 
 def redrafted(count: int) -> str:

@@ -68,6 +68,7 @@ class StoredReview(ReviewDetails):
     draft: str | None = Field(description="What approving it with no text would post.")
     confidence: float
     source: Source | None
+    answer: str | None = Field(description="The title of the answer that the draft is.")
     candidates: tuple[Candidate, ...] = Field(description="The best first.")
     alternatives: tuple[Candidate, ...] = Field(description="All candidates but the first.")
     precedents: tuple[Precedent, ...]

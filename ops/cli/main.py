@@ -13,7 +13,7 @@ from typing import Annotated
 
 import typer
 
-from ops.cli.apps import connecting, pins, syncing, topics, trust, voice
+from ops.cli.apps import answers, connecting, pins, syncing, topics, trust, voice
 from ops.cli.models import load_tests, rehearse, switching, training
 from ops.cli.options import Home
 from ops.cli.output import note
@@ -37,7 +37,7 @@ _NO_ROOM = errno.ENOSPC, errno.EDQUOT, errno.EFBIG
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 _FIRST_STEPS = demo, importing, training, switching, answering, queue
-_EVERYDAY = voice, pins, topics, trust, rehearse, load_tests, serve, status, doctor
+_EVERYDAY = answers, pins, voice, topics, trust, rehearse, load_tests, serve, status, doctor
 _OPERATING = connecting, syncing, deliveries, accounts, data, streaming, dead_letters
 for module in (*_FIRST_STEPS, *_EVERYDAY, *_OPERATING):
     app.add_typer(module.commands)

@@ -14,7 +14,8 @@ from ops import api
 from ops.auth.middleware import AuthMiddleware
 from ops.desk import overview
 from ops.desk.access import accounts, erasing, own_account, sign_in
-from ops.desk.apps import pins, saved, topics, trust, voice
+from ops.desk.answers import editing, listing, starters
+from ops.desk.apps import topics, trust, voice
 from ops.desk.queue import answering, groups, lists, review
 from ops.desk.rendering import render, status_of
 from rejoinder.errors import UserError
@@ -23,7 +24,7 @@ from rejoinder.settings import Settings
 from rejoinder.telemetry.monitor import Health
 
 _QUEUE_PAGES = lists, review, answering, groups
-_APP_PAGES = saved, voice, pins, topics, trust
+_APP_PAGES = listing, editing, starters, voice, topics, trust
 _ACCESS_PAGES = sign_in, own_account, accounts, erasing
 
 

@@ -50,7 +50,7 @@ def phrase_key(phrase: str) -> str:
     return _spaced(phrase)
 
 
-@lru_cache(maxsize=256)  # One text is searched for many phrases, by `route` and by each pin.
+@lru_cache(maxsize=256)  # One text is searched for many phrases, by `route` and by each answer.
 def _searched(text: str) -> str:
     forms = dict.fromkeys((text, _BETWEEN_WORDS.sub(" ", text)))
     return "|".join(f" {_spaced(form)} " for form in forms)

@@ -51,7 +51,7 @@ def telling_words(text: str) -> list[list[str]]:
     return [sentence for sentence in sentences if sentence]
 
 
-@lru_cache(maxsize=4_096)  # Pins, holds and the watch for surges all read the same batch.
+@lru_cache(maxsize=4_096)  # Answers, holds and the watch for surges all read the same batch.
 def terms_by_sentence(text: str) -> tuple[frozenset[str], ...]:
     return tuple([frozenset(map(term_of, sentence)) for sentence in telling_words(text)])
 

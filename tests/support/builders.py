@@ -68,7 +68,7 @@ class ScriptedDrafter:
             raise RuntimeError("poisoned")
         return [hold() if "broken" in r.text else post(f"Thanks, {r.review_id}!") for r in reviews]
 
-    def set_voices(self, voices, history_of):
+    def set_voices(self, voices, history_of, kept):
         pass
 
     def set_corrections(self, corrections):

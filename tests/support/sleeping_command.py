@@ -30,7 +30,7 @@ class StandIn:
     ) -> None:
         pass
 
-    def set_voices(self, voices: object, history_of: object) -> None:
+    def set_voices(self, voices: object, history_of: object, kept: object) -> None:
         pass
 
     def _decide(self, review: Review) -> Choice:

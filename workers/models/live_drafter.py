@@ -76,7 +76,7 @@ class LiveDrafter:
     def draft(self, reviews: Sequence[Review]) -> list[Choice]:
         """A batch that raises is halved until the review at fault is alone, and gets no draft."""
         drafter = self._drafter or self.refresh()
-        # For every batch, so that none which starts after an edit or a pin's end can miss it.
+        # For every batch, so that none which starts after an edit or an answer's end can miss it.
         self._set_voices(drafter)
         if self._ledger.history.has_retired_since(self._cursor):  # Or an erasure.
             self._cursor = self._catch_up(drafter, self._cursor)
@@ -132,7 +132,8 @@ class LiveDrafter:
         return drafter
 
     def _set_voices(self, drafter: "Drafter") -> None:
-        drafter.set_voices(self._ledger.voices.all(), self._ledger.history.of_app)
+        ledger = self._ledger
+        drafter.set_voices(ledger.voices.all(), ledger.history.of_app, ledger.answers)
 
     def _set_corrections(self, drafter: "Drafter", known_to_it: list[Correction]) -> None:
         if (corrections := self._ledger.corrections.all()) != known_to_it:

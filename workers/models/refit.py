@@ -43,7 +43,7 @@ def refit(settings: Settings, ledger: Ledger) -> Calibration:
 
 
 def judged_drafts(ledger: Ledger, after: datetime | None = None) -> list[Judged]:
-    """The filter never judges a starter or a pin, so their verdicts are left out."""
+    """The filter never judges an answer, so its verdicts are left out."""
     return [
         Judged(verdict.review, verdict.draft.text, verdict.good)
         for verdict in ledger.verdicts.all()

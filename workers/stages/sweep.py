@@ -9,8 +9,8 @@ from collections.abc import Collection, Sequence
 
 import structlog
 
-from rejoinder.ledger import Ledger
 from rejoinder.answers import Answer
+from rejoinder.ledger import Ledger
 from rejoinder.records import BasisKind, Candidate, Source
 from rejoinder.settings import Settings
 from workers.models.publishing import Models

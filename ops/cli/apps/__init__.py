@@ -1,1 +1,1 @@
-"""Commands for one app: its voice, pins, topics, trust and store."""
+"""Commands for one app: its answers, voice, topics, trust and store."""

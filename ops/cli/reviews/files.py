@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from ingest.files import ColumnReport, DateOrder, Doubt, ReviewFile, read_reviews
+from ingest.files import ColumnReport, DateOrder, Doubt, RejectedRow, ReviewFile, read_reviews
 from ops.actions.wording import counted
 from ops.cli.output import note, one_line
 from rejoinder.errors import UserError
@@ -52,10 +52,7 @@ def read_files(
         columns={path: report for file in files for path, report in file.columns.items()},
     )
     _note_columns(read.columns)
-    for row in read.rejected[:_REJECTS_SHOWN]:
-        note(f"{row.file}, line {row.line}: {row.reason}")
-    if len(read.rejected) > _REJECTS_SHOWN:
-        note(f"...and {counted(len(read.rejected) - _REJECTS_SHOWN, 'more bad row')}.")
+    note_rejected(read.rejected)
     for path, file in zip(paths, files, strict=True):
         if file.rejected and not (file.reviews or file.without_text):
             raise UserError(
@@ -67,6 +64,13 @@ def read_files(
                 raise UserError(f"{path}: {doubts}")
             note(f"Warning: {path}: {doubts}")
     return read
+
+
+def note_rejected(rows: Sequence[RejectedRow]) -> None:
+    for row in rows[:_REJECTS_SHOWN]:
+        note(f"{row.file}, line {row.line}: {row.reason}")
+    if len(rows) > _REJECTS_SHOWN:
+        note(f"...and {counted(len(rows) - _REJECTS_SHOWN, 'more bad row')}.")
 
 
 def keep_rejected(ledger: "Ledger", read: ReviewFile) -> None:

@@ -34,9 +34,9 @@ def result_of(entry: "Entry") -> Result:
     if entry.state in (State.ANSWERED, State.IMPORTED):  # Or left to the same under another id.
         return Result(entry.review, Route.ANSWERED, Decision())
     if entry.reply and entry.state in (State.APPROVED, State.POSTED):
-        sent = Candidate(
-            entry.reply.text, decision.draft.source if decision.draft else Source.SAVED
-        )
+        drafted = (one for one in entry.candidates if one.says(entry.reply.text))
+        source = decision.draft.source if decision.draft else Source.SAVED
+        sent = Candidate(entry.reply.text, source, answer=next((d.answer for d in drafted), None))
         return Result(entry.review, Route.POST, replace(decision, candidates=(sent,), reasons=()))
     reasons = entry.reasons or decision.reasons
     return Result(entry.review, Route.HOLD, replace(decision, reasons=reasons))
@@ -61,6 +61,8 @@ def print_result(result: Result) -> None:
     say(f"  Review  {one_line(review.full_text, 300)}")
     if subjects := _subject_names(decision.reading):
         say(f"  About   {'; '.join(subjects)}")
+    if decision.draft and decision.draft.answer:
+        say(f"  Answer  {one_line(decision.draft.answer)}")
     if decision.draft:
         say(f"  Reply   {one_line(decision.draft.text)}")
     why = " ".join(reason.explanation for reason in decision.reasons)
@@ -94,6 +96,7 @@ def result_fields(result: Result) -> dict[str, object]:
         "reasons": decision.reasons,
         "confidence": round(float(decision.confidence), 4),
         "source": decision.draft and decision.draft.source,
+        "answer": decision.draft and decision.draft.answer,
         **reading_fields(decision.reading, decision.reasons),
     }
 
@@ -106,7 +109,8 @@ def print_entry(ledger: "Ledger", entry: "Entry", policy: AppPolicy) -> None:
     review, decision = entry.review, entry.decision or Decision()
     say(one_line(f"{stars(review.rating)}  {review.app_id}  {review.review_id}"), "bold")
     written = review.updated_at or review.created_at
-    about = [review.author, f"{written:%Y-%m-%d}" if written else "", f"revision {entry.revision}"]
+    about = [review.author, f"{written:%Y-%m-%d}" if written else ""]
+    about += [review.app_version and f"version {review.app_version}", f"revision {entry.revision}"]
     say(one_line(", ".join([*filter(None, about), entry.state])), "dim")
     _section("Review", review.full_text.splitlines())
     _section("About", _subject_names(entry.reading))

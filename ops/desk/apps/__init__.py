@@ -1,1 +1,1 @@
-"""The pages for one app: its voice, pins, saved replies, topics and trust."""
+"""The pages for one app: its voice, topics and trust."""

@@ -98,7 +98,7 @@ def _show(
     error: UserError | None = None,
 ) -> Response:
     review = members[0].review
-    voice, saved = ledger.voices.of(review.app_id), ledger.saved.all(review.app_id)
+    voice, answers = ledger.voices.of(review.app_id), ledger.answers.to_pick(review.app_id)
     return render(
         request,
         "group.html",
@@ -108,7 +108,7 @@ def _show(
         ticked=ticked,
         typed=typed,
         suggested=next(iter(_drafts(members, _signature(settings, ledger, members))), ""),
-        saved=[(one.name, voice.with_new_contacts(one.text)) for one in saved],
+        answers=[(title, voice.with_new_contacts(text)) for title, text in answers],
         limit=settings.policy(review.app_id).reply_limit(review),
         holders=ledger.claims.holders(),
         apps=app_names(ledger),

@@ -78,7 +78,7 @@ class _Screen:
             claim_seconds=self._settings.desk.claim_seconds,
             holder=claim.actor if claim and claim.actor != account.name else None,
             group=ledger.groups.of(key) if is_held else None,
-            saved=self._saved_replies(entry.review, voice),
+            answers=self._answers(entry.review, voice),
             marked_wrong=is_held and self._is_marked_wrong(entry),
             similar_reviews=self._similar_reviews(entry),
             earlier=ledger.reviews.earlier_revisions(key) if entry.revision > 1 else {},
@@ -91,15 +91,15 @@ class _Screen:
     def go_to(self, key: ReviewKey, notice: str = "") -> Response:
         return redirect(review_link(key, **self.chosen.query), notice)
 
-    def _saved_replies(self, review: Review, voice: Voice) -> list[tuple[str, str]]:
-        """By name, each as it would be sent. A slot with no known value stays."""
+    def _answers(self, review: Review, voice: Voice) -> list[tuple[str, str]]:
+        """By title, each as it would be sent. A slot with no known value stays."""
         policy = voice.over(self._settings.policy(review.app_id))
 
         def reply(template: str) -> str:
             text = voice.filled(voice.with_new_contacts(template), review.author, policy)
             return signed(text, policy.signature)
 
-        return [(saved.name, reply(saved.text)) for saved in self._ledger.saved.all(review.app_id)]
+        return [(title, reply(text)) for title, text in self._ledger.answers.to_pick(review.app_id)]
 
     def _is_marked_wrong(self, entry: Entry) -> bool:
         verdicts = self._ledger.verdicts.all(entry.review.key)

@@ -1,4 +1,4 @@
-// The reply's editor: its count, the candidates and the saved replies.
+// The reply's editor: its count, the candidates and the answers.
 
 const SLOT = /\{[a-z_]+\}/;
 const editor = document.getElementById("reply");
@@ -37,19 +37,19 @@ function folded(text) {
   return plain.toLowerCase().replace(/\s+/g, " ").trim();
 }
 
-function setUpSavedReplies(dialog) {
+function setUpAnswers(dialog) {
   const search = dialog.querySelector("input");
-  const saved = options.filter((option) => dialog.contains(option));
+  const answers = options.filter((option) => dialog.contains(option));
   search.addEventListener("input", () => {
     const wanted = folded(search.value);
-    for (const option of saved) option.hidden = !folded(option.textContent).includes(wanted);
+    for (const option of answers) option.hidden = !folded(option.textContent).includes(wanted);
   });
   search.addEventListener("keydown", (event) => {
     if (event.key !== "Enter") return;
     event.preventDefault(); // Or it would send the reply.
-    saved.find((option) => !option.hidden)?.click();
+    answers.find((option) => !option.hidden)?.click();
   });
-  for (const option of saved) {
+  for (const option of answers) {
     option.addEventListener("click", () => {
       dialog.close();
       startEditing();
@@ -68,7 +68,7 @@ export function setUpEditor() {
     event.preventDefault();
     startEditing();
   });
-  const dialog = document.getElementById("saved");
-  if (dialog) setUpSavedReplies(dialog);
+  const dialog = document.getElementById("answers");
+  if (dialog) setUpAnswers(dialog);
   show();
 }

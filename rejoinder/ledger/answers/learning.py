@@ -49,7 +49,7 @@ def learn_from_mark(transaction: Transaction, review: Row, wrong: Candidate) -> 
 def unlearn(transaction: Transaction, review_pk: int, source: LearnedFrom) -> None:
     theirs = answer_examples.delete().filter_by(review_pk=review_pk, learned_from=source)
     if ids := transaction.connection.scalars(theirs.returning(answer_examples.c.answer_id)).all():
-        restamp(transaction, answers.c.id.in_(ids))
+        restamp(transaction, ids)
 
 
 def echoing_a_passing_answer(
@@ -83,7 +83,7 @@ def _used(text: str, in_force: Collection[Answer], drafted: int | None) -> int |
 def _learn(
     transaction: Transaction, id_: int, review: Row, source: LearnedFrom, *, fits: bool
 ) -> None:
-    restamp(transaction, answers.c.id == id_)
+    restamp(transaction, [id_])
     about = {"answer_id": id_, "review_pk": review.id, "revision": review.revision, "fits": fits}
     if transaction.execute(sa.select(answer_examples).filter_by(**about)).first():
         return
@@ -91,7 +91,9 @@ def _learn(
         answer_examples, [about | {"learned_from": source, "learned_at": transaction.now}]
     )
     learned_at, alike = answer_examples.c.learned_at, {"answer_id": id_, "fits": fits}
-    newest_first = sa.select(answer_examples.c.review_pk).filter_by(**alike).order_by(learned_at.desc())
+    newest_first = (
+        sa.select(answer_examples.c.review_pk).filter_by(**alike).order_by(learned_at.desc())
+    )
     oldest = newest_first.where(learned_at.is_not(None)).offset(_MOST_LEARNED).correlate(None)
     surplus = answer_examples.c.review_pk.in_(oldest)
     transaction.execute(answer_examples.delete().filter_by(**alike).where(surplus))

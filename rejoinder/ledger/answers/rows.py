@@ -61,24 +61,26 @@ def in_force(transaction: Transaction) -> Condition:
     return is_approved & (answers.c.until.is_(None) | (answers.c.until > transaction.now))
 
 
-def new_stamp() -> int:
+def _new_stamp() -> int:
     return secrets.randbits(31)
 
 
-def restamp(transaction: Transaction, chosen: Condition) -> None:
+def restamp(transaction: Transaction, ids: Collection[int]) -> None:
+    """So every drafter hears of a change. Their vectors go, since a lost example's must."""
     transaction.take_turn("answers")  # Or two people's replies could lock two in opposite orders.
-    transaction.execute(answers.update().where(chosen).values(stamp=new_stamp()))
+    theirs = answers.update().where(transaction.among(answers.c.id, ids))
+    transaction.execute(theirs.values(stamp=_new_stamp()))
+    vectors = answer_vectors.delete().where(transaction.among(answer_vectors.c.answer_id, ids))
+    transaction.execute(vectors)
 
 
 def forget_examples(transaction: Transaction, review_pks: Collection[int]) -> None:
-    """Before these reviews are erased: their vectors go too, and every drafter hears of it."""
+    """Before these reviews are erased."""
     theirs = transaction.among(answer_examples.c.review_pk, review_pks)
-    ids = transaction.connection.scalars(sa.select(answer_examples.c.answer_id).where(theirs)).all()
-    if not ids:
-        return
-    restamp(transaction, transaction.among(answers.c.id, ids))
-    vectors = answer_vectors.delete().where(transaction.among(answer_vectors.c.answer_id, ids))
-    transaction.execute(vectors)
+    if ids := transaction.connection.scalars(
+        sa.select(answer_examples.c.answer_id).where(theirs)
+    ).all():
+        restamp(transaction, ids)
 
 
 def read_answers(transaction: Transaction, chosen: Condition) -> list[Answer]:
@@ -107,7 +109,7 @@ def answer_row(answer: Answer) -> dict[str, object]:
     """All but its id."""
     names = {*_AS_STORED, "kind", "status", "store"} - {"id"}
     return {name: getattr(answer, name) for name in sorted(names)} | {
-        "stamp": new_stamp(),
+        "stamp": _new_stamp(),
         "typed_examples": [one.text for one in answer.examples if not one.review_id],
         "phrases": list(answer.phrases),
         "topic_id": answer.topic and answer.topic.id,
@@ -132,7 +134,9 @@ _AS_IT_READ = (revisions.c.review_pk == reviews.c.id) & (
 )
 _EXAMPLES = (
     sa.select(*answer_examples.c["answer_id", "fits", "learned_at"], reviews.c.review_id)
-    .add_columns(*(sa.func.coalesce(revisions.c[n], reviews.c[n]).label(n) for n in ("title", "text")))
+    .add_columns(
+        *(sa.func.coalesce(revisions.c[n], reviews.c[n]).label(n) for n in ("title", "text"))
+    )
     .select_from(answer_examples.join(answers).join(reviews).outerjoin(revisions, _AS_IT_READ))
     .order_by(reviews.c.id)
 )

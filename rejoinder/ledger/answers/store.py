@@ -22,7 +22,7 @@ from rejoinder.ledger.schema.answers import answer_examples, answer_vectors, ans
 from rejoinder.ledger.schema.reviews import reviews
 from rejoinder.ledger.topics.cache import require_unchanged
 
-# A batch that was being drafted as the answer ended reaches the queue later, so it is cleared twice.
+# A batch that was being drafted as it ended reaches the queue later, so it is cleared twice.
 _SECOND_CLEARING = timedelta(minutes=1)
 
 
@@ -46,7 +46,13 @@ class Answers(LedgerPart):
         with self._database.read() as transaction:
             query = sa.select(answers.c.title, answers.c.text)
             query = query.where(in_force(transaction), _for_app(app_id))
-            return list(map(tuple, transaction.execute(query.order_by(sa.func.lower(answers.c.title)))))
+            return list(
+                map(tuple, transaction.execute(query.order_by(sa.func.lower(answers.c.title))))
+            )
+
+    def app_ids(self) -> list[str]:
+        theirs = sa.select(answers.c.app_id).where(answers.c.status != AnswerStatus.REMOVED)
+        return sorted(filter(None, self._database.fetch(theirs.distinct()).scalars()))
 
     def ever_stored(self, app_id: str) -> list[Answer]:
         return self._read(answers.c.app_id == app_id)
@@ -74,16 +80,15 @@ class Answers(LedgerPart):
 
     def remove(self, id_: int) -> None:
         with self._database.write() as transaction:
+            restamp(transaction, [id_])
             removal = {"status": AnswerStatus.REMOVED, "clear_at": transaction.now}
             transaction.execute(answers.update().filter_by(id=id_).values(removal))
-            for table in (answer_examples, answer_vectors):
-                transaction.execute(table.delete().filter_by(answer_id=id_))
+            transaction.execute(answer_examples.delete().filter_by(answer_id=id_))
 
     def forget_example(self, id_: int, review_id: str) -> None:
         named = sa.select(reviews.c.id).where(reviews.c.review_id == review_id)
         with self._database.write() as transaction:
-            restamp(transaction, answers.c.id == id_)
-            transaction.execute(answer_vectors.delete().filter_by(answer_id=id_))
+            restamp(transaction, [id_])
             of_answer = answer_examples.delete().filter_by(answer_id=id_)
             transaction.execute(of_answer.where(answer_examples.c.review_pk.in_(named)))
 
@@ -100,11 +105,10 @@ class Answers(LedgerPart):
                 this = this.filter_by(until=answer.until, status=answer.status)
                 transaction.execute(this.values(clear_at=_next_clearing(transaction, answer)))
 
-    def vectors(self, ids: Collection[int]) -> list[bytes]:
+    def vectors(self, ids: Collection[int]) -> dict[int, bytes]:
         with self._database.read() as transaction:
             theirs = transaction.among(answer_vectors.c.answer_id, ids)
-            query = sa.select(answer_vectors.c.content).where(theirs)
-            return list(transaction.connection.scalars(query))
+            return dict(transaction.execute(sa.select(answer_vectors).where(theirs)).all())
 
     def keep_vectors(self, made: Sequence[tuple[Answer, bytes]]) -> None:
         """Not for one that has changed since it was read, as an erasure changes it."""
@@ -160,6 +164,7 @@ def _change(transaction: Transaction, answer: Answer) -> Answer:
     if not found or (old := found[0]).status is AnswerStatus.REMOVED:
         raise StaleActionError("That answer was deleted meanwhile.")
     answer = replace(answer, edition=old.edition + (answer.wording != old.wording))
+    restamp(transaction, [answer.id])
     this = answers.update().filter_by(id=answer.id)
     transaction.execute(this.values(answer_row(answer) | {"clear_at": transaction.now}))
     given = answer_examples.delete().filter_by(answer_id=answer.id, learned_at=None)

@@ -1,5 +1,6 @@
 """Finding reviews by app, stars, reason, state and words."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any
 
@@ -64,6 +65,22 @@ class Browse(LedgerPart):
             ids, order = ids.join(replies, LATEST_REPLY), (replies.c.replied_at.desc(), *order)
         chosen = reviews.c.id.in_(ids.order_by(*order).limit(limit).offset(offset).correlate(None))
         rows = self._database.fetch(select_entries().where(chosen).order_by(*order)).all()
+        return list(map(read_entry, rows))
+
+    def latest(
+        self, app_id: str, limit: int, *, waiting: bool, also: Collection[str] = ()
+    ) -> list[Entry]:
+        """The newest with words, of those in the queue or of the others. `also` are more ids."""
+        is_held, has_words = reviews.c.state == State.HELD, reviews.c.title + reviews.c.text != ""
+        chosen = sa.and_(reviews.c.app_id == app_id, ~reviews.c.synthetic, has_words)
+        chosen &= is_held if waiting else ~is_held
+        order = reviews.c.written_at.desc(), reviews.c.id.desc()
+        newest = sa.select(reviews.c.id).where(chosen).order_by(*order).limit(limit).correlate(None)
+        with self._database.read() as transaction:
+            wanted = reviews.c.id.in_(newest) | chosen & transaction.among(
+                reviews.c.review_id, also
+            )
+            rows = transaction.execute(select_entries().where(wanted).order_by(*order)).all()
         return list(map(read_entry, rows))
 
     def count(self, among: Filter, at_most: int | None = None) -> int:

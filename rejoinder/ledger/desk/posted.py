@@ -4,8 +4,10 @@ from dataclasses import dataclass
 
 import sqlalchemy as sa
 
+from rejoinder.answers import Answer, answer_id
 from rejoinder.ledger.answers.learning import learn_from_mark
 from rejoinder.ledger.database import Row, Transaction
+from rejoinder.ledger.desk.browse import Filter
 from rejoinder.ledger.desk.queue import StaleActionError, checked_reply_to, entry_of, lock_review
 from rejoinder.ledger.learning.history import record_changes
 from rejoinder.ledger.reviews import transitions
@@ -16,8 +18,6 @@ from rejoinder.ledger.schema.reviews import drafts, history, replies, reviews
 from rejoinder.ledger.schema.states import State
 from rejoinder.ledger.trust import verdicts
 from rejoinder.ledger.trust.router import RoutedPart
-from rejoinder.answers import Answer, answer_id
-from rejoinder.ledger.desk.browse import Filter
 from rejoinder.ledger.trust.verdicts import MARKED_WRONG
 from rejoinder.records import Origin, ReviewKey
 

@@ -5,7 +5,12 @@ from collections.abc import Collection
 import sqlalchemy as sa
 
 from rejoinder.errors import UserError
-from rejoinder.ledger.answers.learning import LearnedFrom, learn_from_mark, learn_from_reply, unlearn
+from rejoinder.ledger.answers.learning import (
+    LearnedFrom,
+    learn_from_mark,
+    learn_from_reply,
+    unlearn,
+)
 from rejoinder.ledger.apps.voices import note_starter_approval
 from rejoinder.ledger.database import Row, Transaction
 from rejoinder.ledger.delivery.settling import send_again

@@ -7,11 +7,11 @@ from datetime import datetime
 import sqlalchemy as sa
 
 from rejoinder.errors import UserError
+from rejoinder.ledger.answers.rows import in_force
 from rejoinder.ledger.database import Transaction
+from rejoinder.ledger.schema.answers import answers
 from rejoinder.ledger.schema.reviews import reviews
 from rejoinder.ledger.schema.topics import topic_sets, topics
-from rejoinder.ledger.schema.answers import answers
-from rejoinder.ledger.answers.rows import in_force
 from rejoinder.ledger.topics.cache import (
     add_topic,
     begin_change,

@@ -4,9 +4,9 @@ from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 
 import pytest
+from nn.drafting.pin_matching import is_about
 
 from nn.drafting.drafter import Drafter
-from nn.drafting.pin_matching import is_about
 from nn.history.curation import curate
 from nn.model_files import Model
 from ops.actions import pins

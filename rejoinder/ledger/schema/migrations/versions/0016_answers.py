@@ -11,7 +11,9 @@ _MOMENT = sa.DateTime(timezone=True)
 
 
 def upgrade() -> None:
-    op.add_column("review", sa.Column("app_version", sa.String(), nullable=False, server_default=""))
+    op.add_column(
+        "review", sa.Column("app_version", sa.String(), nullable=False, server_default="")
+    )
     _create_tables()
     _copy_pins()
     _copy_saved_replies()
@@ -63,7 +65,9 @@ def _create_tables() -> None:
 def _copy(table: str, **values: str) -> None:
     values |= {"edition": "1", "stamp": "id", "fixed_in": "''", "proposed_from": "''"}
     values |= {"translations": "'{}'", "typed_examples": "'[]'", "app_id": "app_id", "text": "text"}
-    op.execute(f"INSERT INTO answer ({', '.join(values)}) SELECT {', '.join(values.values())} FROM {table}")
+    op.execute(
+        f"INSERT INTO answer ({', '.join(values)}) SELECT {', '.join(values.values())} FROM {table}"
+    )
 
 
 def _copy_pins() -> None:

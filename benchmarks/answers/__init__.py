@@ -1,0 +1,1 @@
+"""How well answers are matched, and the recipe for the weights that match them."""

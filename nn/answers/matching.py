@@ -1,0 +1,152 @@
+"""Which of an app's answers each review is about, and how surely."""
+
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import expit, softmax
+
+from nn.answers.index import AnswerIndex, IndexedAnswer, KeptVectors
+from nn.answers.scoring import Scorer, Vectors
+from nn.reading.reader import Reader, ScoredReading
+from rejoinder.answers import Answer, AnswerKind
+from rejoinder.reading import Act
+from rejoinder.records import Store
+from rejoinder.settings.policy import AppPolicy
+from rejoinder.text.phrases import mentions_any
+
+# The least chances at which an answer is offered, and at which it may be posted. People describe
+# one outage in more ways than they ask one question.
+_LIKELY = {AnswerKind.LASTING: 0.35, AnswerKind.INCIDENT: 0.2}
+_SURE = {AnswerKind.LASTING: 0.82, AnswerKind.INCIDENT: 0.6}
+_TRIED = 0.4
+_SHORTLIST, _LEAST_COSINE = 5, 0.1
+_CLEAR_LEAD = 0.05  # In cosine, over the nearest counter-example.
+_PRAISES, _COMPLAINS = map(list(Act).index, (Act.PRAISES, Act.COMPLAINS))
+
+
+class Match(NamedTuple):
+    answer: Answer
+    chance: float
+    is_sure: bool = True
+    was_tried: bool = False  # The reviewer has done what it says.
+
+
+class Matcher:
+    """For one app."""
+
+    def __init__(self, reader: Reader) -> None:
+        self._reader = reader
+        self._answers: Mapping[str, Answer] = {}
+        self._index = AnswerIndex(reader)
+        self._by_wording: list[Answer] = []
+        self._rows: dict[tuple[AnswerKind, Store], np.ndarray] = {}
+
+    def set_answers(self, answers: Mapping[str, Answer], kept: KeptVectors | None = None) -> None:
+        """Newest first. Without the encoder, only phrases and topics match."""
+        if answers is self._answers or not (answers or self._answers):
+            return
+        if self._reader.has_encoder:
+            self._index.update(answers.values(), kept)
+        self._by_wording = [one for one in answers.values() if one.phrases or one.topic]
+        indexed = [entry.answer for entry in self._index.entries]
+        self._rows = {
+            (kind, store): np.flatnonzero(
+                [a.kind is kind and a.store in (None, store) for a in indexed]
+            )
+            for kind in _LIKELY
+            for store in Store
+        }
+        self._answers = answers
+
+    def match(self, readings: Sequence[ScoredReading], policy: AppPolicy) -> list[Match | None]:
+        """The readings need their tokens."""
+        if not self._answers:
+            return [None] * len(readings)
+        scorer, centres = Scorer.shipped(), self._index.centres
+        vectors = {
+            row: scorer.vectors(reading)
+            for row, reading in enumerate(readings)
+            if len(centres) and reading.tokens is not None
+        }
+        wholes = np.array([one.vector for one in vectors.values()]).reshape(-1, centres.shape[1])
+        cosines = dict(zip(vectors, wholes @ centres.T, strict=True))
+        matches = []
+        for row, reading in enumerate(readings):
+            store = policy.store_of(reading.review)
+            found = self._by_its_wording(reading, store)
+            for kind in _LIKELY if row in vectors else ():
+                if shortlist := self._shortlist(reading, cosines[row], self._rows[kind, store]):
+                    found += self._by_meaning(reading, vectors[row], shortlist)
+            matches.append(max(found, key=_precedence, default=None))
+        return matches
+
+    def _by_its_wording(self, reading: ScoredReading, store: Store) -> list[Match]:
+        text = reading.review.full_text
+        return [
+            Match(answer, 1.0)
+            for answer in self._by_wording
+            if answer.store in (None, store)
+            and (answer.praise_too or not _is_content(reading))
+            and (
+                mentions_any(text, answer.phrases)
+                or (answer.topic and answer.topic.is_all_of(text))
+            )
+            and (text, False) not in ((one.text, one.fits) for one in answer.examples)
+        ]
+
+    def _shortlist(
+        self, reading: ScoredReading, cosines: np.ndarray, rows: np.ndarray
+    ) -> list[IndexedAnswer]:
+        if not len(rows):
+            return []
+        near = rows[cosines[rows] >= _LEAST_COSINE]
+        if len(near) > _SHORTLIST:
+            near = near[np.argpartition(-cosines[near], _SHORTLIST)[:_SHORTLIST]]
+        same_words = self._index.by_example.get(reading.review.full_text, ())
+        chosen = {*near.tolist(), *(row for row in same_words if row in rows)}
+        return [self._index.entries[row] for row in sorted(chosen)]
+
+    def _by_meaning(
+        self, reading: ScoredReading, vectors: Vectors, entries: Sequence[IndexedAnswer]
+    ) -> list[Match]:
+        """Rivals share one chance, so two answers that both fit are each unsure."""
+        text, stars = reading.review.full_text, reading.review.rating
+        content = reading.is_plain_praise and stars not in (1, 2, 3)
+        if given := [entry for entry in entries if entry.examples.get(text)]:
+            return [Match(given[0].answer, 1.0)]
+        leads = {
+            entry: lead
+            for entry in entries
+            if text not in entry.examples
+            and (not content or _is_for_praise(entry))
+            and (lead := entry.lead_over_counter_examples(vectors)) > 0
+        }
+        if not leads:
+            return []
+        signals = [e.vectors.signals(vectors, stars, any_mood=content) for e in leads]
+        fits, tried = Scorer.shipped().odds(np.array(signals)).T
+        best = int(fits.argmax())
+        (entry, lead), chance = [*leads.items()][best], float(softmax(np.append(fits, 0))[best])
+        answer = entry.answer
+        if chance < _LIKELY[answer.kind]:
+            return []
+        is_sure = chance >= _SURE[answer.kind] and lead >= _CLEAR_LEAD
+        # During an outage, nothing that a reviewer tries can help.
+        was_tried = answer.kind is AnswerKind.LASTING and expit(tried[best]) >= _TRIED
+        return [Match(answer, chance, is_sure, bool(was_tried))]
+
+
+def _is_content(reading: ScoredReading) -> bool:
+    """ "Payments are so easy" must not hear that payments are down."""
+    has_many_stars = (reading.review.rating or 0) >= 4
+    return reading.acts <= {Act.PRAISES} and (bool(reading.acts) or has_many_stars)
+
+
+def _is_for_praise(entry: IndexedAnswer) -> bool:
+    acts = entry.vectors.acts
+    return entry.answer.praise_too or bool(acts[_PRAISES] > 0.5 > 2 * acts[_COMPLAINS])
+
+
+def _precedence(match: Match) -> tuple[bool, bool, float, int]:
+    return match.is_sure, match.answer.kind is AnswerKind.INCIDENT, match.chance, match.answer.id

@@ -1,0 +1,141 @@
+"""How well a review fits an answer. `python -m benchmarks.answers.scorer` rebuilds the weights.
+
+One vector for a whole text can't tell "photos don't upload" from "photos upload rotated". So each
+token is also paired with its nearest in the other text, and what finds no partner counts against.
+"""
+
+import hashlib
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import NamedTuple, Self
+
+import numpy as np
+import safetensors.numpy
+
+from index.tfidf import Floats
+from nn.reading.reader import ScoredReading
+from rejoinder.reading import SUBJECTS, Act
+
+SCORER_FILE = Path(__file__).with_name("scorer.safetensors")
+SIZE = 128  # Of a vector.
+MOST_TOKENS = 200
+UNMATCHED = 0.45  # A token with no closer partner than this has none.
+MOST_CUES = 6  # More don't make it surer by their number.
+FLAGS = 2
+
+
+class Vectors(NamedTuple):
+    """One text's."""
+
+    tokens: Floats  # [token, SIZE + 1]: its vector, and its share of what the text says
+    whole: Floats  # Its vector, the roots of its subjects' chances, its acts, and the flags.
+
+    @property
+    def vector(self) -> Floats:
+        return self.whole[:SIZE]
+
+
+_SUBJECTS = slice(SIZE, SIZE + len(SUBJECTS))
+_ACTS = slice(_SUBJECTS.stop, _SUBJECTS.stop + len(Act))
+
+
+class AnswerVectors:
+    """An answer's cues, which are its examples and its title, and then its reply."""
+
+    def __init__(self, cues: Sequence[Vectors], reply: Vectors, is_incident: bool) -> None:
+        texts = [*cues, reply]
+        tokens = np.concatenate([text.tokens for text in texts], dtype=np.float32)
+        lengths = np.array([len(text.tokens) for text in texts])
+        self._tokens, self._shares = tokens[:, :SIZE], tokens[:, SIZE]
+        self._starts = lengths.cumsum() - lengths
+        self._wholes = np.array([text.whole for text in texts], np.float32)
+        self._centre = centre_of(cues)
+        self.acts: Floats = self._wholes[:-1, _ACTS].mean(axis=0)
+        sizes = np.log([min(len(cues), MOST_CUES), lengths[:-1].mean()]) - (1, 2.5)
+        self._own = np.concatenate([self.acts, sizes, [is_incident]])
+
+    def signals(self, review: Vectors, stars: int | None, *, any_mood: bool = False) -> Floats:
+        """With `any_mood`, the reviewer is taken to feel as those of the examples do."""
+        shares = review.tokens[:, SIZE]
+        cosines = self._tokens @ review.tokens[:, :SIZE].T
+        partners = np.maximum.reduceat(cosines, self._starts)  # [text, the review's token]
+        in_cues = partners[:-1].max(axis=0)
+        in_any = np.maximum(in_cues, partners[-1])
+        by_text = np.array(
+            [
+                self._wholes[:, :SIZE] @ review.vector,
+                self._wholes[:, _SUBJECTS] @ review.whole[_SUBJECTS] / 3,
+                partners @ shares,
+                np.add.reduceat(cosines.max(axis=1) * self._shares, self._starts),
+            ]
+        )
+        of_tokens = np.array([in_cues, in_any, in_any**4, (UNMATCHED - in_any).clip(min=0) * 3])
+        likeness = np.concatenate(
+            [
+                by_text[:, :-1].mean(axis=1),
+                by_text[:, :-1].max(axis=1),
+                by_text[:, -1],
+                of_tokens @ shares,
+                [self._centre @ review.vector],
+            ]
+        )
+        acts, stars = (self.acts, None) if any_mood else (review.whole[_ACTS], stars)
+        theirs = [*review.whole[-FLAGS:], np.log(len(shares)) - 3, stars == 4, stars == 5]
+        return np.concatenate([likeness * 5 - 1.5, acts, theirs, self._own])
+
+
+def centre_of(texts: Sequence[Vectors]) -> Floats:
+    return _unit(np.sum([text.vector for text in texts], axis=0, dtype=np.float32))
+
+
+@dataclass(frozen=True)
+class Scorer:
+    checksum: str
+    mean: Floats
+    token_map: Floats
+    whole_map: Floats
+    weigher_weights: Floats
+    weigher_bias: Floats
+    weighed_weights: Floats  # To a token's share in the whole, its share as a token, and the flags.
+    weighed_bias: Floats
+    hidden_weights: Floats
+    hidden_bias: Floats
+    output_weights: Floats
+    output_bias: Floats
+
+    @classmethod
+    @cache
+    def shipped(cls) -> Self:
+        content = SCORER_FILE.read_bytes()
+        arrays = {n: a.astype(np.float32) for n, a in safetensors.numpy.load(content).items()}
+        return cls(hashlib.sha256(content).hexdigest(), **arrays)
+
+    def vectors(self, reading: ScoredReading) -> Vectors:
+        """For a reading that has its tokens."""
+        assert reading.tokens is not None
+        states = reading.tokens[:MOST_TOKENS] - self.mean
+        weighed = (states @ self.weigher_weights + self.weigher_bias).clip(min=0)
+        weighed = weighed @ self.weighed_weights + self.weighed_bias
+        shares = np.exp(weighed[:, :-FLAGS])
+        in_whole, as_token = (shares / shares.sum(axis=0)).T
+        whole = (
+            _unit(in_whole @ states @ self.whole_map),
+            np.sqrt(reading.subject_chances),
+            list(reading.act_chances.values()),
+            weighed[:, -FLAGS:].max(axis=0),
+        )
+        tokens = np.column_stack([_unit(states @ self.token_map), as_token])
+        return Vectors(tokens, np.concatenate(whole, dtype=np.float32))
+
+    def odds(self, signals: Floats) -> Floats:
+        """[pair, 2]: log-odds that the answer is right, against none, and that it was tried."""
+        hidden = np.tanh(signals @ self.hidden_weights + self.hidden_bias)
+        odds: Floats = np.hstack([signals, 3 * hidden]) @ self.output_weights + self.output_bias
+        return odds
+
+
+def _unit(vectors: Floats) -> Floats:
+    unit: Floats = vectors / np.linalg.norm(vectors, axis=-1, keepdims=True)
+    return unit

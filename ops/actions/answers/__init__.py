@@ -1,0 +1,1 @@
+"""Writing, trying, importing and proposing answers, for the desk and the command line."""

@@ -1,0 +1,1 @@
+"""The pages for answers: the list, the editor, and the starters."""

@@ -1,5 +1,0 @@
-// What is pinned is the answer as it is typed, so the preview mustn't go on showing older words.
-
-document.querySelector("#pin [name=text]")?.addEventListener("input", () => {
-  document.querySelector("#preview blockquote")?.remove();
-});

@@ -16,6 +16,7 @@ pytest_plugins = [
     "tests.support.ledger_fixtures",
     "tests.support.command_fixtures",
     "tests.support.cluster_fixtures",
+    "tests.support.drafting_fixtures",
 ]
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)

@@ -103,7 +103,8 @@ def cost(model: Path) -> Iterator[Figure]:
                     drafters[which].draft(reviews[start : start + _BATCH])
                     seconds[which] += time.perf_counter() - started
     more = seconds[1] / seconds[0] - 1
-    said = f"{more:+.1%}: {_TIMED / seconds[1]:.0f} reviews a second, against {_TIMED / seconds[0]:.0f}"
+    without, with_ = (round(_TIMED / taken) for taken in seconds)
+    said = f"{more:+.1%}: {with_} reviews a second, against {without}"
     yield Figure(f"Time to draft with {_MANY:,} answers", said, "under +10%", more < 0.1)
 
 

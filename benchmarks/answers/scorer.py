@@ -22,7 +22,7 @@ from benchmarks.answers.cases import AppCases, Case
 from index.encoder import Encoder
 from index.encoder.files import WIDTH, encoder_folder
 from nn.answers.index import cues_of, read_texts, reply_of
-from nn.answers.scoring import FLAGS, MOST_CUES, MOST_TOKENS, SCORER_FILE, SIZE, UNMATCHED
+from nn.answers.scoring import FLAGS, MOST_CUES, MOST_TOKENS, ROLES, SCORER_FILE, SIZE, UNMATCHED
 from nn.reading.reader import Reader, ScoredReading
 from nn.reading.word_stats import WordStats
 from rejoinder.answers import Answer, AnswerKind
@@ -32,14 +32,15 @@ from rejoinder.records import Review
 Readings = Mapping[str, ScoredReading]
 
 _LIKENESS = 17
-_SIGNALS = _LIKENESS + 2 * len(Act) + FLAGS + 6
-_ROUNDS, _BATCH, _DROPOUT = 14, 64, 0.1
-_OBLIQUE_SHARE = 0.3  # With all of them, it would learn that shared words count against a match.
+_SIGNALS = _LIKENESS + 2 * ROLES + 2 * len(Act) + FLAGS + 6
+_ROUNDS, _BATCH, _DROPOUT = 20, 64, 0.15
+_NEAR_MISS_WEIGHT = 1.5
 
 
 class Texts(NamedTuple):
     tokens: Tensor
     shares: Tensor
+    roles: Tensor
     lengths: Tensor
     vectors: Tensor
     subjects: Tensor
@@ -58,7 +59,7 @@ class Network(nn.Module):
         _, spreads, axes = torch.linalg.svd(sample - self.mean, full_matrices=False)
         self.start = (axes.T / (spreads / spreads[20]).sqrt())[:, :SIZE]  # Half whitened.
         self.maps = nn.Parameter(torch.zeros(2, WIDTH, SIZE))
-        self.weigher, self.weighed = nn.Linear(WIDTH, 64), nn.Linear(64, 2 + FLAGS)
+        self.weigher, self.weighed = nn.Linear(WIDTH, 64), nn.Linear(64, 2 + ROLES + FLAGS)
         self.hidden, self.output = nn.Linear(_SIGNALS, 32), nn.Linear(_SIGNALS + 32, 2)
         self.output.weight.data[0, :_LIKENESS], self.output.bias.data[:] = 0.35, -2
 
@@ -67,8 +68,8 @@ class Network(nn.Module):
         counts = torch.tensor([len(cues_of(answer)) for answer in answers])
         reviews = self._read([review.full_text for review in given])
         cues = self._read([cue for answer in answers for cue in cues_of(answer)])
-        by_cue, in_cue = _compared(cues, reviews)
-        by_reply, in_reply = _compared(self._read(list(map(reply_of, answers))), reviews)
+        by_cue, in_cue, in_review = _compared(cues, reviews)
+        by_reply, in_reply, _ = _compared(self._read(list(map(reply_of, answers))), reviews)
         in_cues = _reduced(in_cue, "max", counts)
         in_any = torch.maximum(in_cues, in_reply)
         of_tokens = torch.stack([in_cues, in_any, in_any**4, (UNMATCHED - in_any).relu() * 3], -1)
@@ -80,6 +81,12 @@ class Network(nn.Module):
             by_reply,
             _reduced(of_tokens, "sum", reviews.lengths).transpose(0, 1),
             (centres @ reviews.vectors.T)[..., None],
+        ]
+        added = reviews.roles[:, None] * (1 - in_any.T[..., None])
+        unsaid = _reduced(cues.roles[:, None] * (1 - in_review[..., None]), "max", cues.lengths)
+        likeness += [
+            _reduced(added, "max", reviews.lengths).transpose(0, 1),
+            _reduced(unsaid, "mean", counts),
         ]
         mean_lengths = _reduced(cues.lengths.float(), "mean", counts)
         parts = [
@@ -103,12 +110,13 @@ class Network(nn.Module):
         lengths = torch.tensor(list(map(len, each)))
         states = functional.dropout(torch.from_numpy(np.concatenate(each)) - self.mean, _DROPOUT)
         weighed = self.weighed(self.weigher(states).relu())
-        shares = weighed[:, :-FLAGS].exp()
+        shares = weighed[:, :2].exp()
         shares = shares / _reduced(shares, "sum", lengths).repeat_interleave(lengths, 0)
         token_map, whole_map = self.start + self.maps / 10
         return Texts(
             functional.normalize(states @ token_map),
             shares[:, 1],
+            weighed[:, 2:-FLAGS].sigmoid(),
             lengths,
             functional.normalize(_reduced(states * shares[:, :1], "sum", lengths) @ whole_map),
             torch.from_numpy(np.sqrt([reading.subject_chances for reading in readings])),
@@ -125,8 +133,8 @@ class Network(nn.Module):
         return {name: tensor.half().contiguous().numpy() for name, tensor in tensors.items()}
 
 
-def _compared(texts: Texts, reviews: Texts) -> tuple[Tensor, Tensor]:
-    """[text, review, 4], and [text, each review's token]: the cosine of its nearest in the text."""
+def _compared(texts: Texts, reviews: Texts) -> tuple[Tensor, Tensor, Tensor]:
+    """[text, review, 4], and each token's nearest cosine: [text, token] and [token, review]."""
     cosines = texts.tokens @ reviews.tokens.T
     partners = _reduced(cosines, "max", texts.lengths)
     theirs = _reduced(cosines.T, "max", reviews.lengths).T
@@ -136,7 +144,7 @@ def _compared(texts: Texts, reviews: Texts) -> tuple[Tensor, Tensor]:
         _reduced((partners * reviews.shares).T, "sum", reviews.lengths).T,
         _reduced(theirs * texts.shares[:, None], "sum", texts.lengths),
     ]
-    return torch.stack(by_text, -1), partners
+    return torch.stack(by_text, -1), partners, theirs
 
 
 def _reduced(rows: Tensor, how: str, lengths: Tensor) -> Tensor:
@@ -150,8 +158,7 @@ def _drawn(app: AppCases, rng: random.Random) -> tuple[list[Answer], list[Case]]
         replace(one, examples=tuple(rng.sample(one.examples, rng.randint(2, len(one.examples)))))
         for one in rng.sample([*app.answers.values()], rng.randint(count - count // 3, count))
     ]
-    kept = [case for case in app.cases if case.kind != "oblique" or rng.random() < _OBLIQUE_SHARE]
-    return answers, rng.sample(kept, _BATCH)
+    return answers, rng.sample(app.cases, _BATCH)
 
 
 def _as_an_incident(app: AppCases, rng: random.Random) -> AppCases:
@@ -172,7 +179,8 @@ def _loss(odds: Tensor, answers: Sequence[Answer], batch: Sequence[Case]) -> Ten
     of_tried = functional.binary_cross_entropy_with_logits(
         was_tried[right], tried[right], reduction="sum"
     )
-    return (of_tried - chances.masked_fill(~wanted, -torch.inf).logsumexp(1).sum()) / len(batch)
+    weights = torch.tensor([_NEAR_MISS_WEIGHT if case.kind == "other" else 1.0 for case in batch])
+    return (of_tried - chances.masked_fill(~wanted, -torch.inf).logsumexp(1) @ weights) / len(batch)
 
 
 def trained(apps: Sequence[AppCases], readings: Readings) -> Network:

@@ -1,6 +1,8 @@
 """Which of an app's answers each review is about, and how surely."""
 
+from bisect import bisect
 from collections.abc import Mapping, Sequence
+from enum import IntEnum
 from typing import NamedTuple
 
 import numpy as np
@@ -15,10 +17,15 @@ from rejoinder.records import Store
 from rejoinder.settings.policy import AppPolicy
 from rejoinder.text.phrases import mentions_any
 
-# The least chances at which an answer is offered, and at which it may be posted. People describe
-# one outage in more ways than they ask one question.
-_LIKELY = {AnswerKind.LASTING: 0.35, AnswerKind.INCIDENT: 0.2}
-_SURE = {AnswerKind.LASTING: 0.82, AnswerKind.INCIDENT: 0.6}
+
+class Certainty(IntEnum):
+    POSSIBLE = 1  # Worth showing to a person who reads the review anyway.
+    LIKELY = 2  # Worth holding the review for.
+    SURE = 3
+
+
+# The least chance for each. People describe one outage in more ways than they ask one question.
+_LEAST = {AnswerKind.LASTING: (0.05, 0.35, 0.87), AnswerKind.INCIDENT: (0.2, 0.2, 0.7)}
 _TRIED = 0.4
 _SHORTLIST, _LEAST_COSINE = 5, 0.1
 _CLEAR_LEAD = 0.05  # In cosine, over the nearest counter-example.
@@ -28,7 +35,7 @@ _PRAISES, _COMPLAINS = map(list(Act).index, (Act.PRAISES, Act.COMPLAINS))
 class Match(NamedTuple):
     answer: Answer
     chance: float
-    is_sure: bool = True
+    certainty: Certainty = Certainty.SURE
     was_tried: bool = False  # The reviewer has done what it says.
 
 
@@ -54,12 +61,17 @@ class Matcher:
             (kind, store): np.flatnonzero(
                 [a.kind is kind and a.store in (None, store) for a in indexed]
             )
-            for kind in _LIKELY
+            for kind in _LEAST
             for store in Store
         }
         self._answers = answers
 
-    def match(self, readings: Sequence[ScoredReading], policy: AppPolicy) -> list[Match | None]:
+    def match(
+        self,
+        readings: Sequence[ScoredReading],
+        policy: AppPolicy,
+        least: Certainty = Certainty.LIKELY,
+    ) -> list[Match | None]:
         """The readings need their tokens."""
         if not self._answers:
             return [None] * len(readings)
@@ -75,9 +87,10 @@ class Matcher:
         for row, reading in enumerate(readings):
             store = policy.store_of(reading.review)
             found = self._by_its_wording(reading, store)
-            for kind in _LIKELY if row in vectors else ():
+            for kind in _LEAST if row in vectors else ():
                 if shortlist := self._shortlist(reading, cosines[row], self._rows[kind, store]):
                     found += self._by_meaning(reading, vectors[row], shortlist)
+            found = [match for match in found if match.certainty >= least]
             matches.append(max(found, key=_precedence, default=None))
         return matches
 
@@ -129,12 +142,12 @@ class Matcher:
         best = int(fits.argmax())
         (entry, lead), chance = [*leads.items()][best], float(softmax(np.append(fits, 0))[best])
         answer = entry.answer
-        if chance < _LIKELY[answer.kind]:
+        if not (reached := bisect(_LEAST[answer.kind], chance)):
             return []
-        is_sure = chance >= _SURE[answer.kind] and lead >= _CLEAR_LEAD
+        certainty = Certainty(reached if lead >= _CLEAR_LEAD else min(reached, Certainty.LIKELY))
         # During an outage, nothing that a reviewer tries can help.
         was_tried = answer.kind is AnswerKind.LASTING and expit(tried[best]) >= _TRIED
-        return [Match(answer, chance, is_sure, bool(was_tried))]
+        return [Match(answer, chance, certainty, bool(was_tried))]
 
 
 def _is_content(reading: ScoredReading) -> bool:
@@ -148,5 +161,5 @@ def _is_for_praise(entry: IndexedAnswer) -> bool:
     return entry.answer.praise_too or bool(acts[_PRAISES] > 0.5 > 2 * acts[_COMPLAINS])
 
 
-def _precedence(match: Match) -> tuple[bool, bool, float, int]:
-    return match.is_sure, match.answer.kind is AnswerKind.INCIDENT, match.chance, match.answer.id
+def _precedence(match: Match) -> tuple[Certainty, bool, float, int]:
+    return match.certainty, match.answer.kind is AnswerKind.INCIDENT, match.chance, match.answer.id

@@ -13,6 +13,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 import safetensors.numpy
+from scipy.special import expit
 
 from index.tfidf import Floats
 from nn.reading.reader import ScoredReading
@@ -23,13 +24,13 @@ SIZE = 128  # Of a vector.
 MOST_TOKENS = 200
 UNMATCHED = 0.45  # A token with no closer partner than this has none.
 MOST_CUES = 6  # More don't make it surer by their number.
-FLAGS = 2
+FLAGS, ROLES = 2, 6  # What the weights make of a text as a whole, and of each token.
 
 
 class Vectors(NamedTuple):
     """One text's."""
 
-    tokens: Floats  # [token, SIZE + 1]: its vector, and its share of what the text says
+    tokens: Floats  # [token, ...]: its vector, its share of what the text says, and its roles
     whole: Floats  # Its vector, the roots of its subjects' chances, its acts, and the flags.
 
     @property
@@ -49,6 +50,7 @@ class AnswerVectors:
         tokens = np.concatenate([text.tokens for text in texts], dtype=np.float32)
         lengths = np.array([len(text.tokens) for text in texts])
         self._tokens, self._shares = tokens[:, :SIZE], tokens[:, SIZE]
+        self._roles = tokens[:, -ROLES:]
         self._starts = lengths.cumsum() - lengths
         self._wholes = np.array([text.whole for text in texts], np.float32)
         self._centre = centre_of(cues)
@@ -63,12 +65,13 @@ class AnswerVectors:
         partners = np.maximum.reduceat(cosines, self._starts)  # [text, the review's token]
         in_cues = partners[:-1].max(axis=0)
         in_any = np.maximum(in_cues, partners[-1])
+        theirs = cosines.max(axis=1)
         by_text = np.array(
             [
                 self._wholes[:, :SIZE] @ review.vector,
                 self._wholes[:, _SUBJECTS] @ review.whole[_SUBJECTS] / 3,
                 partners @ shares,
-                np.add.reduceat(cosines.max(axis=1) * self._shares, self._starts),
+                np.add.reduceat(theirs * self._shares, self._starts),
             ]
         )
         of_tokens = np.array([in_cues, in_any, in_any**4, (UNMATCHED - in_any).clip(min=0) * 3])
@@ -81,9 +84,13 @@ class AnswerVectors:
                 [self._centre @ review.vector],
             ]
         )
+        # What one says that the other doesn't may be a detail, or the very point.
+        unsaid = np.maximum.reduceat(self._roles * (1 - theirs[:, None]), self._starts)[:-1]
+        added = (review.tokens[:, -ROLES:] * (1 - in_any[:, None])).max(axis=0)
+        left_over = np.concatenate([added, unsaid.mean(axis=0)]) * 5 - 1.5
         acts, stars = (self.acts, None) if any_mood else (review.whole[_ACTS], stars)
-        theirs = [*review.whole[-FLAGS:], np.log(len(shares)) - 3, stars == 4, stars == 5]
-        return np.concatenate([likeness * 5 - 1.5, acts, theirs, self._own])
+        rest = [*review.whole[-FLAGS:], np.log(len(shares)) - 3, stars == 4, stars == 5]
+        return np.concatenate([likeness * 5 - 1.5, left_over, acts, rest, self._own])
 
 
 def centre_of(texts: Sequence[Vectors]) -> Floats:
@@ -98,7 +105,7 @@ class Scorer:
     whole_map: Floats
     weigher_weights: Floats
     weigher_bias: Floats
-    weighed_weights: Floats  # To a token's share in the whole, its share as a token, and the flags.
+    weighed_weights: Floats  # To a token's two shares, its roles and the flags.
     weighed_bias: Floats
     hidden_weights: Floats
     hidden_bias: Floats
@@ -118,7 +125,7 @@ class Scorer:
         states = reading.tokens[:MOST_TOKENS] - self.mean
         weighed = (states @ self.weigher_weights + self.weigher_bias).clip(min=0)
         weighed = weighed @ self.weighed_weights + self.weighed_bias
-        shares = np.exp(weighed[:, :-FLAGS])
+        shares = np.exp(weighed[:, :2])
         in_whole, as_token = (shares / shares.sum(axis=0)).T
         whole = (
             _unit(in_whole @ states @ self.whole_map),
@@ -126,7 +133,8 @@ class Scorer:
             list(reading.act_chances.values()),
             weighed[:, -FLAGS:].max(axis=0),
         )
-        tokens = np.column_stack([_unit(states @ self.token_map), as_token])
+        roles = expit(weighed[:, 2:-FLAGS])
+        tokens = np.column_stack([_unit(states @ self.token_map), as_token, roles])
         return Vectors(tokens, np.concatenate(whole, dtype=np.float32))
 
     def odds(self, signals: Floats) -> Floats:

@@ -12,7 +12,7 @@ from threadpoolctl import ThreadpoolController
 
 from index.tfidf import Floats
 from nn.answers.index import KeptVectors
-from nn.answers.matching import Matcher
+from nn.answers.matching import Certainty, Matcher
 from nn.device import pick_gpu
 from nn.drafting.candidates import CandidateFinder, HistoryOf, Policies
 from nn.drafting.context import ReviewContext
@@ -121,7 +121,7 @@ class Drafter:
                     learned = [Choice(model_id=self.model_id)] * len(rows)
                 voice, matcher = voices[app_id], self._matchers[app_id]
                 matcher.set_answers(voice.answers, self._kept_vectors)
-                matches = matcher.match([readings[row] for row in rows], policy)
+                matches = matcher.match([readings[row] for row in rows], policy, Certainty.POSSIBLE)
                 for row, context, match, choice in zip(
                     rows, contexts, matches, learned, strict=True
                 ):

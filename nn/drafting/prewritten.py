@@ -5,7 +5,7 @@ Neither the filter nor the guards on a model's wording judge them. The guards on
 
 from dataclasses import replace
 
-from nn.answers.matching import Match
+from nn.answers.matching import Certainty, Match
 from nn.drafting.context import ReviewContext
 from nn.guards.rules import failed, is_obscure, reasons_in_words
 from nn.reading.reader import ScoredReading
@@ -37,6 +37,8 @@ def with_prewritten(
     if match is None:
         return _or_a_starter(reading, context, learned, voice, policy)
     answered = from_answer(match, reading, voice, policy)
+    if match.certainty is Certainty.POSSIBLE:
+        return _beside(_or_a_starter(reading, context, learned, voice, policy), answered)
     if answered.draft:
         return _ahead_of(learned, answered)
     # It is the very reply that this reviewer mustn't get, so history mustn't offer it either.
@@ -55,7 +57,7 @@ def from_answer(match: Match, reading: ScoredReading, voice: Voice, policy: AppP
     if reasons := failed(against, policy):
         return Choice(reasons=tuple(reasons))
     choice = _drafted(answer, answer.basis, reading, voice, policy)
-    unsure = () if match.is_sure else (Reason.UNSURE_ANSWER,)
+    unsure = () if match.certainty is Certainty.SURE else (Reason.UNSURE_ANSWER,)
     return replace(choice, reasons=(*choice.reasons, *unsure), confidence=round(match.chance, 4))
 
 
@@ -130,6 +132,17 @@ def _in_their_language(answer: Answer, reading: ScoredReading) -> str | None:
         return answer.text
     codes = reading.language, *sorted(reading.languages)
     return next(filter(None, map(answer.translations.get, codes)), None)
+
+
+def _beside(usual: Choice, possible: Choice) -> Choice:
+    """It holds nothing that would be posted, and only goes ahead of an unapproved starter."""
+    if not (usual.reasons and possible.draft):
+        return usual
+    if Reason.NEW_STARTER in usual.reasons:
+        return _ahead_of(usual, possible)
+    return replace(
+        usual, candidates=(*usual.candidates[:1], possible.draft, *usual.candidates[1:3])
+    )
 
 
 def _ahead_of(learned: Choice, written: Choice) -> Choice:

@@ -4,6 +4,8 @@ import json
 from dataclasses import replace
 from datetime import UTC, datetime
 
+from ops.actions.answers.checking import end_after, make_answer
+from rejoinder.answers import Answer, AnswerKind, AnswerStatus
 from rejoinder.ledger import Ledger
 from rejoinder.ledger.learning.calibration import Calibration
 from rejoinder.model_folders import ModelFolders, seal, verify
@@ -44,6 +46,15 @@ def publish_model(settings, history_cursor=0):
         with Ledger(settings) as ledger:
             ledger.calibrations.calibrate(Calibration(manifest.model_id, trained_here=True))
     return ModelFolders(settings.models_folder).publish(folder).model_id
+
+
+def pin(settings, ledger, text, like=(), topic="", **fields):
+    """Checked, and not yet stored."""
+    until, kind = end_after(fields.pop("lasts", "1h")), AnswerKind.INCIDENT
+    given = Answer(
+        "app", "", text, (), kind, AnswerStatus.POSTED, until=until, actor="ada", **fields
+    )
+    return make_answer(settings, ledger, given, like, topic)
 
 
 def outbox_lines(settings):

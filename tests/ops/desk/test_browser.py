@@ -3,6 +3,7 @@ from dataclasses import replace
 from playwright.sync_api import expect
 
 from ops.desk.rendering import review_link
+from rejoinder.answers import Answer
 from rejoinder.ledger import Origin, State
 from rejoinder.reasons import Reason
 from rejoinder.records import Candidate, Source
@@ -35,8 +36,8 @@ def test_a_queue_is_cleared_by_keyboard_alone(visit, ledger, decide):
     decide(review("saved", "No sync", rating=4, author="Maria Lopez"), hold(text=None))
     for text in ("good", "Nice!"):
         decide(review(text, text, rating=5, author="John Smith"), hold(text="Thanks, John!"))
-    ledger.saved.store("Hello", "Hello")
-    ledger.saved.store("Sync", "Hi {name}, {version} mends it. Else write to {contact}.")
+    sync = Answer("app", "Sync", "Hi {name}, {version} mends it. Else write to {contact}.")
+    ledger.answers.store([Answer(None, "Hello", "Hello"), sync])
     page = visit()
 
     go(page, "n", "Charged twice")

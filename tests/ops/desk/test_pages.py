@@ -57,7 +57,9 @@ def test_a_viewer_claims_and_changes_nothing(client, ledger, decide):
     viewer = client("vic", "viewer")
     assert "Sorry about that." in viewer.get(review_link(KEY)).text
     names = ("approve", "dismiss", "skip", "claim", "mark", "flag", "correct", "reopen")
-    for path in (*map(action, names), "/next", "/undo", "/pause", "/saved", "/groups/ab"):
+    verbs = "edit", "from-reply", "forget", "propose", "approve", "end", "mended", "delete"
+    of_answers = ["/saved", "/pins", *(f"/answers/{verb}" for verb in verbs)]
+    for path in (*map(action, names), "/next", "/undo", "/pause", "/groups/ab", *of_answers):
         assert viewer.post(path, data={"revision": 1, "text": "Hi"}).status_code == 403
     assert (ledger.claims.holders(), ledger.browse.count(Filter())) == ({}, 1)
 
@@ -103,11 +105,11 @@ def test_saved_replies_are_kept_and_an_unfilled_slot_is_never_posted(client, led
     assert (refused.status_code, "Try {version}" in refused.text) == (400, True)
     for _twice in range(2):
         ada.post("/saved", data={"name": "Update", "text": "Try it"})
-    [saved] = ledger.saved.all()
+    [saved] = ledger.answers.listed()
     ada.post("/saved", data={"id": saved.id, "name": "Update", "text": "Try", "app_id": "other"})
-    assert (ledger.saved.all("other")[0].text, ledger.saved.all("app")) == ("Try", [])
+    assert [*map(ledger.answers.to_pick, ("other", "app"))] == [[("Update", "Try")], []]
     ada.post("/saved/delete", data={"id": saved.id})
-    assert ledger.saved.all() == []
+    assert ledger.answers.listed() == []
     decide(review(), hold())
     refused = ada.post(action("approve"), data={"revision": 1, "text": "Try {version}"})
     assert "still has the slot {version}" in refused.text

@@ -7,7 +7,7 @@ import pytest
 
 from nn.drafting.drafter import Drafter
 from nn.model_files import Model
-from ops.actions import pins
+from ops.actions.answers import changing
 from ops.actions.preview import Preview
 from ops.actions.topic_report import report_topics
 from rejoinder.errors import UserError
@@ -17,6 +17,7 @@ from rejoinder.reasons import Reason
 from rejoinder.records import Route
 from rejoinder.settings import Settings
 from rejoinder.topics import Tagger, resolve
+from tests.support import builders
 from tests.support.builders import ScriptedDrafter, post, review
 from tests.support.planted_topics import history, outage, stream
 from workers.models.live_drafter import LiveDrafter
@@ -71,9 +72,8 @@ def today(size=40, **fields):
 
 
 def pin_to(settings, ledger, topic):
-    given = {"phrases": (), "example_ids": (), "lasts": "1h", "praise_too": False, "actor": "ada"}
     text = "We are sorry that you can't sign in just now."
-    return pins.make_pin(settings, ledger, "app", text, topic=str(topic.id), **given)
+    return builders.pin(settings, ledger, text, topic=str(topic.id))
 
 
 def test_a_hold_stops_unsent_replies_and_a_batch_that_is_being_drafted(ledger, login, arrive):
@@ -100,7 +100,7 @@ def test_learning_again_moves_nothing_that_the_team_has_touched(settings, ledger
     )
     ledger.topics.hold(login, "ada")
     ledger.topics.rename(delivery, "Couriers")
-    pins.apply(settings, ledger, pin_to(settings, ledger, battery))
+    changing.save(settings, ledger, [pin_to(settings, ledger, battery)])
     assert apps_due(ledger) == []
     ledger.intake.import_history(history(200, subjects=["gateway", "login", "search"], seed=2))
     after = {topic.id: topic for topic in topics_of(ledger, "app")}
@@ -109,7 +109,7 @@ def test_learning_again_moves_nothing_that_the_team_has_touched(settings, ledger
         t.wording for t in (login, delivery, battery)
     ]
     assert (after[login.id].held_by, after[delivery.id].name) == ("ada", "Couriers")
-    assert ledger.pins.recent()[0].topic.id == battery.id
+    assert ledger.answers.listed()[0].topic.id == battery.id
     assert after[search.id].keywords[0] == "search"
     assert after[search.id].wording != search.wording
     assert [topic.keywords[0] for topic in after.values()][4:] == ["gateway"]
@@ -126,7 +126,7 @@ def test_a_topics_pin_is_posted_only_when_sure_guarded_and_calm(settings, ledger
     model = Model.untrained()
     real = LiveDrafter(settings, ledger, lambda *_: Drafter(model), refresh_seconds=0)
     pin = pin_to(settings, ledger, login)
-    pins.apply(settings, ledger, pin)
+    changing.save(settings, ledger, [pin])
     texts = (
         "My login is locked, and I cannot reset the password",
         "After login my saved recipes, photos and shopping lists had vanished",

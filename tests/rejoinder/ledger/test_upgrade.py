@@ -7,6 +7,7 @@ import sqlalchemy as sa
 from alembic import command
 from alembic.config import Config
 
+from rejoinder.answers import Answer, AnswerKind, AnswerStatus, Example
 from rejoinder.evidence import Outcome, Status
 from rejoinder.ledger.database import Database
 from rejoinder.ledger.learning.calibration import Calibration
@@ -16,6 +17,7 @@ from rejoinder.records import Basis, BasisKind, Candidate, ReviewKey, SimilarRev
 
 pytestmark = pytest.mark.unmigrated
 THEN = datetime(2026, 12, 1, tzinfo=UTC)
+LATER = datetime(2099, 1, 1, tzinfo=UTC)
 # The audit's text, the draft's by now, the verdicts by position, and the outcome that gave.
 AUDITS = [
     ("Thanks", "Thanks", [], Outcome.WAITING),
@@ -77,6 +79,10 @@ def released(url, tmp_path):
         for status in ("certified", "suspended"):
             add("trust", app_id=status, mode="auto", status=status, forgotten_to=0, recount_after=0)
         add("calibration", model_id="m1", thresholds={"app": 0.97}, shift=[0.5], verdicts=30)
+        pinned = {"app_id": "app", "phrases": ["pay"], "praise_too": True, "actor": "ada"}
+        add("pin", id=7, text="Payments are down.", until=LATER, clear_at=LATER, **pinned)
+        add("pin_example", pin_id=7, review_pk=1)
+        add("saved_reply", id=7, name="Hello", text="Hi {name}!")
         add("chore", name="refit", at=THEN, history_cursor=0)
     database.engine.dispose()
 
@@ -111,3 +117,12 @@ def test_what_the_old_filter_earned_lapses(released, ledger):
     }
     assert (apps["app"].evidence.passed, apps["app"].evidence.bound) == (0, 1)
     assert ledger.reviews.get(ReviewKey("app", "1")).reading is None
+
+
+def test_pins_and_saved_replies_become_answers(released, ledger):
+    kept = {"until": LATER, "phrases": ("pay",), "praise_too": True, "actor": "ada", "id": 7}
+    kind = AnswerKind.INCIDENT, AnswerStatus.POSTED
+    pin = Answer("app", "Pin 7", "Payments are down.", (Example("Good", "1"),), *kind, **kept)
+    assert ledger.answers.listed() == [Answer(None, "Hello", "Hi {name}!", id=14), pin]
+    assert [*ledger.voices.of("app").answers.values()] == [pin]
+    assert ledger.answers.store([Answer("app", "New", "Hi!")])[0].id == 15

@@ -4,12 +4,11 @@ from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 
 import pytest
-from nn.drafting.pin_matching import is_about
 
 from nn.drafting.drafter import Drafter
 from nn.history.curation import curate
-from nn.model_files import Model
-from ops.actions import pins
+from ops.actions.answers import changing
+from ops.actions.answers.trying import Trial
 from ops.actions.voice import Effect, VoiceEditor
 from rejoinder.errors import UserError
 from rejoinder.ledger import Origin, State
@@ -19,9 +18,8 @@ from rejoinder.records import App, Basis, BasisKind, Route, Source
 from rejoinder.routing import AppState, route
 from rejoinder.settings import Settings
 from rejoinder.settings.policy import AppPolicy
-from rejoinder.voice import Action, Edit, Pin, Starter, Voice
-from tests.support.builders import review
-from workers.models.live_drafter import LiveDrafter
+from rejoinder.voice import Action, Edit, Starter, Voice
+from tests.support.builders import pin, review
 from workers.models.schedule import training_advice
 from workers.stages.draft import draft_batch
 from workers.stages.sweep import sweep
@@ -34,35 +32,15 @@ PRAISE = {"text": "Lovely app, really great", "rating": 5, "author": "John Smith
 CRASH = {"text": "The app crashes when I open it", "rating": 1, "author": "John Smith"}
 
 
-@pytest.fixture(scope="module")
-def untrained(encoder):
-    return Model.untrained()
-
-
 @pytest.fixture
 def settings(tmp_path):
     return Settings(home=tmp_path)
 
 
 @pytest.fixture
-def drafter(settings, ledger, untrained):
-    return LiveDrafter(settings, ledger, lambda *_: Drafter(untrained), refresh_seconds=0)
-
-
-@pytest.fixture
 def editor(settings, ledger):
     ledger.apps.store([App(app_id="app", name="Larder")])
     return VoiceEditor(settings, ledger, "app", "ada")
-
-
-@pytest.fixture
-def arrive(ledger, drafter):
-    def arriving(review_id, **fields):
-        ledger.intake.receive([review(review_id, **fields)])
-        draft_batch(ledger, drafter)
-        return ledger.reviews.get(review(review_id).key)
-
-    return arriving
 
 
 def answered(count, fields, reply):
@@ -212,22 +190,30 @@ def test_keeping_a_contact_brings_back_what_training_took_for_stale(untrained):
 
 
 def make_pin(settings, ledger, **changes):
-    given = {"phrases": ["checkout"], "example_ids": [], "lasts": "1h", "praise_too": False}
-    return pins.make_pin(settings, ledger, "app", PINNED, actor="ada", **given | changes)
+    return pin(settings, ledger, PINNED, **{"phrases": ("checkout",)} | changes)
+
+
+def apply(settings, ledger, answer):
+    (stored,), count = changing.save(settings, ledger, [answer])
+    return stored.id, count
+
+
+def preview(settings, ledger, answer):
+    return Trial(settings, ledger, "app").of_unsaved(answer, recent=False)
 
 
 def test_a_pin_answers_until_it_ends_and_is_never_learned(
-    settings, ledger, drafter, arrive, deliver
+    settings, ledger, live_drafter, arrive, deliver
 ):
     waiting = arrive("waiting", text="The checkout won't load", rating=2).review.key
     grave = arrive("grave", text="The checkout charged me twice", rating=1).review.key
     graver = arrive("graver", text="Checkout is a scam, I'll call a lawyer", rating=1).review.key
     arrive("other", **CRASH)
-    pin = make_pin(settings, ledger)
-    routes = [match.decision.route for match in pins.preview(settings, ledger, pin)]
+    made = make_pin(settings, ledger)
+    routes = [match.decision.route for match in preview(settings, ledger, made)]
     assert routes == [Route.POST, Route.HOLD, Route.HOLD]
-    id_, count = pins.apply(settings, ledger, pin)
-    assert count == draft_batch(ledger, drafter) == 3
+    id_, count = apply(settings, ledger, made)
+    assert count == draft_batch(ledger, live_drafter) == 3
     said = PINNED.replace("{name}", "there")
     assert ledger.reviews.get(waiting).reply.text == ledger.reviews.get(grave).draft_text == said
     assert arrive("arriving", text="Checkout is broken", rating=1).reply.text == said
@@ -236,7 +222,7 @@ def test_a_pin_answers_until_it_ends_and_is_never_learned(
     assert ledger.history.counts() == {}
 
     assert len(deliver()) == 3
-    ledger.pins.end(id_)
+    ledger.answers.end(id_)
     assert sweep(ledger) == 1
     assert arrive("late", text="Checkout is broken", rating=1).draft_text != said
     assert "checkout" not in offered(ledger.reviews.get(graver))
@@ -249,7 +235,7 @@ def waiting(ledger):
 
 @pytest.mark.parametrize("subject", ["contact", "reply"])
 @pytest.mark.parametrize("action", [Action.REPLACE, Action.RETIRE])
-def test_keep_restores_every_draft(ledger, drafter, editor, arrive, subject, action):
+def test_keep_restores_every_draft(ledger, live_drafter, editor, arrive, subject, action):
     ledger.intake.import_history(answered(5, CRASH, SORRY))
     first = arrive("before", **CRASH)
     ledger.claims.take(first.review.key, "ben")
@@ -264,13 +250,13 @@ def test_keep_restores_every_draft(ledger, drafter, editor, arrive, subject, act
 
     said_first = edit(what, Action.KEEP, preview=True)
     assert edit(what, Action.KEEP) == said_first == Effect(2, 2 * (action is Action.RETIRE))
-    draft_batch(ledger, drafter)
+    draft_batch(ledger, live_drafter)
     assert waiting(ledger)["before"] == first.candidates
     assert waiting(ledger)["between"][0].text == first.draft_text
 
 
 def test_an_undo_leaves_alone_the_drafts_that_always_gave_the_new_contact(
-    ledger, drafter, editor, arrive
+    ledger, live_drafter, editor, arrive
 ):
     thanks = f"Thank you! Ideas are welcome at {NEW} any time."
     ledger.intake.import_history(answered(5, CRASH, SORRY) + answered(5, PRAISE, thanks))
@@ -278,18 +264,18 @@ def test_an_undo_leaves_alone_the_drafts_that_always_gave_the_new_contact(
     before = waiting(ledger)
     editor.edit_contact(OLD, Action.REPLACE, NEW)
     editor.edit_contact(OLD, Action.KEEP)
-    draft_batch(ledger, drafter)
+    draft_batch(ledger, live_drafter)
     assert waiting(ledger) == before
 
 
-def test_keeping_a_retired_successor_brings_back_its_drafts(ledger, drafter, editor, arrive):
+def test_keeping_a_retired_successor_brings_back_its_drafts(ledger, live_drafter, editor, arrive):
     ledger.intake.import_history(answered(5, CRASH, SORRY))
     editor.edit_contact(OLD, Action.REPLACE, NEW)
     first = arrive("waiting", **CRASH)
     editor.edit_contact(NEW, Action.RETIRE)
     assert waiting(ledger) == {"waiting": ()}
     editor.edit_contact(NEW, Action.KEEP)
-    draft_batch(ledger, drafter)
+    draft_batch(ledger, live_drafter)
     assert waiting(ledger) == {"waiting": first.candidates}
 
 
@@ -297,10 +283,10 @@ def test_keeping_a_retired_successor_brings_back_its_drafts(ledger, drafter, edi
 def take_back(request, settings, ledger, editor):
     """Lets praise be answered automatically, and gives the step that takes those words back."""
     if request.param == "pin":
-        id_, _ = pins.apply(
+        id_, _ = apply(
             settings, ledger, make_pin(settings, ledger, phrases=["lovely"], praise_too=True)
         )
-        return lambda: pins.end(ledger, id_)
+        return lambda: changing.end(ledger, id_)
     if "starter" in request.param:
         editor.approve_starter(Starter.PRAISE_HIGH)
         if request.param == "starter":
@@ -317,7 +303,7 @@ def take_back(request, settings, ledger, editor):
 @pytest.mark.parametrize(
     "take_back", ["pin", "starter", "edited starter", "retired", "rewritten", "slip"], indirect=True
 )
-def test_words_that_are_taken_back_do_not_go_out(ledger, drafter, arrive, deliver, take_back):
+def test_words_that_are_taken_back_do_not_go_out(ledger, live_drafter, arrive, deliver, take_back):
     leased = arrive("leased", **PRAISE)
     lease = ledger.deliveries.lease("outbox")
     unsent = arrive("unsent", **PRAISE)
@@ -326,25 +312,25 @@ def test_words_that_are_taken_back_do_not_go_out(ledger, drafter, arrive, delive
     assert ledger.deliveries.renew(lease) == set()
     assert ledger.reviews.get(leased.review.key).state is State.HELD
     assert ledger.posted.replies(unsent.review.key) == []
-    assert draft_batch(ledger, drafter) == 1
+    assert draft_batch(ledger, live_drafter) == 1
     assert unsent.reply.text not in [sent.text for sent in deliver()]
 
 
 @pytest.mark.parametrize("take_back", ["pin", "retired"], indirect=True)
-def test_nor_do_they_reach_a_webhook_that_was_down(open_ledger, drafter, deliver, take_back):
+def test_nor_do_they_reach_a_webhook_that_was_down(open_ledger, live_drafter, deliver, take_back):
     ledger = open_ledger(lambda _kind, _app: ["outbox", "webhook"])
     ledger.intake.receive([review(**PRAISE)])
-    draft_batch(ledger, drafter)
+    draft_batch(ledger, live_drafter)
     assert len(deliver()) == 1
     assert take_back() == 1
     assert deliver(destination="webhook") == []
 
 
 @pytest.mark.parametrize("take_back", ["pin", "starter", "retired", "rewritten"], indirect=True)
-def test_a_batch_that_was_being_drafted_is_held(ledger, drafter, take_back):
+def test_a_batch_that_was_being_drafted_is_held(ledger, live_drafter, take_back):
     ledger.intake.receive([review(**PRAISE)])
     lease = ledger.drafting.lease()
-    choices = drafter.draft(lease.reviews)
+    choices = live_drafter.draft(lease.reviews)
     assert choices[0].reasons == ()
     take_back()
     [decision] = ledger.drafting.decide(lease, choices).values()
@@ -352,7 +338,7 @@ def test_a_batch_that_was_being_drafted_is_held(ledger, drafter, take_back):
 
 
 def test_an_expired_pin_is_sent_by_nobody(settings, ledger, editor, arrive, deliver, monkeypatch):
-    pins.apply(settings, ledger, make_pin(settings, ledger))
+    apply(settings, ledger, make_pin(settings, ledger))
     automatic = arrive("automatic", text="Checkout is broken", rating=1).review.key
     approved, held = (arrive(n, text="Checkout charged me twice").review.key for n in "ab")
     ledger.queue.approve(approved, actor="ada")
@@ -365,7 +351,9 @@ def test_an_expired_pin_is_sent_by_nobody(settings, ledger, editor, arrive, deli
             ledger.queue.approve(key, actor="ada")
 
 
-def test_a_pin_reaches_the_reviews_that_its_preview_said(settings, ledger, editor, drafter, arrive):
+def test_a_pin_reaches_the_reviews_that_its_preview_said(
+    settings, ledger, editor, live_drafter, arrive
+):
     broken = {"text": "Checkout is broken", "rating": 1}
     keys = {name: arrive(name, **broken).review.key for name in ("mine", "bens", "marked")}
     keys["example"] = arrive("example", **PRAISE).review.key
@@ -373,9 +361,9 @@ def test_a_pin_reaches_the_reviews_that_its_preview_said(settings, ledger, edito
     ledger.claims.take(keys["bens"], "ben")
     for name in ("marked", "example"):
         ledger.queue.mark(keys[name], wrong=True, actor="ada")
-    pin = make_pin(settings, ledger, example_ids=["example"])
-    previewed = {m.entry.review.review_id: m for m in pins.preview(settings, ledger, pin)}
-    assert pins.apply(settings, ledger, pin)[1] == draft_batch(ledger, drafter) == 2
+    made = make_pin(settings, ledger, like=["example"])
+    previewed = {m.entry.review.review_id: m for m in preview(settings, ledger, made)}
+    assert apply(settings, ledger, made)[1] == draft_batch(ledger, live_drafter) == 2
     posted = {name for name, key in keys.items() if ledger.reviews.get(key).state is State.APPROVED}
     assert posted == {"mine", "example"}
     assert {name for name, m in previewed.items() if m.decision.route is Route.POST} == posted
@@ -392,20 +380,13 @@ def test_a_past_reply_with_a_placeholder_is_never_offered(untrained, unfilled):
     assert unfilled not in offered(choice)
 
 
-def test_erasing_an_example_takes_it_out_of_its_pin(settings, ledger, arrive):
-    key = arrive("example", text="The barcode scanner shows a black screen").review.key
-    pins.apply(settings, ledger, make_pin(settings, ledger, phrases=[], example_ids=["example"]))
-    [pin] = ledger.voices.of("app").pins
-    assert is_about(review("a", "Black screen when scanning barcodes"), pin)
-    assert not is_about(review("b", "The login screen is not working"), pin)
-    ledger.erasure.erase([key], actor="ada")
-    assert ledger.voices.of("app").pins[0].examples == ()
-    for bad in ({"lasts": "soon"}, {"lasts": "31d"}, {"phrases": [" "]}, {"example_ids": ["no"]}):
+def test_a_pin_that_cannot_work_is_refused(settings, ledger, editor):
+    for bad in ({"lasts": "soon"}, {"lasts": "31d"}, {"phrases": [" "]}, {"like": ["no"]}):
         with pytest.raises(UserError):
             make_pin(settings, ledger, **bad)
 
 
-def test_a_phrase_is_whole_words_and_never_a_pattern():
-    pin = Pin("app", "x", datetime.now(UTC), ("pay", "log.*"))
-    assert is_about(review(text="Can't PAY!"), pin)
-    assert not is_about(review(text="No paypal or login"), pin)
+def test_a_phrase_is_whole_words_and_never_a_pattern(settings, ledger, editor, arrive):
+    apply(settings, ledger, make_pin(settings, ledger, phrases=["pay", "log.*"]))
+    assert arrive("whole", text="Can't PAY!").decision.draft.answer
+    assert not arrive("part", text="No paypal or login").decision.draft.answer

@@ -9,7 +9,7 @@ from datetime import UTC, date, datetime, time, timedelta
 from pathlib import Path
 
 from ingest.files.cells import is_missing, read_store, read_text
-from ingest.files.dates import AmbiguousDateError, DateOrder, DateReader
+from ingest.files.dates import AmbiguousDateError, DateOrder, DateReader, spell_day
 from ingest.files.formats import Rows
 from ingest.files.layout import Layout
 from ingest.files.reviews import RejectedRow
@@ -76,7 +76,7 @@ def _build(row: Row, app_id: str, dates: DateReader) -> Answer:
         },
         fixed_in=_fixed_in(cell("fixed_in")),
         store=_platform(cell("platform")),
-        until=_end(dates.read("expires_at", cell("expires_at"))),
+        until=_end(cell("expires_at"), dates),
     )
 
 
@@ -106,9 +106,9 @@ def _platform(value: object) -> Store | None:
         raise ValueError(f"platform: {quoted(value)} is neither android nor ios") from None
 
 
-def _end(moment: datetime | None) -> datetime | None:
+def _end(value: object, dates: DateReader) -> datetime | None:
     """A day with no time of day is the last that it holds for."""
-    if moment is None:
+    if (moment := dates.read("expires_at", value)) is None:
         return None
-    moment += timedelta(days=moment.time() == time.min and not moment.tzinfo)
+    moment += timedelta(days=moment.time() == time.min and ":" not in spell_day(value))
     return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)

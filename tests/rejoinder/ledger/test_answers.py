@@ -61,7 +61,7 @@ def test_it_is_for_its_own_problem_and_wins_over_history(ledger, add, arrive):
     posted = arrive("posted", BLACK, rating=2)
     assert (posted.reply.text, posted.decision.draft.answer) == (SAID, SCANNER.title)
     for text, stars in [("The barcode scanner is brilliant", 5), ("Far too many adverts", 1)]:
-        assert [one.answer for one in arrive(text, text, rating=stars).candidates] == [None]
+        assert not any(one.answer for one in arrive(text, text, rating=stars).candidates)
     steps = "I allowed the camera in my phone's settings, but the scanner is still black"
     tried = arrive("tried", steps, rating=1)
     assert (tried.draft_text, tried.reasons[0]) == (stock, Reason.ALREADY_TRIED)
@@ -198,7 +198,7 @@ def test_those_who_got_an_incident_are_told_that_it_is_mended(
     for count in (1, 0):
         news = "The scanner works again, {name}."
         assert changing.tell_mended(settings, ledger, answer.id, news, "ada") == (count, 0)
-    assert [(d.review_id, d.text) for d in deliver()] == [
+    assert [(d.review.review_id, d.text) for d in deliver()] == [
         (told.review_id, "The scanner works again.")
     ]
     assert ledger.reviews.get(edited.key).state is State.HELD

@@ -80,7 +80,7 @@ def results(folder: Path) -> int:
             with_ - without >= 0.15,
         )
     ]
-    for name, most in (("Without", None), ("With", 0.03)):
+    for name, most in (("Without", 1), ("With", 0.03)):
         posted = [row for row in rows if row["posted"][name]]
         figures += [
             share_figure(f"{name} answers: posted", [row["posted"][name] for row in rows]),

@@ -10,6 +10,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import cycle
@@ -19,6 +20,7 @@ from benchmarks import labels, public_data
 from benchmarks.answers import cases
 from benchmarks.figures import Figure, report, share_figure
 from benchmarks.streaming import material
+from nn.answers.matching import Certainty, Matcher
 from nn.drafting.drafter import Drafter
 from nn.model_files import Model
 from rejoinder.answers import Example
@@ -74,6 +76,20 @@ def outages() -> Iterator[Figure]:
         yield Figure("Others taken for it", said, "at most 5", len(wrong) <= 5)
 
 
+def tuning_apps() -> Iterator[Figure]:
+    """What the bar for posting lets through."""
+    drafter, is_sure = Drafter(Model.untrained()), defaultdict(list)
+    for name in cases.for_tuning().keys() & cases.written("written"):
+        app, matcher = cases.written("written")[name], Matcher(drafter.finder.reader)
+        matcher.set_answers({answer.key: answer for answer in app.answers.values()})
+        readings = drafter.finder.reader.read([case.review for case in app.cases], with_tokens=True)
+        matches = matcher.match(readings, AppPolicy(), Certainty.SURE)
+        for case, match in zip(app.cases, matches, strict=True):
+            is_sure[case.kind].append(match is not None)
+    for kind in ("same", "oblique", "other"):
+        yield share_figure(f"Tuning apps: `{kind}` reviews that match surely", is_sure[kind])
+
+
 def cost(model: Path) -> Iterator[Figure]:
     """Through a ledger, batch by batch in turn, so that both meet the same machine."""
     app_id = max(cases.real(), key=lambda app_id: app_id in labels.set_aside())
@@ -113,7 +129,9 @@ def main() -> int:
     material.add_model_option(parser)
     model = parser.parse_args().model
     material.set_up()
-    return report([*invented_app(), *outages(), *cost(model or material.trained_model())])
+    return report(
+        [*invented_app(), *tuning_apps(), *outages(), *cost(model or material.trained_model())]
+    )
 
 
 if __name__ == "__main__":

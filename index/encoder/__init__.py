@@ -1,5 +1,6 @@
 """The pretrained multilingual sentence encoder: a vector for each token of a sentence."""
 
+import os
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -23,7 +24,7 @@ TUNED_LAYER_FILE = Path(__file__).with_name("tuned_layer.safetensors")
 # A longer sentence is read in parts, so that nothing is cut off and no detail is drowned.
 _MOST_TOKENS = 60
 _START, _END, _UNKNOWN = 0, 2, 3
-_THREADS = 2  # A worker is sized for two cores.
+_THREADS = 1 if os.environ.get("OMP_NUM_THREADS") == "1" else 2  # A worker has two cores at most.
 
 _log = structlog.get_logger()
 

@@ -153,7 +153,7 @@ def test_a_refit_learns_where_people_disagree_and_not_from_a_surplus_of_approval
     base = Filter.fit(prior)
     before = base.chances(prior.signals)[0]
     sure = prior.signals[before > 0.9]
-    apologises = sure[:, SIGNALS.index("apology")] > 0
+    apologises = sure[:, SIGNALS.index("apology")] > 0.5
     grades = np.where(apologises, Grade.BAD, Grade.GENERIC).astype(np.int8)
     verdicts = Labels(sure[::8], grades[::8])
     after = refitted(base, verdicts).chances(sure)[0]

@@ -19,6 +19,7 @@ from rejoinder.records import Store, storable
 
 if TYPE_CHECKING:
     from ops.actions.answers.trying import Matched
+    from rejoinder.ledger import Ledger
 
 commands = typer.Typer()
 _answers = typer.Typer(help="Write a reply once, for every reviewer with that problem.")
@@ -101,11 +102,11 @@ def import_file(
     from ingest.files.answers import read_answers
     from ops.actions.answers.importing import import_answers
 
-    app = _app_id(app)
-    read = read_answers(file, app, date_order=date_order, encoding=encoding)
-    if read.ignored_columns:
-        note(f"Ignored columns: {one_line(', '.join(read.ignored_columns), 500)}.")
     with open_ledger(home) as (settings, ledger):
+        app = _app_id(ledger, app)
+        read = read_answers(file, app, date_order=date_order, encoding=encoding)
+        if read.ignored_columns:
+            note(f"Ignored columns: {one_line(', '.join(read.ignored_columns), 500)}.")
         done = import_answers(settings, ledger, app, file, read, post, actor())
         redraft_now(settings, ledger, done.redrafted)
     note_rejected(done.rejected)
@@ -141,8 +142,8 @@ def propose(
     """Propose answers from help articles or, with none, from the team's past replies."""
     from ops.actions.answers.importing import propose_from_articles, propose_from_history
 
-    app = _app_id(app)
     with open_ledger(home) as (settings, ledger):
+        app = _app_id(ledger, app)
         if articles:
             found = propose_from_articles(settings, ledger, app, articles, encoding, actor())
         else:
@@ -230,11 +231,11 @@ def print_matched(matched: "list[Matched]", as_json: bool) -> None:
         say(f"Left alone: {counted(count, 'review')}. {LEFT_ALONE}")
 
 
-def _app_id(typed: str) -> str:
+def _app_id(ledger: "Ledger", typed: str) -> str:
     """It may be new, since answers often come before the first review."""
     if not 0 < len(app_id := storable(typed)) <= 255:
         raise UserError("--app takes the app's id, such as com.example.app.")
-    return app_id
+    return ledger.apps.known_id(app_id)
 
 
 def _status(post: bool) -> AnswerStatus:

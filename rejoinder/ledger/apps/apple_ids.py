@@ -6,6 +6,7 @@ from typing import TypeVar
 import sqlalchemy as sa
 
 from rejoinder.ledger.database import Transaction
+from rejoinder.ledger.schema.answers import answers
 from rejoinder.ledger.schema.reviews import apps, reviews
 from rejoinder.ledger.schema.stores import connections
 from rejoinder.records import App, Review, other_spelling
@@ -14,7 +15,8 @@ _OfApp = TypeVar("_OfApp", App, Review)
 
 
 def is_known(transaction: Transaction, app_id: str) -> bool:
-    named = (sa.exists().where(table.c.app_id == app_id) for table in (connections, apps, reviews))
+    tables = connections, apps, reviews, answers
+    named = (sa.exists().where(table.c.app_id == app_id) for table in tables)
     return transaction.execute(sa.select(sa.or_(*named))).scalar_one()
 
 

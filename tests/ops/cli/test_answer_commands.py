@@ -78,3 +78,12 @@ def test_an_incident_covers_the_waiting_and_ends_with_an_offer(rejoinder, review
     assert f"answers mended {added['id']}" in rejoinder("pin", "end", added["id"]).out
     assert "3 reviewers" in rejoinder("answers", "mended", added["id"]).out
     assert settings.outbox_file.read_text().count("is now fixed") == 3
+
+
+def test_an_app_store_apps_answers_reach_it_under_either_id(rejoinder, reviews_file, tmp_path):
+    (tmp_path / "a.jsonl").write_text(json.dumps(EXPORT))
+    for app_id, added in (("123", 1), ("ios:123", 0)):
+        [done] = rejoinder("answers", "import", "a.jsonl", "--app", app_id, "--json").lines
+        assert done["added"] == added
+    [line] = rejoinder("draft", reviews_file(ASKED | {"app_id": "ios:123"}), "--json").lines
+    assert line["answer"] == EXPORT["title"]

@@ -63,7 +63,7 @@ def test_it_is_for_its_own_problem_and_wins_over_history(ledger, add, arrive):
     for text, stars in [("The barcode scanner is brilliant", 5), ("Far too many adverts", 1)]:
         assert not any(one.answer for one in arrive(text, text, rating=stars).candidates)
     steps = "I allowed the camera in my phone's settings, but the scanner is still black"
-    tried = arrive("tried", steps, rating=1)
+    tried = arrive("tried", steps, rating=2)
     assert (tried.draft_text, tried.reasons[0]) == (stock, Reason.ALREADY_TRIED)
     risky = arrive("risky", f"{BLACK}. And you charged my card twice!", rating=1)
     assert risky.reasons[0] is Reason.SENSITIVE

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -12,6 +13,7 @@ from nn.reading.reader import Reader, ScoredReading
 from rejoinder.answers import Answer, AnswerStatus, Example
 from rejoinder.reading import NO_SUBJECTS, subject_name
 from rejoinder.settings.policy import AppPolicy
+from rejoinder.text.tokens import words
 
 _MOST_GROUPS, _FEWEST_REVIEWS, _EXAMPLES = 15, 2, 3
 _ALIKE, _WORTH_TRYING = 0.55, 0.3  # Cosines.
@@ -42,7 +44,11 @@ def find_gaps(readings: Sequence[ScoredReading], reader: Reader, policy: AppPoli
         tried = [n for n in nearest if cosines[start, n] >= _WORTH_TRYING]
         matches = matcher.match([readings[n] for n in tried], policy)
         found = {n: match for n, match in zip(tried, matches, strict=True) if match}
-        gaps.append(Gap(answer, [(readings[n], match) for n, match in found.items()]))
+        # Its reply would be in their language.
+        answer = replace(answer, text=" ".join(words(answer.examples[0].text))[:200])
+        gaps.append(
+            Gap(answer, [(readings[n], m._replace(answer=answer)) for n, m in found.items()])
+        )
         is_left[list(found)] = may_start[start] = False
     return sorted(gaps, key=lambda gap: -len(gap.matches))
 
@@ -59,8 +65,5 @@ def _answer_to(alike: Sequence[ScoredReading]) -> Answer:
     # Spread over the group, since three that say the very same would match little else.
     chosen = reviews[:: max(1, len(reviews) // (2 * _EXAMPLES))][:_EXAMPLES]
     examples = tuple(Example(review.full_text, review.review_id) for review in chosen)
-    # Its reply would speak of what they do, and in their language.
-    stand_in = chosen[0].full_text[:200].replace("{", "").replace("}", "") or subject
-    return Answer(
-        chosen[0].app_id, subject_name(subject), stand_in, examples, status=AnswerStatus.POSTED
-    )
+    title = subject_name(subject)
+    return Answer(chosen[0].app_id, title, title, examples, status=AnswerStatus.POSTED)

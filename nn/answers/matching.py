@@ -26,7 +26,8 @@ class Certainty(IntEnum):
 
 # The least chance for each. People describe one outage in more ways than they ask one question.
 _LEAST = {AnswerKind.LASTING: (0.05, 0.35, 0.87), AnswerKind.INCIDENT: (0.2, 0.2, 0.7)}
-_TRIED = 0.4
+# That its steps were tried: perhaps, and surely. A mere hint of trying anything settles a doubt.
+_MAYBE_TRIED, _SURELY_TRIED, _HINT_OF_TRYING = 0.4, 0.95, 0.03
 _SHORTLIST, _LEAST_COSINE = 5, 0.1
 _CLEAR_LEAD = 0.05  # In cosine, over the nearest counter-example.
 _PRAISES, _COMPLAINS = map(list(Act).index, (Act.PRAISES, Act.COMPLAINS))
@@ -144,10 +145,13 @@ class Matcher:
         answer = entry.answer
         if not (reached := bisect(_LEAST[answer.kind], chance)):
             return []
-        certainty = Certainty(reached if lead >= _CLEAR_LEAD else min(reached, Certainty.LIKELY))
         # During an outage, nothing that a reviewer tries can help.
-        was_tried = answer.kind is AnswerKind.LASTING and expit(tried[best]) >= _TRIED
-        return [Match(answer, chance, certainty, bool(was_tried))]
+        of_steps = float(expit(tried[best])) if answer.kind is AnswerKind.LASTING else 0.0
+        of_anything = reading.act_chances[Act.TRIED] + reading.act_chances[Act.CONTACTED]
+        was_tried = of_steps >= (_MAYBE_TRIED if of_anything >= _HINT_OF_TRYING else _SURELY_TRIED)
+        if lead < _CLEAR_LEAD or of_steps >= _MAYBE_TRIED:
+            reached = min(reached, Certainty.LIKELY)
+        return [Match(answer, chance, Certainty(reached), was_tried)]
 
 
 def _is_content(reading: ScoredReading) -> bool:

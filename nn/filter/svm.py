@@ -31,7 +31,7 @@ _GENERIC_WORTH = 0.2
 _AGREEMENT_WORTH, _VOTES_WORTH = 0.6, 0.8
 _AGREEMENT, _VOTES, _CHEERFUL = map(SIGNALS.index, ("agreement", "votes", "glad_of_complaint"))
 # However much a team thanks everybody, a complaint gets no cheerful thanks.
-_TOO_CHEERFUL, _CHEERFUL_CEILING = 0.3, 0.5
+_TOO_CHEERFUL, _CHEERFUL_CEILING, _CHEERFUL_COST = 0.3, 0.5, 3
 
 
 class Grade(IntEnum):
@@ -114,9 +114,10 @@ class Filter:
     def judge(self, signals: Floats) -> tuple[Floats, Floats]:
         """For each row, the chance that it is fit to post, and its merit among its rivals."""
         fit, specific = self.chances(signals)
-        fit = np.where(signals[:, _CHEERFUL] > _TOO_CHEERFUL, fit.clip(max=_CHEERFUL_CEILING), fit)
+        is_cheerful = signals[:, _CHEERFUL] > _TOO_CHEERFUL
+        fit = np.where(is_cheerful, fit.clip(max=_CHEERFUL_CEILING), fit)
         usual = _AGREEMENT_WORTH * signals[:, _AGREEMENT] + _VOTES_WORTH * signals[:, _VOTES]
-        return fit, fit**2 * (_GENERIC_WORTH + specific) + usual
+        return fit, fit**2 * (_GENERIC_WORTH + specific) + usual - _CHEERFUL_COST * is_cheerful
 
     def chances(self, signals: Floats) -> tuple[Floats, Floats]:
         """That each row is fit to post, and that it is specific if so."""

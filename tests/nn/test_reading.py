@@ -169,6 +169,12 @@ def test_a_team_that_thanks_everybody_still_posts_no_thanks_to_a_complaint():
     assert Reason.LOW_CONFIDENCE in draft(drafter, "It keeps crashing", 4).reasons
 
 
+@pytest.mark.usefixtures("encoder")
+def test_nor_are_thanks_the_draft_for_a_complaint_under_five_stars():
+    choice = draft(drafter_for(USUAL), "Great app, love it, but all my recipes have vanished", 5)
+    assert choice.draft.text == SORRY
+
+
 def test_with_no_encoder_it_drafts_and_posts_only_plain_praise(tmp_path):
     drafter = drafter_for(USUAL, Drafter.load(None, DraftingSettings(encoder=tmp_path)).model)
     praise = draft(drafter, "Great app, love it", 5)

@@ -33,10 +33,6 @@ class Apps(LedgerPart):
         with self._database.read() as transaction:
             return with_known_app_ids(transaction, given)
 
-    def known_id(self, app_id: str) -> str:
-        with self._database.read() as transaction:
-            return known_app_ids(transaction, [app_id])[app_id]
-
     def all(self) -> list[App]:
         rows = self._database.fetch(sa.select(apps).order_by(apps.c.app_id)).all()
         return [App(**row._asdict()) for row in rows]

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
+from unicodedata import normalize
 
 import lxml.etree
 import lxml.html
@@ -42,7 +43,7 @@ def article_files(paths: list[Path]) -> list[Path]:
 
 
 def read_article(path: Path, encoding: str | None = None) -> list[Section]:
-    text = read_document(path, encoding, _MOST_BYTES)
+    text = normalize("NFC", read_document(path, encoding, _MOST_BYTES)).replace("\xa0", " ")
     title = path.stem.replace("-", " ").replace("_", " ").capitalize()
     if path.suffix.lower() in (".md", ".markdown"):
         if front := _FRONT_MATTER.match(text):

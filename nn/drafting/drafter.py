@@ -140,8 +140,8 @@ class Drafter:
             return [Choice(model_id=self.model_id)] * len(contexts)
         signals = CandidateSignals(contexts, templates, self.model.stats, self.model.reply_reader)
         ends = np.cumsum(list(map(len, templates)))[:-1]
-        confidence, merit = self.model.filter.judge(np.concatenate(signals.signals()))
-        merit += _CORE_WORTH * signals.likeness_to_core()
+        favour = _CORE_WORTH * signals.likeness_to_core()
+        confidence, merit = self.model.filter.judge(np.concatenate(signals.signals()), favour)
         scores = np.split(confidence, ends), np.split(merit, ends)
         judged = zip(contexts, templates, *scores, strict=True)
         return [

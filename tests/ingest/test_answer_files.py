@@ -151,7 +151,10 @@ HTML = """\
 """
 
 
-@pytest.mark.parametrize(("text", "name"), [(MARKDOWN, "a.md"), (HTML, "a.HTML")])
+@pytest.mark.parametrize(
+    ("text", "name"),
+    [(MARKDOWN, "a.md"), (MARKDOWN.replace("# ", "#\xa0"), "a.md"), (HTML, "a.HTML")],
+)
 @pytest.mark.parametrize(("ending", "encoding"), [("\n", "utf-8"), ("\r\n", "utf-16")])
 def test_an_article_is_read_by_its_sections(saved, text, name, ending, encoding):
     steps = ["Open it, and tap Share.", "Pick a person", "Tap Send"]

@@ -107,7 +107,8 @@ class Stored(NamedTuple):
 
 def route(review: Review, choice: Choice, app: AppState, stored: Stored | None = None) -> Decision:
     """The choice with every reason to hold it. Only a `stored` review can be drawn for an audit."""
-    topics = app.tagger.tag(review.full_text)
+    text, draft = review.full_text, choice.draft
+    topics = app.tagger.tag(text)
     reasons = []
     if stored and stored.was_synthetic:
         reasons.append(Reason.WAS_SYNTHETIC)
@@ -117,24 +118,24 @@ def route(review: Review, choice: Choice, app: AppState, stored: Stored | None =
     if stored and stored.corrected:
         reading, removed = stored.corrected.over(reading), stored.corrected.removed_risks
     reasons += risk_reasons(reading, app.policy, removed)
-    if mentions_any(review.full_text, app.voice.all_alert_terms(app.policy)):
+    if mentions_any(text, app.voice.all_alert_terms(app.policy)):
         reasons.append(Reason.ALERT_TERM)
-    if mentions_any(review.full_text, app.policy.always_hold_words):
+    if mentions_any(text, app.policy.always_hold_words):
         reasons.append(Reason.HOLD_WORD)
     rules = app.policy.rules_for(review, reading)
     reasons += [_HOLDS[rule.action] for rule in rules if rule.action in _HOLDS]
-    if app.policy.has_writer and gives_orders(review.full_text):
+    if app.policy.has_writer and gives_orders(text):
         reasons.append(Reason.GIVES_ORDERS)
     reasons += choice.reasons
-    if choice.draft and choice.draft.source is Source.WRITER:
+    if draft and draft.source is Source.WRITER:
         app = app.for_the_writer()
         if app.policy.writer is not WriterMode.POST:
             reasons.append(Reason.WRITER_SUGGESTS)
-    if choice.draft and choice.draft.text:
-        reasons += faults_in(choice.draft.text, app.policy.reply_limit(review), app.voice)
-        if app.voice.has_withdrawn(choice.draft, review.author, app.policy):
+    if draft and draft.text:
+        reasons += faults_in(draft.text, app.policy.reply_limit(review), app.voice)
+        if app.voice.has_withdrawn(draft, review.author, app.policy):
             reasons.append(Reason.WITHDRAWN)
-        if unapproved := app.voice.only_suggests(choice.draft):
+        if unapproved := app.voice.only_suggests(draft):
             reasons.append(unapproved)
     elif not choice.reasons:
         reasons.append(Reason.DRAFT_FAILED)

@@ -155,14 +155,6 @@ def claim_seconds(
     return {finished: statistics.median(spent) for finished, spent in times.items()}
 
 
-def bytes_per_review(cluster: Cluster) -> float:
-    [(size, count)] = cluster.rows(
-        "SELECT sum(pg_total_relation_size(name)), (SELECT count(*) FROM review)"
-        " FROM unnest(ARRAY['review', 'draft', 'reply', 'delivery', 'event']) name"
-    )
-    return float(size / count)
-
-
 def _publish(publisher: Publisher, reviews: Sequence[Review], topic: str) -> None:
     problems = publisher.send([encode_review(review, topic) for review in reviews])
     if problem := next(filter(None, problems), None):
@@ -170,7 +162,11 @@ def _publish(publisher: Publisher, reviews: Sequence[Review], topic: str) -> Non
 
 
 def _wait_until_finished(cluster: Cluster, reviews: int) -> None:
-    if not wait_until(lambda: cluster.has_finished(reviews), _PATIENCE_SECONDS, every=0.25):
+    def has_finished() -> bool:
+        # Counting reads every row, which would take a share of the cores from the workers.
+        return not cluster.ledger.drafting.has_work() and cluster.has_finished(reviews)
+
+    if not wait_until(has_finished, _PATIENCE_SECONDS, every=0.25):
         raise RuntimeError("The workers didn't finish.")
 
 

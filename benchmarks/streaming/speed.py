@@ -1,4 +1,4 @@
-"""`make bench-stream`: latency, scaling and the ledger's limits, and what they mean at scale."""
+"""`make bench-stream`: latency, scaling and the ledger's limits."""
 
 import argparse
 import random
@@ -21,7 +21,7 @@ _PER_SECOND = 20
 _SLEEP_SECONDS = 0.02
 _SLEEPERS_BATCH = 100
 _CLAIM_NOISE = 1.2
-_PEAK_OVER_MEAN = 3
+_LEDGER_RATE = 4_000
 
 
 class Bench:
@@ -32,14 +32,11 @@ class Bench:
         self._valkey = stack.enter_context(Valkey())
         self._reviews = material.real_reviews("test")
         random.Random(0).shuffle(self._reviews)
-        self.basis: dict[str, float] = {}
-        """What the capacity table is worked out from."""
 
     def latency(self) -> Iterator[Figure]:
         reviews = self._reviews[: self._scaled(50 * _PER_SECOND)]
         with Kafka() as kafka, self._cluster(with_model=True, kafka={"servers": kafka.url}) as c:
             waits = rates.latencies(c, rates.warm_workers(c, 2, reviews), reviews, _PER_SECOND)
-            self.basis["bytes"] = rates.bytes_per_review(c)
         percentiles = statistics.quantiles(waits, n=100, method="inclusive")
         for share, limit in ((50, 250), (99, 1_000)):
             measured = percentiles[share - 1] * 1_000
@@ -52,7 +49,6 @@ class Bench:
             with self._cluster(with_model=True) as cluster:
                 workers = rates.warm_workers(cluster, count, reviews)
                 measured.append(rates.drafting_rate(cluster, workers, reviews))
-        self.basis["worker"] = measured[1] / 2
         yield _speed_up("Two one-thread workers against one", *measured, target=1.7)
 
     def sleeping(self) -> Iterator[Figure]:
@@ -70,16 +66,17 @@ class Bench:
     def ledger(self) -> Iterator[Figure]:
         with self._cluster() as cluster:
             rate = rates.ledger_rate(cluster, renumbered(self._reviews, self._scaled(40_000)))
-        self.basis["ledger"] = rate
         name = "The ledger alone, from stored to held or posted"
-        yield Figure(name, f"{rate:,.0f} a second", "at least 1,500", rate >= 1_500)
+        yield Figure(
+            name, f"{rate:,.0f} a second", f"at least {_LEDGER_RATE:,}", rate >= _LEDGER_RATE
+        )
 
     def consumer(self) -> Iterator[Figure]:
         reviews = renumbered(self._reviews, self._scaled(20_000))
         with Kafka() as kafka:
             settings = {"servers": kafka.url, "max_backlog": len(reviews) + 1}
             with self._cluster(kafka=settings) as cluster:
-                self.basis["consumer"] = rate = rates.consuming_rate(cluster, reviews)
+                rate = rates.consuming_rate(cluster, reviews)
         yield Figure("One consumer, from Kafka to stored", f"{rate:,.0f} a second")
 
     def claims(self) -> Iterator[Figure]:
@@ -116,22 +113,6 @@ def _speed_up(name: str, one: float, many: float, *, target: float) -> Figure:
     return Figure(name, value, f"at least {target}", many / one >= target)
 
 
-def _print_capacity(basis: Mapping[str, float]) -> None:
-    print(
-        f"Extrapolated, for a peak of {_PEAK_OVER_MEAN} times the day's mean:\n\n"
-        "| Reviews a day | Peak a second | One-core draft workers | Consumers "
-        "| Share of the ledger's rate | Ledger's growth in 30 days |\n|---|---|---|---|---|---|"
-    )
-    for daily in (10_000, 100_000, 1_000_000, 10_000_000):
-        peak = daily / 86_400 * _PEAK_OVER_MEAN
-        print(
-            f"| {daily:,} | {peak:,.1f} | {ceil(peak / basis['worker'])} "
-            f"| {ceil(peak / basis['consumer'])} | {peak / basis['ledger']:.1%} "
-            f"| {daily * 30 * basis['bytes'] / 1e9:,.1f} GB |"
-        )
-    print()
-
-
 def main() -> int:
     parts = ["latency", "drafting", "sleeping", "ledger", "consumer", "claims"]
     parser = argparse.ArgumentParser(description=__doc__)
@@ -147,8 +128,6 @@ def main() -> int:
             for figure in getattr(bench, part)():
                 tell(f"{figure.name}: {figure.value}")
                 figures.append(figure)
-    if bench.basis.keys() >= {"worker", "consumer", "ledger", "bytes"}:
-        _print_capacity(bench.basis)
     return report(figures)
 
 

@@ -21,6 +21,7 @@ _REQUESTS_AT_ONCE = 8
 _LEASE_CHECK_SECONDS = 1
 _TURN_SECONDS = 5
 _REST_SECONDS = 5
+_OF_THE_REVIEW = ("text", "store", "rating", "title", "author")
 
 
 def delivery_body(delivery: Delivery) -> bytes:
@@ -38,7 +39,7 @@ def delivery_body(delivery: Delivery) -> bytes:
             "revision": delivery.revision,
             **decision,
             "decided_at": delivery.decided_at,
-            "review": review.model_dump(include={"store", "rating", "title", "text", "author"}),
+            "review": {name: getattr(review, name) for name in _OF_THE_REVIEW},
         }
     )
 

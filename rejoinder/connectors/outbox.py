@@ -17,7 +17,8 @@ _LONGEST_LINE = 1 << 20
 # Quotes inside a JSON string are escaped, so no reply's text can pass for this.
 _KEY = re.compile(rb'"idempotency_key":\s*"(\w+)"')
 # JSON leaves these as they are, and some readers end a line at them.
-_LINE_BREAKS = {code: f"\\u{code:04x}" for code in (0x85, 0x2028, 0x2029)}
+_LINE_BREAK = re.compile("[\x85\u2028\u2029]")
+_JSON = json.JSONEncoder(ensure_ascii=False)
 
 
 class Outbox:
@@ -60,7 +61,8 @@ def _line(delivery: Delivery) -> bytes:
         "decided_at": delivery.decided_at.isoformat(),
         "idempotency_key": delivery.idempotency_key,
     }
-    return (json.dumps(fields, ensure_ascii=False).translate(_LINE_BREAKS) + "\n").encode()
+    line = _LINE_BREAK.sub(lambda found: f"\\u{ord(found[0]):04x}", _JSON.encode(fields))
+    return f"{line}\n".encode()
 
 
 def _end_at_a_whole_line(file: BinaryIO) -> None:

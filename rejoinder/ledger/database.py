@@ -11,6 +11,7 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from datetime import UTC, datetime
 from functools import cached_property
+from operator import itemgetter
 from pathlib import Path
 from typing import Any, TypeVar, TypeVarTuple
 
@@ -26,12 +27,14 @@ _Item = TypeVar("_Item")
 _Columns = TypeVarTuple("_Columns")
 
 _ROWS_PER_STATEMENT = 2_000
+_MANY_ROWS = 200
 _BUSY_SECONDS = 60
 _POOL_SECONDS = 30
 _OLDEST_SQLITE = (3, 35)  # For `RETURNING` and `DROP COLUMN`.
 # A process frozen inside a transaction would otherwise keep its row locks for ever. They are local
 # to the transaction, since behind PgBouncer its session is shared with other programs.
-_POSTGRES_SETTINGS = "SET LOCAL idle_in_transaction_session_timeout = '20s'; SET LOCAL jit = off"
+_BEGIN = "BEGIN; SET LOCAL idle_in_transaction_session_timeout = '20s'; SET LOCAL jit = off"
+_CLOCK = sa.select(sa.func.clock_timestamp())
 
 
 class LedgerUnavailableError(UserError):
@@ -55,16 +58,27 @@ class Transaction:
         """The database's clock, read once. SQLite's is this machine's."""
         if not self._postgres:
             return datetime.now(UTC)
-        moment: datetime = self.execute(sa.select(sa.func.clock_timestamp())).scalar_one()
+        moment: datetime = self.execute(_CLOCK).scalar_one()
         return moment.astimezone(UTC)
 
     def among(
         self, column: sa.ColumnElement[Any], values: Collection[Any]
     ) -> sa.ColumnElement[bool]:
         """`IN`, as one array where possible, which is quicker to send and to plan."""
+        if not self._postgres:
+            return column.in_(values)
+        if all(type(value) is int for value in values):  # As text, since psycopg is slow at lists.
+            listed = "{" + ",".join(map(str, values)) + "}"
+            return column == sa.any_(sa.bindparam(None, listed, sa.types.NULLTYPE))
+        return column == sa.any_(sa.literal(list(values), postgresql.ARRAY(column.type)))
+
+    def follow_indexes(self) -> None:
+        """For reading the head of a queue, whose statistics are always out of date.
+
+        PostgreSQL would take it for nearly empty, and read and sort all of it for each batch.
+        """
         if self._postgres:
-            return column == sa.any_(sa.literal(list(values), postgresql.ARRAY(column.type)))
-        return column.in_(values)
+            self.connection.exec_driver_sql("SET LOCAL enable_sort = off")
 
     def take_turn(self, name: str) -> None:
         """Wait for every other transaction that took this turn. SQLite's writers always do."""
@@ -81,8 +95,8 @@ class Transaction:
             return []
         statement = self.insertion(into) if isinstance(into, sa.Table) else into
         if self._postgres:
-            given = _as_table(statement.table, rows)
-            result = self.execute(statement.from_select(list(rows[0]), sa.select(given)))
+            given = _as_query(statement.table, rows)
+            result = self.execute(statement.from_select(list(rows[0]), given))
         else:
             result = self.execute(statement, rows)
         return result.all() if result.returns_rows else []
@@ -95,13 +109,24 @@ class Transaction:
             statement.on_conflict_do_update(index_elements=table.primary_key, set_=others), rows
         )
 
+    def after(self, change: sa.Update, *columns: sa.ColumnElement[Any]) -> sa.FromClause:
+        """The rows as `change` leaves them, for an `INSERT` that has to follow and read them.
+
+        On PostgreSQL the two are one statement, so the rows needn't be looked up again.
+        """
+        if self._postgres:
+            return change.returning(*columns).cte()
+        self.execute(change)
+        assert change.whereclause is not None
+        return sa.select(*columns).where(change.whereclause).subquery()
+
     def update(self, table: sa.Table, rows: Sequence[Values]) -> None:
         """Give each row, named by its `id`, its own values, with one statement."""
         if not rows:
             return
         names = [name for name in rows[0] if name != "id"]
         if self._postgres:
-            given = _as_table(table, rows)
+            given = _as_query(table, rows).subquery()
             # Naming the ids again lets the planner use the primary key whatever its statistics.
             chosen = self.among(table.c.id, [row["id"] for row in rows])
             statement = table.update().where(table.c.id == given.c.id, chosen)
@@ -113,13 +138,20 @@ class Transaction:
             )
 
 
-def _as_table(table: sa.TableClause, rows: Sequence[Values]) -> sa.TableValuedAlias:
-    """Rows as one JSON parameter, which PostgreSQL reads many times faster than one by one."""
-    columns = [sa.column(name, table.c[name].type) for name in rows[0]]
-    document = sa.cast(sa.literal(to_json(rows).decode()), sa.JSON)
-    return (
-        sa.func.json_to_recordset(document).table_valued(*columns).render_derived(with_types=True)
-    )
+def _as_query(table: sa.TableClause, rows: Sequence[Values]) -> sa.Select[*tuple[Any, ...]]:
+    """Each column as one JSON array, which PostgreSQL reads many times faster than rows."""
+    columns: list[sa.ColumnElement[Any]] = []
+    for name in rows[0]:
+        kind, values = table.c[name].type, list(map(itemgetter(name), rows))
+        # Only of many rows, since each choice of such columns is a statement to compile.
+        may_be_sent_once = columns and len(rows) >= _MANY_ROWS and not isinstance(kind, sa.JSON)
+        if may_be_sent_once and values.count(values[0]) == len(values):
+            given: sa.ColumnElement[Any] = sa.literal(values[0], kind)
+        else:
+            array = sa.bindparam(None, to_json(values).decode(), sa.types.NULLTYPE)
+            given = sa.func.json_array_elements_text(array)
+        columns.append(sa.cast(given, kind).label(name))
+    return sa.select(*columns)
 
 
 class Database:
@@ -138,7 +170,7 @@ class Database:
         self.engine = sa.create_engine(
             self.url,
             connect_args=arguments,
-            pool_pre_ping=not self.is_sqlite,
+            isolation_level=None if self.is_sqlite else "AUTOCOMMIT",  # We begin, not the driver.
             pool_timeout=_POOL_SECONDS,
             hide_parameters=True,
         )
@@ -166,12 +198,12 @@ class Database:
                 return
             with self.engine.connect() as connection:
                 if not self.is_sqlite:
-                    connection.exec_driver_sql(_POSTGRES_SETTINGS)
+                    _begin_on_postgres(connection)
                 yield Transaction(connection)
 
     @contextmanager
     def reading_together(self) -> Iterator[None]:
-        """This thread's reads share a transaction, which spares each three round trips.
+        """This thread's reads share a transaction, which spares each two round trips.
 
         It is for a page of many small reads, with no write and no wait between them.
         """
@@ -184,10 +216,13 @@ class Database:
 
     @contextmanager
     def write(self) -> Iterator[Transaction]:
-        with self.explaining_failures(), self.engine.begin() as connection:
-            # SQLite has no row locks, so a writer takes the whole database before it reads.
-            connection.exec_driver_sql("BEGIN IMMEDIATE" if self.is_sqlite else _POSTGRES_SETTINGS)
+        with self.explaining_failures(), self.engine.connect() as connection:
+            if self.is_sqlite:  # It has no row locks, so a writer takes it all before it reads.
+                connection.exec_driver_sql("BEGIN IMMEDIATE")
+            else:
+                _begin_on_postgres(connection)
             yield Transaction(connection)
+            connection.commit()
 
     def fetch(self, query: sa.Select[*_Columns]) -> sa.Result[*_Columns]:
         """For a read of one statement."""
@@ -258,6 +293,17 @@ def _require_recent_sqlite() -> None:
             f"Rejoinder needs SQLite {needed} or newer, and this Python has {found}. "
             "Use a newer Python, or set ledger.url to PostgreSQL."
         )
+
+
+def _begin_on_postgres(connection: sa.Connection) -> None:
+    """The same round trip shows whether the pool's connection still works, or is to be replaced."""
+    try:
+        connection.exec_driver_sql(_BEGIN)
+    except sa.exc.DBAPIError as error:
+        if not error.connection_invalidated:
+            raise
+        connection.rollback()
+        connection.exec_driver_sql(_BEGIN)
 
 
 def _set_up_sqlite(connection: sqlite3.Connection, _record: object) -> None:

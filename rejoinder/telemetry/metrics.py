@@ -1,6 +1,7 @@
 """What this process has done, for Prometheus. The names and labels are a promise."""
 
 import time
+from functools import cache
 
 from prometheus_client import Counter, Gauge, Histogram, Info
 
@@ -33,14 +34,17 @@ LATENCY = Histogram(
     buckets=_SECONDS,
 )
 
+# For each review, and finding a label's series takes longer than adding to it.
+_latency, _decisions = cache(LATENCY.labels), cache(DECISIONS.labels)
+
 
 def record_latency(until: str, since: float) -> None:
     """`since` is on another machine's clock, which may be a little ahead."""
-    LATENCY.labels(until).observe(max(time.time() - since, 0))
+    _latency(until).observe(max(time.time() - since, 0))
 
 
 def record_decision(route: str, queued_at: float) -> None:
-    DECISIONS.labels(route).inc()
+    _decisions(route).inc()
     record_latency("routed", queued_at)
 
 

@@ -2,7 +2,8 @@
 
 import logging
 import time
-from collections.abc import Collection
+from collections import Counter
+from collections.abc import Collection, Mapping, Sequence
 
 import structlog
 
@@ -68,18 +69,24 @@ def deliver_batch(
     ledger.deliveries.finish(lease, outcomes)
 
     metrics.record_batch("deliver", len(lease.deliveries), time.monotonic() - started)
-    for delivery in lease.deliveries:
-        _record(delivery, destination.name, outcomes.get(delivery.id), log_level)
+    _report(destination.name, lease.deliveries, outcomes, log_level)
     return sum(isinstance(outcome, Sent | Refused) for outcome in outcomes.values())
 
 
-def _record(delivery: Delivery, destination: str, outcome: Outcome | None, log_level: int) -> None:
-    about = {**delivery.review.key._asdict(), "kind": delivery.kind, "destination": destination}
-    if isinstance(outcome, Sent):
-        metrics.DELIVERIES.labels(destination, "sent").inc()
-        if delivery.kind is DeliveryKind.REPLY:
-            metrics.record_latency("delivered", delivery.queued_at.timestamp())
-        _log.log(log_level, "delivered", **about)
-    elif isinstance(outcome, Retry | Refused):
-        metrics.DELIVERIES.labels(destination, "failed").inc()
-        _log.warning("not_delivered", **about, attempt=delivery.attempt, error=outcome.error)
+def _report(
+    destination: str, tried: Sequence[Delivery], outcomes: Mapping[int, Outcome], log_level: int
+) -> None:
+    log, counts = _log.bind(destination=destination), Counter[str]()
+    for delivery in tried:
+        review, outcome = delivery.review, outcomes.get(delivery.id)
+        about = {"app_id": review.app_id, "review_id": review.review_id, "kind": delivery.kind}
+        if isinstance(outcome, Sent):
+            counts["sent"] += 1
+            if delivery.kind is DeliveryKind.REPLY:
+                metrics.record_latency("delivered", delivery.queued_at.timestamp())
+            log.log(log_level, "delivered", **about)
+        elif isinstance(outcome, Retry | Refused):
+            counts["failed"] += 1
+            log.warning("not_delivered", **about, attempt=delivery.attempt, error=outcome.error)
+    for how, count in counts.items():
+        metrics.DELIVERIES.labels(destination, how).inc(count)

@@ -14,17 +14,22 @@ from rejoinder.records import App, Review, other_spelling
 _OfApp = TypeVar("_OfApp", App, Review)
 
 
-def is_known(transaction: Transaction, app_id: str) -> bool:
+def is_known(transaction: Transaction, *app_ids: str) -> bool:
+    """Whether any of them is."""
     tables = connections, apps, reviews, answers
-    named = (sa.exists().where(table.c.app_id == app_id) for table in tables)
+    named = (sa.exists().where(transaction.among(table.c.app_id, app_ids)) for table in tables)
     return transaction.execute(sa.select(sa.or_(*named))).scalar_one()
 
 
 def known_app_ids(transaction: Transaction, app_ids: Collection[str]) -> dict[str, str]:
     known: dict[str, str] = {}
+    others = list(filter(None, map(other_spelling, app_ids)))
+    any_known = bool(others) and is_known(transaction, *others)
     for app_id in sorted(app_ids):
         other = other_spelling(app_id)
-        is_taken = other and (known.get(other) == other or is_known(transaction, other))
+        is_taken = other and (
+            known.get(other) == other or (any_known and is_known(transaction, other))
+        )
         known[app_id] = (
             other if other and is_taken and not is_known(transaction, app_id) else app_id
         )

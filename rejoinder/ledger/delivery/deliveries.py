@@ -3,25 +3,39 @@
 import secrets
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
-from datetime import timedelta
+from datetime import datetime, timedelta
+from functools import lru_cache
 
 import sqlalchemy as sa
 
 from rejoinder.ledger.database import Row, Transaction, Values
-from rejoinder.ledger.delivery.due import TO_A_STORE, WAITS_FOR_THE_PAUSE, is_due
+from rejoinder.ledger.delivery.due import ITS_REPLY, TO_A_STORE, WAITS_FOR_THE_PAUSE, is_due
 from rejoinder.ledger.delivery.quotas import start_pause
-from rejoinder.ledger.delivery.settling import OF_THE_LATEST_REPLY, settle
+from rejoinder.ledger.delivery.settling import OF_THE_LATEST_REPLY, TO_SETTLE, settle
 from rejoinder.ledger.delivery.store_replies import precedence
 from rejoinder.ledger.reviews import transitions
-from rejoinder.ledger.reviews.entries import REVIEW_COLUMNS, read_reasons, read_review
+from rejoinder.ledger.reviews.entries import read_reasons
 from rejoinder.ledger.reviews.lookup import has_key
-from rejoinder.ledger.schema.reviews import TO_DELIVER, deliveries, replies, reviews
-from rejoinder.ledger.schema.states import DeliveryKind, DeliveryState
+from rejoinder.ledger.schema.reviews import (
+    TO_DELIVER,
+    TO_DELIVER_AGAIN,
+    deliveries,
+    replies,
+    reviews,
+)
+from rejoinder.ledger.schema.states import STORE_PREFIX, DeliveryKind, DeliveryState
 from rejoinder.ledger.sending import Busy, Delivery, Outcome, Postponed, Refused, Retry, Sent
 from rejoinder.ledger.trust.router import RoutedPart, Router
-from rejoinder.records import Origin, ReviewKey, storable
+from rejoinder.records import Origin, Review, ReviewKey, storable
 
 _SENDING = deliveries.c.progress == DeliveryState.SENDING
+_MAY_HAVE_ARRIVED = deliveries.c.outcome_unknown | _SENDING
+_SENT = {
+    "progress": DeliveryState.SENT,
+    "outcome_unknown": False,
+    **dict.fromkeys(("lease_token", "error", "failing_since")),
+}
+_STILL_NEW = 0.1  # Of `lease_seconds`.
 _ERROR_LENGTH = 1_000
 
 
@@ -53,39 +67,41 @@ class Deliveries(RoutedPart):
 
         The lease outlasts a request that starts at its last moment.
         """
+        size = limit or self._settings.ledger.batch_size
+        head = _head(destination, self._settings.ledger.delivery_attempts, size)
         while True:
             with self._database.write() as transaction:
-                due = dict(
-                    transaction.execute(
-                        sa.select(deliveries.c.id, deliveries.c.review_pk)
-                        .where(deliveries.c.destination == destination)
-                        .where(is_due(transaction.now), ~self._exhausted)
-                        .order_by(*precedence(destination), deliveries.c.due_at, deliveries.c.id)
-                        .limit(limit or self._settings.ledger.batch_size)
-                        .with_for_update(key_share=True, skip_locked=True)
-                    ).all()
-                )
-                if not due:
+                transaction.follow_indexes()
+                if not (due := transaction.execute(head, {"now": transaction.now}).all()):
                     return None
-                if not (stopped := self._router.stopped(transaction, list(due.values()))):
-                    return self._lease(transaction, list(due), destination, request_seconds)
+                checked = self._router.last_check(transaction, [row.review_pk for row in due])
+                if not checked.stopped:
+                    if not destination.startswith(STORE_PREFIX):
+                        due = sorted(due, key=lambda row: row.id)  # As they were decided.
+                    to_send = [_read(row, *checked.reviews[row.review_pk]) for row in due]
+                    return self._lease(transaction, to_send, request_seconds)
             # Apart, since a review is always locked before its deliveries.
             with self._database.write() as transaction:
-                theirs = transaction.among(reviews.c.id, list(stopped))
+                theirs = transaction.among(reviews.c.id, checked.stopped)
                 self._router.withdraw(transaction, "Stopped on its way out.", None, theirs)
 
     def renew(self, lease: DeliveryLease) -> set[int]:
         """Extend the lease, and give the ids that weren't cancelled, paused or leased again."""
-        with self._database.write() as transaction:
-            # Only their ids, since this comes before each POST to a store.
-            theirs = sa.select(reviews.c.id).where(_are_of(transaction, lease.ids))
-            transaction.execute(theirs.order_by(reviews.c.id).with_for_update(key_share=True))
-            renewal = (
-                deliveries.update()
-                .where(transaction.among(deliveries.c.id, lease.ids), _SENDING)
-                .where(deliveries.c.lease_token == lease.token, ~WAITS_FOR_THE_PAUSE)
-                .values(due_at=transaction.now + lease.length)
+        with self._database.read() as transaction:
+            ours = sa.and_(
+                transaction.among(deliveries.c.id, lease.ids),
+                _SENDING & (deliveries.c.lease_token == lease.token) & ~WAITS_FOR_THE_PAUSE,
             )
+            # A destination asks just after it was leased, when there is nothing yet to extend.
+            slack = timedelta(seconds=self._settings.ledger.lease_seconds * _STILL_NEW)
+            is_new = deliveries.c.due_at > transaction.now + lease.length - slack
+            found = dict(transaction.execute(sa.select(deliveries.c.id, is_new).where(ours)).all())
+        if all(found.values()):
+            return set(found)
+        with self._database.write() as transaction:
+            theirs = _are_of(transaction, lease.ids)
+            transitions.lock_reviews(transaction, theirs, columns=[reviews.c.id])
+            renewal = deliveries.update().where(ours).values(due_at=transaction.now + lease.length)
             return set(transaction.connection.scalars(renewal.returning(deliveries.c.id)))
 
     def record(self, lease: DeliveryLease, outcomes: Mapping[int, Outcome]) -> None:
@@ -95,7 +111,7 @@ class Deliveries(RoutedPart):
 
     def finish(self, lease: DeliveryLease, outcomes: Mapping[int, Outcome]) -> None:
         """As `record`, and the rest go back as untried."""
-        self.record(lease, {id_: outcomes.get(id_, Postponed(0)) for id_ in lease.ids})
+        self.record(lease, {id_: outcomes.get(id_) or Postponed(0) for id_ in lease.ids})
 
     def found_in_store(self, keys: Sequence[ReviewKey]) -> None:
         """The store shows these reviews' latest replies, which had been given up on."""
@@ -110,8 +126,13 @@ class Deliveries(RoutedPart):
 
     def give_up_on_exhausted(self) -> int:
         """Fail the deliveries whose last allowed lease has expired."""
+        waiting = TO_DELIVER_AGAIN if self._settings.ledger.delivery_attempts > 1 else TO_DELIVER
+        if not self._database.fetch(
+            sa.select(sa.exists().where(waiting, self._exhausted))
+        ).scalar():
+            return 0
         with self._database.write() as transaction:
-            spent = sa.and_(TO_DELIVER, self._exhausted, deliveries.c.due_at <= transaction.now)
+            spent = sa.and_(waiting, self._exhausted, deliveries.c.due_at <= transaction.now)
             query = sa.select(deliveries.c.id).where(spent).limit(self._settings.ledger.batch_size)
             if ids := transaction.connection.scalars(query).all():
                 lost = Retry("its sender stopped; it may have arrived", may_have_arrived=True)
@@ -137,22 +158,22 @@ class Deliveries(RoutedPart):
         return deliveries.c.attempts >= self._settings.ledger.delivery_attempts
 
     def _lease(
-        self, transaction: Transaction, ids: list[int], destination: str, request_seconds: float
+        self, transaction: Transaction, to_send: list[Delivery], request_seconds: float
     ) -> DeliveryLease:
         token = f"{self._holder}:{secrets.token_hex(8)}"
         length = timedelta(seconds=self._settings.ledger.lease_seconds + request_seconds)
         transaction.execute(
             deliveries.update()
-            .where(transaction.among(deliveries.c.id, ids))
+            .where(transaction.among(deliveries.c.id, [delivery.id for delivery in to_send]))
             .values(
                 progress=DeliveryState.SENDING,
                 lease_token=token,
                 due_at=transaction.now + length,
                 attempts=deliveries.c.attempts + 1,
-                outcome_unknown=deliveries.c.outcome_unknown | _SENDING,
+                outcome_unknown=_MAY_HAVE_ARRIVED,
             )
         )
-        return DeliveryLease(token, length, _read(transaction, ids, destination))
+        return DeliveryLease(token, length, to_send)
 
     def _record(
         self,
@@ -160,12 +181,16 @@ class Deliveries(RoutedPart):
         fence: sa.ColumnElement[bool],
         outcomes: Mapping[int, Outcome],
     ) -> None:
-        their_reviews = transitions.lock_reviews(transaction, _are_of(transaction, list(outcomes)))
-        rows = transaction.execute(
-            sa.select(deliveries)
-            .where(transaction.among(deliveries.c.id, list(outcomes)), fence)
-            .with_for_update(key_share=True)
-        ).all()
+        theirs = _are_of(transaction, list(outcomes))
+        their_reviews = transitions.lock_reviews(transaction, theirs, columns=TO_SETTLE)
+        rows: Sequence[Row] = []
+        # Even one that was cancelled while in flight.
+        if sent := {id_ for id_, outcome in outcomes.items() if isinstance(outcome, Sent)}:
+            chosen = deliveries.update().where(transaction.among(deliveries.c.id, sent), fence)
+            transaction.execute(chosen.values(sent_at=transaction.now, **_SENT))
+        if others := outcomes.keys() - sent:
+            query = sa.select(deliveries).where(transaction.among(deliveries.c.id, others), fence)
+            rows = transaction.execute(query.with_for_update(key_share=True)).all()
         transaction.update(deliveries, [self._after(transaction, r, outcomes[r.id]) for r in rows])
         settle(transaction, self._destinations, their_reviews)
         for row in rows:
@@ -173,13 +198,9 @@ class Deliveries(RoutedPart):
                 start_pause(transaction, row.destination, busy.seconds)
 
     def _after(self, transaction: Transaction, row: Row, outcome: Outcome) -> Values:
-        kept = ("id", "progress", "due_at", "attempts", "outcome_unknown", "error", "sent_at")
-        values = {name: getattr(row, name) for name in (*kept, "failing_since")}
-        values["lease_token"] = None
-        if isinstance(outcome, Sent):
-            # True even of one that was cancelled while in flight.
-            sent = {"progress": DeliveryState.SENT, "sent_at": transaction.now}
-            return values | sent | {"outcome_unknown": False, "error": None, "failing_since": None}
+        assert not isinstance(outcome, Sent)
+        kept = ("id", "progress", "due_at", "attempts", "outcome_unknown", "error", "failing_since")
+        values = {name: getattr(row, name) for name in kept} | {"lease_token": None}
         if row.progress == DeliveryState.CANCELLED:
             return values
         if isinstance(outcome, Postponed):
@@ -202,37 +223,41 @@ class Deliveries(RoutedPart):
         return max(outcome.seconds or 0, self._settings.ledger.backoff(row.attempts))
 
 
+@lru_cache(maxsize=256)  # Building it takes longer than finding that nothing is due.
+def _head(destination: str, attempts: int, size: int) -> sa.Executable:
+    """Locks the first deliveries that are due at the parameter `now`."""
+    origin = sa.select(replies.c.origin).where(ITS_REPLY).correlate(deliveries)
+    return (
+        sa.select(*deliveries.c["id", "review_pk", "kind", "idempotency_key", "revision", "text"])
+        .add_columns(*deliveries.c["reasons", "decided_at", "attempts"])
+        .add_columns(_MAY_HAVE_ARRIVED.label("may_have_arrived"), origin.label("origin"))
+        .where(deliveries.c.destination == destination, deliveries.c.attempts < attempts)
+        .where(is_due(sa.bindparam("now", type_=deliveries.c.due_at.type)))
+        .order_by(*precedence(destination), deliveries.c.due_at, deliveries.c.id)
+        .limit(size)
+        .with_for_update(key_share=True, skip_locked=True)
+    )
+
+
 def _are_of(transaction: Transaction, ids: Collection[int]) -> sa.ColumnElement[bool]:
     """These deliveries' reviews. Whoever waits for a delivery's row locks its review's first."""
     theirs = sa.select(deliveries.c.review_pk).where(transaction.among(deliveries.c.id, ids))
     return reviews.c.id.in_(theirs)
 
 
-def _read(transaction: Transaction, ids: Collection[int], destination: str) -> list[Delivery]:
-    reply = (replies.c.review_pk == reviews.c.id) & (replies.c.number == deliveries.c.reply_number)
-    own = ("id", "kind", "idempotency_key", "revision", "reasons", "decided_at", "attempts")
-    query = (
-        sa.select(*REVIEW_COLUMNS, *(deliveries.c[name] for name in own), replies.c.origin)
-        .add_columns(reviews.c.queued_at)
-        .add_columns(deliveries.c.outcome_unknown, deliveries.c.text.label("message"))
-        .select_from(deliveries.join(reviews).outerjoin(replies, reply))
-        .where(transaction.among(deliveries.c.id, ids))
-        .order_by(*precedence(destination), deliveries.c.id)
+def _read(row: Row, review: Review, queued_at: datetime) -> Delivery:
+    """From a row of `_head`, as it is once leased."""
+    return Delivery(
+        id=row.id,
+        kind=DeliveryKind(row.kind),
+        idempotency_key=row.idempotency_key,
+        review=review,
+        revision=row.revision,
+        text=row.text,
+        origin=Origin(row.origin) if row.origin else None,
+        reasons=read_reasons(row.reasons),
+        queued_at=queued_at,
+        decided_at=row.decided_at,
+        attempt=row.attempts + 1,
+        outcome_unknown=row.may_have_arrived,
     )
-    return [
-        Delivery(
-            id=row.id,
-            kind=DeliveryKind(row.kind),
-            idempotency_key=row.idempotency_key,
-            review=read_review(row),
-            revision=row.revision,
-            text=row.message,
-            origin=Origin(row.origin) if row.origin else None,
-            reasons=read_reasons(row.reasons),
-            queued_at=row.queued_at,
-            decided_at=row.decided_at,
-            attempt=row.attempts,
-            outcome_unknown=row.outcome_unknown,
-        )
-        for row in transaction.execute(query)
-    ]

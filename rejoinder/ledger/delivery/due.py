@@ -15,6 +15,7 @@ TO_A_STORE = deliveries.c.destination.startswith(STORE_PREFIX)
 ITS_REPLY = (replies.c.review_pk == deliveries.c.review_pk) & (
     replies.c.number == deliveries.c.reply_number
 )
+_Moment = datetime | sa.BindParameter[datetime]
 _other = deliveries.alias("other")
 
 
@@ -37,7 +38,7 @@ WAITS_FOR_THE_PAUSE = sa.and_(
 )
 
 
-def is_due(now: datetime) -> sa.ColumnElement[bool]:
+def is_due(now: _Moment) -> sa.ColumnElement[bool]:
     asked_to_wait = sa.select(store_calls.c.quota).where(
         store_calls.c.is_pause, store_calls.c.until > now
     )
@@ -50,7 +51,7 @@ def is_due(now: datetime) -> sa.ColumnElement[bool]:
     )
 
 
-def _is_behind_an_older_reply(now: datetime) -> sa.ColumnElement[bool]:
+def _is_behind_an_older_reply(now: _Moment) -> sa.ColumnElement[bool]:
     """One that was withdrawn may still be in flight, and mustn't arrive last."""
     return sa.and_(
         sa.func.coalesce(deliveries.c.reply_number, 0) > 1,

@@ -5,7 +5,7 @@ one that makes it public, and it goes to a person only when none can take it.
 """
 
 from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 
 import sqlalchemy as sa
 
@@ -24,10 +24,12 @@ OF_THE_LATEST_REPLY = sa.and_(
     deliveries.c.reply_number == reviews.c.last_reply,
     deliveries.c.revision == reviews.c.revision,
 )
+TO_SETTLE = reviews.c["id", "state", "last_reply"]
 _GIVEN_UP = {DeliveryState.FAILED, DeliveryState.CANCELLED}
 
 
 def settle(transaction: Transaction, destinations: Destinations, locked: Sequence[Row]) -> None:
+    """`locked` are reviews, with at least the columns `TO_SETTLE`."""
     by_id = {
         review.id: review
         for review in locked
@@ -44,7 +46,7 @@ def settle(transaction: Transaction, destinations: Destinations, locked: Sequenc
         _release(transaction, held)
     transitions.mark_posted(transaction, posted)
     if undelivered:
-        _hold(transaction, destinations, [(by_id[row.review_pk], row) for row in undelivered])
+        _hold(transaction, destinations, {row.review_pk: row for row in undelivered})
 
 
 def send_again(
@@ -93,18 +95,17 @@ def _release(transaction: Transaction, ids: Collection[int]) -> None:
     transitions.move(transaction, ids, State.APPROVED, note="It had gone out already.")
 
 
-def _hold(
-    transaction: Transaction, destinations: Destinations, failed: Sequence[tuple[Row, Row]]
-) -> None:
-    """Each review comes with the delivery that failed."""
-    ids = [review.id for review, _ in failed]
+def _hold(transaction: Transaction, destinations: Destinations, failed: Mapping[int, Row]) -> None:
+    """`failed` has the delivery that failed, by its review's id."""
+    ids = list(failed)
     transitions.cancel_deliveries(transaction, ids, failed_too=False)
     drafted = sa.select(drafts.c.review_pk, drafts.c.revision, drafts.c.reasons).where(
         transaction.among(drafts.c.review_pk, ids)
     )
     earlier = {(pk, revision): why for pk, revision, why in transaction.execute(drafted)}
     by_note: dict[str, list[transitions.Hold]] = defaultdict(list)
-    for review, row in failed:
+    for review in transitions.lock_reviews(transaction, transaction.among(reviews.c.id, ids)):
+        row = failed[review.id]
         why = read_reasons(earlier.get((review.id, row.revision), ""))
         held = transitions.Hold(review, (Reason.DELIVERY_FAILED, *why), row.text)
         by_note[f"{row.destination}: {row.error}"].append(held)

@@ -22,6 +22,10 @@ DELIVERY = "failing_destination"
 CHAT = "failing_chat"
 # A sensitive review's urgency is just its stars, so this reads only the head of the queue's index.
 _HELD_AS_SENSITIVE = sa.and_(IN_QUEUE, reviews.c.urgency <= 5)
+_ITS_ALERT = (alerts.c.review_pk == reviews.c.id) & (alerts.c.kind == SENSITIVE)
+_UNREPORTED = sa.select(reviews).where(_HELD_AS_SENSITIVE, ~sa.exists().where(_ITS_ALERT))
+_DEALT_WITH = (alerts.c.kind == SENSITIVE) & ~sa.exists().where(_ITS_ALERT, _HELD_AS_SENSITIVE)
+_ANY_CHANGE = sa.select(_UNREPORTED.exists() | sa.select(alerts).where(_DEALT_WITH).exists())
 _AT_ONCE = 2_000
 _EXCERPT_LENGTH = 160
 
@@ -62,18 +66,13 @@ def watch_deliveries(ledger: Ledger, settings: AlertSettings) -> None:
 
 def watch_sensitive_reviews(ledger: Ledger) -> None:
     """One alert for each review with an urgent reason, while it is held."""
-    theirs = (alerts.c.review_pk == reviews.c.id) & (alerts.c.kind == SENSITIVE)
-    unreported = sa.select(reviews).where(_HELD_AS_SENSITIVE, ~sa.exists().where(theirs))
-    dealt_with = (alerts.c.kind == SENSITIVE) & ~sa.exists().where(theirs, _HELD_AS_SENSITIVE)
-    with ledger.database.read() as transaction:
-        any_change = sa.select(unreported.exists() | sa.select(alerts).where(dealt_with).exists())
-        if not transaction.execute(any_change).scalar():
-            return
+    if not ledger.database.fetch(_ANY_CHANGE).scalar():
+        return
     with ledger.database.write() as transaction:
         transaction.take_turn("alerts")
-        transaction.execute(alerts.delete().where(dealt_with))
+        transaction.execute(alerts.delete().where(_DEALT_WITH))
         # Locked, so that no excerpt is written after its review was erased.
-        locked = unreported.limit(_AT_ONCE).with_for_update(read=True, skip_locked=True)
+        locked = _UNREPORTED.limit(_AT_ONCE).with_for_update(read=True, skip_locked=True)
         raised = [
             {
                 "kind": SENSITIVE,

@@ -14,7 +14,7 @@ from rejoinder.ledger.reviews import transitions
 from rejoinder.ledger.reviews.decisions import carry_out
 from rejoinder.ledger.reviews.entries import REVIEW_COLUMNS, read_review, read_stored
 from rejoinder.ledger.reviews.readings import corrected_among
-from rejoinder.ledger.schema.reviews import TO_DRAFT, reviews
+from rejoinder.ledger.schema.reviews import TO_DRAFT, TO_DRAFT_AGAIN, reviews
 from rejoinder.ledger.schema.states import State
 from rejoinder.ledger.tickets.joining import note_arrivals
 from rejoinder.ledger.trust.router import RoutedPart, Router
@@ -27,6 +27,10 @@ from rejoinder.writing import Need, need_of
 _SHRINK = 8
 _TURNS_IN_A_BATCH = 4  # Few, since each app in a batch is searched and judged apart.
 _AS_INDEXED = (reviews.c.synthetic, reviews.c.app_id, reviews.c.queued_at, reviews.c.id)
+_TO_DECIDE = reviews.c[
+    *("id", "app_id", "review_id", "revision", "title", "text", "rating", "search_text", "topics"),
+    *("synthetic", "was_synthetic", "last_reply", "replied_revision"),
+]
 
 
 @dataclass(frozen=True)
@@ -54,12 +58,14 @@ class Drafting(RoutedPart):
 
     def has_work(self) -> bool:
         with self._database.read() as transaction:
+            transaction.follow_indexes()
             query = sa.select(reviews.c.id).where(TO_DRAFT, _unleased(transaction))
             return transaction.execute(query.order_by(*_AS_INDEXED).limit(1)).first() is not None
 
     def lease(self, limit: int | None = None) -> DraftLease | None:
         """Lease reviews that wait, or whose lease has expired. Each app's oldest go first."""
         with self._database.write() as transaction:
+            transaction.follow_indexes()
             waiting = self._next_batch(transaction, limit or self._settings.ledger.batch_size)
             if not waiting:
                 return None
@@ -122,11 +128,14 @@ class Drafting(RoutedPart):
 
     def give_up_on_exhausted(self) -> int:
         """Hold the reviews whose last allowed lease has expired."""
+        allowed = self._settings.ledger.draft_attempts
+        spent = (TO_DRAFT_AGAIN if allowed > 1 else TO_DRAFT), reviews.c.attempts >= allowed
+        if not self._database.fetch(sa.select(sa.exists().where(*spent))).scalar():
+            return 0
         with self._database.write() as transaction:
             rows = transaction.execute(
                 sa.select(reviews)
-                .where(TO_DRAFT, _unleased(transaction))
-                .where(reviews.c.attempts >= self._settings.ledger.draft_attempts)
+                .where(*spent, _unleased(transaction))
                 .limit(self._settings.ledger.batch_size)
                 .with_for_update(key_share=True, skip_locked=True)
             ).all()
@@ -202,4 +211,5 @@ def _unleased(transaction: Transaction) -> sa.ColumnElement[bool]:
 
 def _still_leased(transaction: Transaction, lease: DraftLease) -> Sequence[Row]:
     leased = transaction.among(reviews.c.id, lease.ids)
-    return transitions.lock_reviews(transaction, leased, reviews.c.lease_token == lease.token)
+    has_token = reviews.c.lease_token == lease.token
+    return transitions.lock_reviews(transaction, leased, has_token, columns=_TO_DECIDE)

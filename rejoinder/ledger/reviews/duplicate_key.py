@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Collection
+from functools import lru_cache
 from itertools import groupby
 
 from rejoinder.ledger.database import Row
@@ -34,9 +35,14 @@ def duplicate_key(review: Row, reasons: Collection[Reason]) -> str | None:
     if review.last_reply or _NEVER_GROUPED.intersection(reasons):
         return None
     text = f"{review.title}\n{review.text}"
-    written = words(text)
-    praise = {word for word in set(written) if not _PRAISE.isdisjoint(unstretched(word))}
-    said = ["praise" if word in praise else word for word in written if word not in _FILLER]
+    said = filter(None, map(_counted_as, words(text)))
     gist = [word for word, _repeats in groupby(said)] or [text.strip()]
     identity = (review.app_id, review.rating, gist, "?" in text)
     return hashlib.sha256(repr(identity).encode()).hexdigest()[:20]
+
+
+@lru_cache(maxsize=50_000)
+def _counted_as(word: str) -> str:
+    if word in _FILLER:
+        return ""
+    return word if _PRAISE.isdisjoint(unstretched(word)) else "praise"

@@ -3,6 +3,8 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import datetime
+from functools import lru_cache
+from typing import Any
 
 from rejoinder.ledger.database import Row, Values
 from rejoinder.ledger.schema.reviews import reviews
@@ -18,12 +20,15 @@ from rejoinder.records import (
     Review,
     ReviewDetails,
     Source,
+    Store,
 )
 from rejoinder.routing import Corrected, Stored
 from rejoinder.text.folding import folded, words_key
 
 REVIEW_FIELDS = (*ReviewDetails.model_fields, "synthetic")
 REVIEW_COLUMNS = tuple(reviews.c[name] for name in REVIEW_FIELDS)
+_words_key = lru_cache(2_000)(words_key)  # Intake asks twice for each review of a batch.
+_BLANK = Review.model_construct(app_id="", review_id="", text="")
 
 
 @dataclass(frozen=True)
@@ -91,13 +96,15 @@ class Event:
     note: str | None
 
 
-def read_review(row: Row, **changes: object) -> Review:
+def read_review(row: Row, **changes: Any) -> Review:
     """The review in a row that starts with `REVIEW_COLUMNS`."""
-    return Review.model_validate(dict(zip(REVIEW_FIELDS, row, strict=False)) | changes)
+    fields = dict(zip(REVIEW_FIELDS, row, strict=False), **changes)
+    fields["store"] = fields["store"] and Store(fields["store"])
+    return _BLANK.model_copy(update=fields)  # It was validated before it was stored.
 
 
 def review_words_key(review: Review) -> str:
-    return words_key(f"{review.title} {review.text}")
+    return _words_key(f"{review.title} {review.text}")
 
 
 def search_columns(review: Review) -> dict[str, str]:

@@ -65,6 +65,8 @@ def store_copies(
     """A copy that repeats a review under another id is kept, but neither answered nor learned."""
     copies = with_reply_origins(transaction, with_known_app_ids(transaction, copies))
     same = same_reviews(transaction, copies, to_answer=to_answer)
+    if not same:
+        return _store_chunk(transaction, copies, to_answer, on_filled)
     own = [copy for copy in copies if copy.key not in same]
     repeats = [copy for copy in copies if copy.key in same]
     # The reply and the details may be news to the review that it repeats.
@@ -126,7 +128,7 @@ def _store_chunk(
             firsts[key] = ReviewRecord.first(copy, now, to_answer=to_answer)
             firsts[key].row["was_synthetic"] = True
     records, just_inserted = _insert_or_lock(transaction, firsts)
-    before = {key: dict(record.row) for key, record in records.items()}
+    before: dict[ReviewKey, Values] = {}
 
     arrivals = []
     for key, copy in zip(keys, copies, strict=True):
@@ -134,16 +136,18 @@ def _store_chunk(
             just_inserted.remove(key)
             arrivals.append(Arrival.ANSWERED if copy.reply else Arrival.UNANSWERED)
         else:
+            before.setdefault(key, dict(records[key].row))
             arrivals.append(records[key].take(copy, now, to_answer=to_answer))
 
     changed, moved = [], []
-    for key, record in records.items():
-        if record.row != before[key]:
-            changed.append(record.row)
-            if _details(record.row) != _details(before[key]):
+    for key, was in before.items():
+        row = records[key].row
+        if row != was:
+            changed.append(row)
+            if _details(row) != _details(was):
                 on_filled(key)
-        if any(record.row[n] != before[key][n] for n in ("state", "revision", "last_reply")):
-            moved.append(record.row["id"])
+        if any(row[name] != was[name] for name in ("state", "revision", "last_reply")):
+            moved.append(row["id"])
     names = {"id", *next(iter(firsts.values())).row}
     transaction.update(reviews, [{name: row[name] for name in names} for row in changed])
     append_events(transaction, moved)

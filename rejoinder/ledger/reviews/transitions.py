@@ -1,8 +1,9 @@
 """The changes of state that several jobs share. The caller holds the reviews' row locks."""
 
 import hashlib
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import sqlalchemy as sa
 
@@ -36,6 +37,7 @@ CANCELLED = {
     | (deliveries.c.progress == DeliveryState.SENDING),
 }
 _IS_CANCELLED = deliveries.c.progress == DeliveryState.CANCELLED
+_OF_AN_EVENT = reviews.c["id", "revision", "state"]
 _UNRATED = 3
 _NOT_URGENT = 10
 _INDEXED_BYTES = 600  # PostgreSQL takes 2,700 for an index's whole row.
@@ -56,10 +58,12 @@ class Approval:
 
 
 def lock_reviews(
-    transaction: Transaction, *conditions: sa.ColumnElement[bool] | sa.TextClause
+    transaction: Transaction,
+    *conditions: sa.ColumnElement[bool] | sa.TextClause,
+    columns: Iterable[sa.ColumnElement[Any]] = reviews.c,
 ) -> Sequence[Row]:
-    """Whole rows, locked in the order of their ids."""
-    query = sa.select(reviews).where(*conditions).order_by(reviews.c.id)
+    """Locked in the order of their ids."""
+    query = sa.select(*columns).where(*conditions).order_by(reviews.c.id)
     return transaction.execute(query.with_for_update(key_share=True)).all()
 
 
@@ -82,8 +86,7 @@ def move(
         ended += ["assignee", "team_tags"]
     changes = {"state": state, "reasons": "", **dict.fromkeys(ended), **values}
     chosen = reviews.update().where(transaction.among(reviews.c.id, ids))
-    transaction.execute(chosen.values(changes))
-    append_events(transaction, ids, actor=actor, note=note)
+    _add_events(transaction, transaction.after(chosen.values(changes), *_OF_AN_EVENT), actor, note)
 
 
 def append_events(
@@ -94,15 +97,16 @@ def append_events(
     note: str | None = None,
 ) -> None:
     """Record the state and revision that these reviews now have."""
-    if not ids:
-        return
+    if ids:
+        chosen = sa.select(*_OF_AN_EVENT).where(transaction.among(reviews.c.id, ids))
+        _add_events(transaction, chosen.subquery(), actor, note)
+
+
+def _add_events(
+    transaction: Transaction, rows: sa.FromClause, actor: str | None, note: str | None
+) -> None:
     told = {"at": transaction.now, "actor": actor, "note": note}
-    happened = sa.select(
-        reviews.c.id,
-        reviews.c.revision,
-        reviews.c.state,
-        *(sa.literal(value, events.c[name].type) for name, value in told.items()),
-    ).where(transaction.among(reviews.c.id, ids))
+    happened = sa.select(rows, *(sa.literal(told[name], events.c[name].type) for name in told))
     transaction.execute(
         events.insert().from_select(["review_pk", "revision", "state", *told], happened)
     )
@@ -187,6 +191,8 @@ def approve(
     actor: str | None = None,
 ) -> None:
     """Commit each reply's exact text, with its deliveries, before anything can send it."""
+    if not approvals:
+        return
     destinations = with_stores(transaction, destinations)
     # An earlier reply that some destination still lacks mustn't arrive after this one.
     cancel_deliveries(transaction, [one.review.id for one in approvals if one.review.last_reply])

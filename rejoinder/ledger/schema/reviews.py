@@ -20,6 +20,8 @@ IN_QUEUE = sa.text("state = 'held' AND NOT synthetic")
 LONG_IN_QUEUE = sa.text("state = 'held' AND NOT synthetic AND held_text IS NULL")
 SYNTHETIC = sa.text("synthetic AND erased_at IS NULL")  # An erased review carries the mark too.
 TO_DELIVER = sa.text("progress IN ('pending', 'sending')")
+TO_DRAFT_AGAIN = sa.text("state IN ('received', 'drafting') AND attempts > 1")
+TO_DELIVER_AGAIN = sa.text("progress IN ('pending', 'sending') AND attempts > 1")
 FAILED = sa.text("progress = 'failed'")
 TO_ANNOUNCE = sa.text("announce_at IS NOT NULL")
 CORRECTED = sa.text("corrected_at IS NOT NULL")
@@ -61,6 +63,7 @@ class ReviewRow(SQLModel, table=True):
             "state NOT IN ('approved', 'posted', 'answered') OR last_reply > 0", name="has_a_reply"
         ),
         _partial_index("review_to_draft", "synthetic", "app_id", "queued_at", "id", where=TO_DRAFT),
+        _partial_index("review_retried", "attempts", where=TO_DRAFT_AGAIN),
         _partial_index("review_synthetic", "queued_at", where=SYNTHETIC),
         _partial_index(
             "review_in_queue", "urgency", "written_at", "id", *_FILTERED, *_COVERED, where=IN_QUEUE
@@ -217,6 +220,7 @@ class DeliveryRow(SQLModel, table=True):
             "progress <> 'sending' OR lease_token IS NOT NULL", name="leased_while_sending"
         ),
         _partial_index("delivery_due", "destination", "due_at", "id", where=TO_DELIVER),
+        _partial_index("delivery_retried", "attempts", where=TO_DELIVER_AGAIN),
         _partial_index("delivery_failed", "destination", where=FAILED),
     )
 

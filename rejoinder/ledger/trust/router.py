@@ -1,7 +1,9 @@
 """Gives `route` each app's state, and takes back the unsent replies that it no longer allows."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
+from datetime import datetime
+from typing import NamedTuple
 
 import sqlalchemy as sa
 
@@ -33,7 +35,7 @@ from rejoinder.ledger.sending import Destinations
 from rejoinder.ledger.topics.cache import TopicCache
 from rejoinder.ledger.trust.verdicts import DRAFT_IS_WRONG
 from rejoinder.reasons import URGENT, Reason
-from rejoinder.records import Choice, Origin
+from rejoinder.records import Choice, Origin, Review
 from rejoinder.reply_check import faults_in
 from rejoinder.routing import AppState, Mode, route
 from rejoinder.settings import Settings
@@ -58,6 +60,11 @@ IsOutdated = Callable[[str, str], bool]
 """Of a reply's text and the review's author: for words that the app's state no longer tells of."""
 
 
+class Checked(NamedTuple):
+    reviews: dict[int, tuple[Review, datetime]]  # By id, with when each was queued.
+    stopped: list[int]
+
+
 @dataclass(frozen=True)
 class Router:
     database: Database
@@ -75,12 +82,12 @@ class Router:
         voices = read_voices(transaction, self.answers, app_ids)
         taggers = (cache or self.cache).taggers(transaction)
         policy_of = read_policies(transaction, self.settings, app_ids)
-        states = {}
+        states, no_topics, no_voice = {}, Tagger(()), Voice()
         for app_id in app_ids:
-            row, tagger = terms.get(app_id), taggers.get(app_id) or Tagger(())
+            row, tagger = terms.get(app_id), taggers.get(app_id) or no_topics
             states[app_id] = AppState(
                 policy=policy_of(app_id),
-                voice=voices.get(app_id) or Voice(),
+                voice=voices.get(app_id) or no_voice,
                 tagger=tagger,
                 topic_holds=tagger.holds(transaction.now),
                 is_paused=is_paused,
@@ -101,15 +108,15 @@ class Router:
     ) -> dict[int, tuple[Reason, ...]]:
         """Which of these reviews' approved replies may not go out now, and why."""
         chosen = _REPLIES.where(transaction.among(reviews.c.id, ids), reviews.c.state == state)
-        rows = transaction.execute(chosen).all()
-        apps = self.app_states(transaction, {row.app_id for row in rows}, cache) if rows else {}
-        reasons = {}
-        for row in rows:
-            if why := _reasons_against(row, apps[row.app_id]):
-                reasons[row.id] = why
-            elif is_outdated and is_outdated(row.reply, row.author):
-                reasons[row.id] = (Reason.WITHDRAWN,)
-        return reasons
+        read = [(row, read_review(row)) for row in transaction.execute(chosen)]
+        return self._stopped(transaction, read, cache, is_outdated)
+
+    def last_check(self, transaction: Transaction, ids: Collection[int]) -> Checked:
+        """`stopped`, with the reviews that it had to read anyway."""
+        rows = transaction.execute(_WITH_ANY_APPROVED.where(transaction.among(reviews.c.id, ids)))
+        read = [(row, read_review(row)) for row in rows.all()]
+        stopped = self._stopped(transaction, [pair for pair in read if pair[0].origin])
+        return Checked({row.id: (review, row.queued_at) for row, review in read}, list(stopped))
 
     def recheck(
         self, app_id: str, note: str, actor: str | None, is_outdated: IsOutdated | None = None
@@ -157,23 +164,49 @@ class Router:
             count += len(cut_short)
         return count
 
+    def _stopped(
+        self,
+        transaction: Transaction,
+        read: Sequence[tuple[Row, Review]],
+        cache: TopicCache | None = None,
+        is_outdated: IsOutdated | None = None,
+    ) -> dict[int, tuple[Reason, ...]]:
+        app_ids = {review.app_id for _, review in read}
+        apps = self.app_states(transaction, app_ids, cache) if read else {}
+        reasons = {}
+        for row, review in read:
+            if why := _reasons_against(row, review, apps[review.app_id]):
+                reasons[row.id] = why
+            elif is_outdated and is_outdated(row.reply, review.author):
+                reasons[row.id] = (Reason.WITHDRAWN,)
+        return reasons
 
-_REPLIES = (
-    sa.select(*REVIEW_COLUMNS, reviews.c.id, drafts.c.candidates, drafts.c.is_praise)
+
+_TO_CHECK = (
+    sa.select(*REVIEW_COLUMNS, *reviews.c["id", "queued_at"], *drafts.c["candidates", "is_praise"])
     .add_columns(replies.c.origin, replies.c.text.label("reply"), DRAFT_IS_WRONG.label("is_wrong"))
     .add_columns(*READING_COLUMNS)
-    .select_from(reviews.join(replies, LATEST_REPLY).outerjoin(drafts, ITS_DRAFT))
+)
+_REPLIES = _TO_CHECK.select_from(
+    reviews.join(replies, LATEST_REPLY)
+    .outerjoin(drafts, ITS_DRAFT)
     .outerjoin(readings, ITS_READING)
 )
+_IS_APPROVED = reviews.c.state == State.APPROVED
+_WITH_ANY_APPROVED = _TO_CHECK.select_from(
+    reviews.outerjoin(replies, LATEST_REPLY & _IS_APPROVED)
+    .outerjoin(drafts, ITS_DRAFT & _IS_APPROVED)
+    .outerjoin(readings, ITS_READING & _IS_APPROVED)
+)
+_PAUSED_BY = sa.select(pause.c.actor)
 
 
 def is_paused_in(transaction: Transaction) -> bool:
-    return transaction.execute(sa.select(pause.c.actor)).scalar() is not None
+    return transaction.execute(_PAUSED_BY).scalar() is not None
 
 
-def _reasons_against(row: Row, app: AppState) -> tuple[Reason, ...]:
+def _reasons_against(row: Row, review: Review, app: AppState) -> tuple[Reason, ...]:
     """An automatic reply is routed again. A person's needs only its words to stand."""
-    review = read_review(row)
     if row.origin == Origin.AUTOMATIC:
         marked = (Reason.MARKED_WRONG,) if row.is_wrong else ()
         draft = read_candidates(row.candidates[:1])

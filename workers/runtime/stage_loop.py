@@ -50,7 +50,7 @@ class StageLoop:
 
         def run(stage: Stage) -> None:
             while not self._stopping.is_set():
-                if not self._take_turn(stage):
+                if not self._do_batch(stage):
                     self._stopping.wait(stage.idle_seconds or idle_seconds)
 
         threads = [threading.Thread(target=run, args=[s], name=s.name) for s in self._stages]

@@ -1,14 +1,19 @@
-"""The ledger alone: `python -m benchmarks.speed.ledger [--url EMPTY_POSTGRES_DATABASE]`."""
+"""The ledger in one process with no model: `python -m benchmarks.speed.ledger`."""
 
 import argparse
 import statistics
+import sys
 import tempfile
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack
 from pathlib import Path
 
 import sqlalchemy as sa
 
+from benchmarks.figures import Figure, report
+from benchmarks.streaming.material import set_up, tell
+from ops.deploy.services import Postgres
 from rejoinder.ledger import Filter, Ledger
 from rejoinder.reasons import Reason
 from rejoinder.records import Candidate, Choice, Review, SimilarReview, Source
@@ -46,7 +51,7 @@ def _decide_all(ledger: Ledger, decision: Choice) -> None:
         ledger.drafting.decide(lease, [decision] * len(lease.reviews))
 
 
-def _whole_way(ledger: Ledger, settings: Settings, name: str) -> None:
+def _whole_way(ledger: Ledger, settings: Settings, name: str) -> Figure:
     reviews = _reviews(name, 10_000)
     (outbox,) = open_destinations(settings)
 
@@ -56,10 +61,10 @@ def _whole_way(ledger: Ledger, settings: Settings, name: str) -> None:
             _decide_all(ledger, _POST)
             deliver_batch(ledger, outbox)
 
-    print(f"Receive to posted, {name}: {len(reviews) / _seconds(work):,.0f} a second", flush=True)
+    return Figure(f"Received to posted, {name}", f"{len(reviews) / _seconds(work):,.0f} a second")
 
 
-def _claims(ledger: Ledger, name: str) -> None:
+def _claims(ledger: Ledger, name: str) -> Figure:
     ledger.intake.receive(_reviews(f"claim {name}", 640))
     times = []
     for _ in range(20):
@@ -68,7 +73,7 @@ def _claims(ledger: Ledger, name: str) -> None:
         times.append(time.perf_counter() - start)
         assert lease
         ledger.drafting.decide(lease, [_HOLD] * 32)
-    print(f"Claim of 32, {name}: {statistics.median(times) * 1000:.1f} ms (median)", flush=True)
+    return Figure(f"A lease of 32, {name} (median)", f"{statistics.median(times) * 1000:.1f} ms")
 
 
 def _add_finished(ledger: Ledger, count: int) -> None:
@@ -83,7 +88,7 @@ def _add_finished(ledger: Ledger, count: int) -> None:
         transaction.execute(sa.text(statement), {"count": count})
 
 
-def _queue(ledger: Ledger) -> None:
+def _queue(ledger: Ledger) -> Iterator[Figure]:
     ledger.intake.receive(_reviews("held", 100_000))
     _decide_all(ledger, _HOLD)
     keys = iter([entry.review.key for entry in ledger.browse.page(Filter(), 40)])
@@ -92,28 +97,46 @@ def _queue(ledger: Ledger) -> None:
         "approval": lambda: ledger.queue.approve(next(keys), "Thanks", actor="benchmark"),
     }.items():
         p95 = statistics.quantiles([_seconds(work) for _ in range(40)], n=20)[-1]
-        print(f"Queue of 100,000, {name}: {p95 * 1000:.1f} ms (p95)", flush=True)
+        yield Figure(f"Queue of 100,000, {name} (p95)", f"{p95 * 1000:.1f} ms")
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--url")
-    url = parser.parse_args().url
+def _measure(url: str | None) -> Iterator[Figure]:
     with tempfile.TemporaryDirectory() as home:
         settings = Settings.model_validate(
             {"home": Path(home), "ledger": {"url": url}, "trust": {"audit_share": 0}}
         )
         with Ledger(settings) as ledger:
-            _whole_way(ledger, settings, "from empty")
-            _claims(ledger, "10,000 finished")
+            yield _whole_way(ledger, settings, "from empty")
+            yield _claims(ledger, "10,000 finished")
             pairs = _reviews("pair", 88_000, reply=_DRAFT.text)
             seconds = _seconds(lambda: ledger.intake.import_history(pairs))
-            print(f"Storing 88,000 pairs: {seconds:.1f} s", flush=True)
-            _queue(ledger)
+            yield Figure("Storing 88,000 past replies", f"{seconds:.1f} s")
+            yield from _queue(ledger)
             _add_finished(ledger, 1_000_000)
-            _claims(ledger, "a million finished")
-            _whole_way(ledger, settings, "a million finished")
+            yield _claims(ledger, "a million finished")
+            yield _whole_way(ledger, settings, "a million finished")
+
+
+def main() -> int:
+    databases = ["SQLite", "PostgreSQL"]
+    parser = argparse.ArgumentParser(description=__doc__)
+    which = parser.add_mutually_exclusive_group()
+    which.add_argument("--only", choices=databases)
+    which.add_argument("--url", help="only this empty PostgreSQL database; default: start one")
+    options = parser.parse_args()
+    set_up()
+    only = "PostgreSQL" if options.url else options.only
+    figures = []
+    for database in [only] if only else databases:
+        with ExitStack() as stack:
+            url = options.url
+            if database == "PostgreSQL" and not url:
+                url = stack.enter_context(Postgres()).create_database()
+            for figure in _measure(url):
+                figures.append(figure._replace(name=f"{database}: {figure.name}"))
+                tell(f"{figures[-1].name}: {figure.value}")
+    return report(figures)
 
 
 if __name__ == "__main__":
-    main()
+    sys.exit(main())

@@ -2,7 +2,10 @@ from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from random import Random
 
+import sqlalchemy as sa
+
 from rejoinder.ledger import DeliveryKind, Filter, State
+from rejoinder.ledger.schema.reviews import deliveries
 from rejoinder.ledger.sending import Postponed, Refused, Retry, Sent
 from rejoinder.reasons import Reason
 from rejoinder.records import Basis, BasisKind, Candidate, Decision, SimilarReview, Source
@@ -50,6 +53,35 @@ def test_renewing_keeps_a_lease(ledger):
     assert ledger.drafting.has_work()
     assert ledger.drafting.renew(lease) == 1
     assert ledger.drafting.lease() is None
+
+
+def test_a_delivery_is_renewed_only_once_its_lease_has_run_down(open_ledger, decide):
+    def ends():
+        return ledger.database.fetch(sa.select(deliveries.c.due_at)).scalar_one()
+
+    ledger = open_ledger(lease_seconds=1_000)
+    decide(review(), post())
+    lease = ledger.deliveries.lease("outbox")
+    at_first = ends()
+    assert (ledger.deliveries.renew(lease), ends()) == (set(lease.ids), at_first)
+    ledger.deliveries.expire_leases(ledger.holder, "outbox")
+    assert ledger.deliveries.renew(lease) == set(lease.ids)
+    assert ends() > at_first
+    assert ledger.deliveries.lease("outbox") is None
+
+
+def test_a_large_batch_keeps_what_its_rows_share_and_what_they_dont(ledger, deliver):
+    odd = 'A "quote", a \\, {braces},\na line and 🙂'
+    given = [review(str(n), odd if n == 249 else "null", rating=n % 2 or None) for n in range(250)]
+    ledger.intake.receive(given)
+    lease = ledger.drafting.lease()
+    assert sorted(lease.reviews, key=lambda one: int(one.review_id)) == given
+    ledger.drafting.decide(lease, [post(one.review_id) for one in lease.reviews])
+    assert {(one.review.review_id, one.text) for one in deliver()} == {
+        (one.review_id, one.review_id) for one in given
+    }
+    states = [event.state for event in ledger.reviews.events(given[-1].key)]
+    assert states == ["received", "drafting", "approved", "posted"]
 
 
 def test_a_review_that_kills_its_workers_is_held_alone(ledger):

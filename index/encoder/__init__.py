@@ -45,7 +45,7 @@ class Encoder:
             weights |= {name: weight.astype(np.float32) for name, weight in tuned.items()}
         self._tokenizer = SentencePieceProcessor(model_file=str(folder / TOKENIZER))
         self._embeddings = weights.pop("embeddings.word_embeddings.weight")
-        self._tokens_at_a_time = 512 if gpu is None else 32_768
+        self._tokens_at_a_time = 256 if gpu is None else 32_768
         self.engine: Engine
         if gpu is None:
             from index.encoder.onnx_engine import OnnxEngine

@@ -5,7 +5,9 @@ The shortlist is then ranked by exact cosine.
 """
 
 import sys
+import threading
 from collections.abc import Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass
 from functools import cache
 from typing import Any
@@ -40,6 +42,7 @@ _STAR_LIKENESS = np.array(
     dtype=np.float32,
 )
 _ROWS_AT_A_TIME = 8_192
+_FAISS_ON_GPU = threading.Lock()  # Its scratch memory is for one thread at a time.
 
 
 @dataclass(frozen=True)
@@ -72,13 +75,16 @@ class ReviewIndex:
         self.tfidf = TfIdf(documents)
         self._ranking = ranking = ranking or Ranking()
         age = np.arange(len(documents))[::-1] / max(len(documents) * ranking.half_life, 100)
-        # Stars and recency ride in the vectors, or a thousand old "good"s would fill the shortlist.
-        self._traits = np.column_stack([np.eye(6)[list(stars)], 0.5**age]).astype(np.float32)
+        self._traits = _traits(stars, 0.5**age)
         self._faiss = inner_product_index(DIMENSIONS + self._traits.shape[1], gpu)
-        for start in range(0, len(documents), _ROWS_AT_A_TIME):
-            rows = slice(start, min(start + _ROWS_AT_A_TIME, len(documents)))
-            projected = self.tfidf.project(self.tfidf.vectors[rows])
-            self._faiss.add(np.hstack([projected, self._traits[rows]]))
+        self._lock = nullcontext() if index_gpu(gpu) is None else _FAISS_ON_GPU
+        self._index_new_rows()
+
+    def add(self, documents: Sequence[Terms], stars: Sequence[int]) -> None:
+        """For a few more. They are as recent as the newest, and no earlier row ages."""
+        self.tfidf.add(documents)
+        self._traits = np.vstack([self._traits, _traits(stars, np.ones(len(stars)))])
+        self._index_new_rows()
 
     def search(self, documents: Sequence[Terms], stars: Sequence[int]) -> list[Neighbours]:
         """A neighbour shares a word with the review, so one with no known word has none."""
@@ -93,7 +99,9 @@ class ReviewIndex:
         if not width or not documents:
             rows = np.empty((len(documents), 0), np.int64)
         else:
-            _, rows = self._faiss.search(np.hstack([self.tfidf.project(queries), wishes]), width)
+            asked = np.hstack([self.tfidf.project(queries), wishes])
+            with self._lock:
+                _, rows = self._faiss.search(asked, width)
         pairs = queries[np.repeat(np.arange(len(documents)), width)]
         cosines = pairs.multiply(self.tfidf.vectors[rows.ravel()]).sum(axis=1).reshape(rows.shape)
         scores = cosines + np.einsum("qt,qrt->qr", wishes, self._traits[rows])
@@ -105,11 +113,23 @@ class ReviewIndex:
         scores = cosines + self._traits @ self._wishes([stars])[0]
         return _related(*_ranked(np.arange(len(cosines)), cosines, scores))
 
+    def _index_new_rows(self) -> None:
+        for start in range(self._faiss.ntotal, len(self._traits), _ROWS_AT_A_TIME):
+            rows = slice(start, min(start + _ROWS_AT_A_TIME, len(self._traits)))
+            projected = self.tfidf.project(self.tfidf.vectors[rows])
+            with self._lock:
+                self._faiss.add(np.hstack([projected, self._traits[rows]]))
+
     def _wishes(self, stars: Sequence[int]) -> Floats:
         """[query, trait]: what each trait of a past review is worth to each query."""
         likeness = _STAR_LIKENESS[list(stars)] * self._ranking.stars
         recency = np.full(len(stars), self._ranking.recency)
         return np.column_stack([likeness, recency]).astype(np.float32)
+
+
+def _traits(stars: Sequence[int], recency: NDArray[np.float64]) -> Floats:
+    """They are part of the vectors, or a thousand old "good"s would fill the shortlist."""
+    return np.column_stack([np.eye(6)[list(stars)], recency]).astype(np.float32)
 
 
 def _ranked(rows: NDArray[np.int64], cosines: Floats, scores: Floats) -> list[NDArray[Any]]:
@@ -143,8 +163,9 @@ class _NumpyIndex:
         return np.take_along_axis(products, rows, 1), rows
 
 
-def faiss_gpus() -> int:
-    return int(faiss.get_num_gpus()) if USES_FAISS else 0
+def index_gpu(gpu: int | None) -> int | None:
+    """The GPU that was asked for, if this build of FAISS can reach it."""
+    return gpu if USES_FAISS and gpu is not None and gpu < faiss.get_num_gpus() else None
 
 
 def inner_product_index(dimensions: int, gpu: int | None) -> Any:
@@ -152,9 +173,10 @@ def inner_product_index(dimensions: int, gpu: int | None) -> Any:
     if not USES_FAISS:
         return _NumpyIndex(dimensions)
     index = faiss.IndexFlatIP(dimensions)
-    if gpu is None or gpu >= faiss_gpus():
+    if (gpu := index_gpu(gpu)) is None:
         return index
-    return faiss.index_cpu_to_gpu(_gpu_resources(), gpu, index)
+    with _FAISS_ON_GPU:
+        return faiss.index_cpu_to_gpu(_gpu_resources(), gpu, index)
 
 
 @cache

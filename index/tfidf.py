@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.sparse import csr_array
+from scipy.sparse import csr_array, vstack
 
 from index.terms import Terms, joined
 
@@ -19,13 +19,21 @@ class TfIdf:
     """Weights fitted to `documents`, whose own unit-length vectors are `vectors`."""
 
     def __init__(self, documents: Sequence[Terms]) -> None:
-        self.terms = np.unique(joined(documents)[1])
+        self._set_terms(np.unique(joined(documents)[1]))
         counts = self._counts(documents)
-        self.frequency = np.bincount(counts.indices, minlength=counts.shape[1])[: len(self.terms)]
-        self.idf = (np.log((1 + len(documents)) / (1 + self.frequency)) + 1).astype(np.float32)
-        self._unseen_idf = np.log(1 + len(documents)) + 1
-        self._projection = _projection(self.terms)
+        frequency = np.bincount(counts.indices, minlength=len(self.terms))
+        self.idf = (np.log((1 + len(documents)) / (1 + frequency)) + 1).astype(np.float32)
+        self._unseen_idf = np.float32(np.log(1 + len(documents)) + 1)
         self.vectors = self._weigh(counts)
+
+    def add(self, documents: Sequence[Terms]) -> None:
+        """No weight changes, so no earlier vector does. New words keep that of an unseen one."""
+        terms = joined(documents)[1]
+        if len(new := np.unique(terms[self.columns(terms) < 0])):
+            self._set_terms(np.append(self.terms, new))
+            self.idf = np.append(self.idf, np.full(len(new), self._unseen_idf))
+            self.vectors.resize(self.vectors.shape[0], len(self.terms))
+        self.vectors = vstack([self.vectors, self.transform(documents)], format="csr")
 
     def transform(self, documents: Sequence[Terms]) -> csr_array:
         """[document, term]. Unseen words add to a vector's length, so they lower its cosines."""
@@ -40,8 +48,14 @@ class TfIdf:
         """Each term's column, or -1 for an unseen one."""
         if not len(self.terms):
             return np.full(len(terms), -1)
-        columns = np.searchsorted(self.terms, terms).clip(max=len(self.terms) - 1)
-        return np.where(self.terms[columns] == terms, columns, -1)
+        places = np.searchsorted(self._sorted, terms).clip(max=len(self.terms) - 1)
+        return np.where(self._sorted[places] == terms, self._order[places], -1)
+
+    def _set_terms(self, terms: Terms) -> None:
+        self.terms = terms
+        self._order = np.argsort(terms, kind="stable")
+        self._sorted = terms[self._order]
+        self._projection = _projection(terms)
 
     def _counts(self, documents: Sequence[Terms]) -> csr_array:
         """Unseen terms take columns after the known ones."""

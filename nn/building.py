@@ -95,13 +95,13 @@ def build_model(
 
     on_progress("Fitting the filter", 1)
     runner = CoreRunner.of(core, vocabulary, settings)
-    model = Model(known, past_replies, stats, Filter.shipped(), runner, reply_reader)
+    model = Model(known, past_replies, stats, Filter.shipped(), runner, reply_reader, gpu)
     unseen = {
         ReviewKey(a, e.review_id) for a in past_replies for e in past_replies[a] if e in held_out
     }
     finder = CandidateFinder(model)
     hidden = unseen | {one.review.key for one in judged}
-    finder.apply_history_changes(added=(), retired=hidden)
+    finder.histories.apply_changes(added=(), retired=hidden)
     contexts = list(
         finder.contexts_by_app([review for review in answered if review.key in unseen], policies)
     )

@@ -30,11 +30,12 @@ class Model:
     filter: Filter
     runner: CoreRunner | None
     reply_reader: ReplyReader
+    gpu: int | None = None
 
     @classmethod
     def untrained(cls, gpu: int | None = None, encoder: Path | None = None) -> Self:
         reply_reader = ReplyReader(open_encoder(encoder, gpu))
-        return cls({}, {}, WordStats.blank(), Filter.shipped(), None, reply_reader)
+        return cls({}, {}, WordStats.blank(), Filter.shipped(), None, reply_reader, gpu)
 
     @classmethod
     def load(cls, folder: Path, gpu: int | None = None, encoder: Path | None = None) -> Self:
@@ -58,6 +59,7 @@ class Model:
             filter=Filter.load(folder / "filter.safetensors"),
             runner=CoreRunner(weights, vocabulary, settings, gpu),
             reply_reader=reply_reader,
+            gpu=gpu,
         )
 
     def save(self, folder: Path) -> None:

@@ -1,11 +1,13 @@
 """Compiling functions over arrays to machine code, which runs without the interpreter's lock.
 
-The code is kept on disk until the file of the `compiled` function changes. After editing another
-file that it draws on, touch that one too.
+The code is kept on disk until a module in the folder of the `compiled` function changes.
 """
 
+import inspect
+import zlib
 from collections.abc import Callable
 from contextlib import suppress
+from pathlib import Path
 from typing import ParamSpec, TypeVar, cast
 
 import numba
@@ -23,6 +25,9 @@ _OPTIONS = {
 
 def compiled(function: Callable[_P, _R]) -> Callable[_P, _R]:
     """For Python to call."""
+    # Numba looks at the function's own file alone. Stale parts would write past their arrays.
+    modules = sorted(Path(inspect.getfile(function)).parent.glob("*.py"))
+    function.__qualname__ += f"_{zlib.crc32(b''.join(map(Path.read_bytes, modules))):x}"
     dispatcher = numba.njit(nogil=True, **_OPTIONS)(function)
     with suppress(RuntimeError):  # With no folder to write to, it compiles at every start.
         dispatcher.enable_caching()

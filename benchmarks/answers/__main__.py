@@ -20,7 +20,8 @@ from benchmarks import labels, public_data
 from benchmarks.answers import cases
 from benchmarks.figures import Figure, report, share_figure
 from benchmarks.streaming import material
-from nn.answers.matching import Certainty, Matcher
+from nn.answers.matching import Matcher
+from nn.answers.meaning import Certainty
 from nn.drafting.drafter import Drafter
 from nn.model_files import Model
 from rejoinder.answers import Example

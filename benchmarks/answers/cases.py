@@ -1,7 +1,9 @@
 """Apps with answers, and reviews that are labelled with the answer that they should get."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from functools import cache
+from itertools import cycle
 
 from benchmarks import labels
 from rejoinder.answers import Answer, AnswerKind, AnswerStatus, Example
@@ -65,6 +67,16 @@ def real() -> dict[str, AppCases]:
         if (review := reviews[ReviewKey(row["app_id"], row["review_id"])]).full_text:
             apps[review.app_id].cases.append(Case(review, kind, right))
     return apps
+
+
+def for_every_app(app_ids: Iterable[str]) -> list[Answer]:
+    """Fifteen each, for timing. An app with none of its own has another's."""
+    others = cycle(real().values())
+    return [
+        replace(answer, id=0, app_id=app_id)
+        for app_id in app_ids
+        for answer in (real().get(app_id) or next(others)).answers.values()
+    ]
 
 
 def for_tuning() -> dict[str, AppCases]:

@@ -1,4 +1,4 @@
-"""CoRe's speed and agreement on the GPU, and the whole drafter's speed beside it."""
+"""CoRe's speed and agreement on the GPU."""
 
 import random
 import time
@@ -17,10 +17,8 @@ from nn.core.engine import Decoded, Job
 from nn.core.gpu.engine import GraphEngine
 from nn.core.model import CoRe
 from nn.core.vocabulary import source_tokens
-from nn.drafting.drafter import Drafter
 from nn.model_files import Model
 from rejoinder.records import Review
-from rejoinder.settings.policy import AppPolicy
 
 Written = list[list[Decoded]]
 
@@ -63,16 +61,6 @@ def core_figures(model: Model, reviews: Sequence[Review]) -> list[Figure]:
         ),
         Figure("The floor", f"{count / least:,.0f} a second, {seconds / least:.0f} times ours"),
     ]
-
-
-def drafter_figure(model: Model, earlier: Sequence[Review], reviews: Sequence[Review]) -> Figure:
-    """Drafting for the `earlier` reviews builds the apps' indexes, as in a worker that is warm."""
-    drafter, policy = Drafter(model), AppPolicy()
-    drafter.draft(list({review.app_id: review for review in earlier}.values()), lambda _: policy)
-    started = time.perf_counter()
-    drafter.draft(reviews, lambda _: policy)
-    rate = len(reviews) / (time.perf_counter() - started)
-    return Figure("Reviews a second from tf-idf to routing", f"{rate:,.0f}")
 
 
 @torch.inference_mode()

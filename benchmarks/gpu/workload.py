@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from itertools import chain
 from typing import Self
 
-from nn.core.engine import Decoded, Job, Prompt
+from nn.core.engine import Decoded, Job, Prompt, shown_to_core
 from nn.core.vocabulary import AppVocabulary
 from nn.evaluation.metrics import Scores, score
 from nn.history.past_replies import Query
@@ -27,13 +27,14 @@ class Workload:
         by_app = defaultdict(list)
         for review in reviews:
             by_app[review.app_id].append(review)
-        jobs, count = [], model.runner.settings.retrieved_replies
+        jobs, settings = [], model.runner.settings
         for app_id, of_app in by_app.items():
             past_replies, queries = model.past_replies[app_id], list(map(Query.of, of_app))
             found = zip(queries, Retriever(past_replies).search(queries), strict=True)
             templates = (past_reply.template for past_reply in past_replies)
             app = AppVocabulary(model.runner.vocabulary, templates, model.apps[app_id].description)
-            jobs.append(Job([Prompt.of(query, hits[:count]) for query, hits in found], app))
+            prompts = [Prompt.of(query, shown_to_core(hits, settings)) for query, hits in found]
+            jobs.append(Job(prompts, app))
         return cls(jobs, list(chain(*by_app.values())))
 
     def scores(self, written: Sequence[Sequence[Decoded]]) -> Scores:

@@ -2,6 +2,7 @@
 
 import argparse
 import sys
+import tempfile
 from collections.abc import Callable, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
@@ -12,7 +13,14 @@ from typing import TypeVar
 
 from benchmarks.figures import Figure, report
 from benchmarks.speed import answer, measures
-from benchmarks.speed.drafting import Run, as_a_worker, in_batches, one_at_a_time, reviews_to_draft
+from benchmarks.speed.drafting import (
+    Run,
+    as_a_worker,
+    in_batches,
+    make_home,
+    one_at_a_time,
+    reviews_to_draft,
+)
 from benchmarks.speed.floor import Floor
 from benchmarks.speed.small_model import reviews_a_second
 from benchmarks.speed.training import TARGET as TRAINING_TARGET
@@ -24,29 +32,32 @@ from rejoinder.text.slots import fill
 _T = TypeVar("_T")
 
 
-def main(model: Path) -> int:
-    tuned = _apart("The tuned path", partial(in_batches, model))
-    fresh = _apart("The same with no index built", partial(in_batches, model, indexed=False))
-    together = _two_workers(model)
-    alone = median(_apart("One review at a time", partial(one_at_a_time, model)))
-    plain = 1 / fmean(_apart("The plain decoder", partial(one_at_a_time, model, plain=True)))
-    oracle, tasks, floor = _apart("The oracle, and the floor", partial(measures.oracle, model))
+def main(model: Path, home: Path) -> int:
+    _apart("Reading the answers", partial(make_home, home, model))
+    tuned = _apart("The tuned path", partial(in_batches, home))
+    fresh = _apart("The same with no index built", partial(in_batches, home, indexed=False))
+    mixed = _apart("The same in random order", partial(in_batches, home, mixed=True))
+    together = _two_workers(home)
+    alone = median(_apart("One review at a time", partial(one_at_a_time, home)))
+    plain = 1 / fmean(_apart("The plain decoder", partial(one_at_a_time, home, plain=True)))
+    oracle, tasks, floor = _apart("The oracle, and the floor", partial(measures.oracle, home))
     small = _apart("flan-t5-small", partial(reviews_a_second, tasks))
-    grown = _apart("Ten times the history", partial(in_batches, model, grown=True))
+    grown = _apart("Ten times the history", partial(in_batches, home, grown=True))
     training = _apart("Training", partial(measures.training, model))
-    answered = _apart("rejoinder answer", partial(answer.figures, model))
+    answered = _apart("rejoinder answer", partial(answer.figures, home))
     rate = tuned.rate
     return report(
         [
             Figure("(a) The plain decoder, reviews a second", f"{plain:.1f}"),
-            Figure("(b) The tuned path, reviews a second", f"{rate:.0f}", "100", rate >= 100),
+            Figure("(b) The tuned path, reviews a second", f"{rate:.0f}", "150", rate >= 150),
+            Figure("The same with the apps mixed", f"{mixed.rate:.0f}"),
             Figure("The same, building each app's index on the way", f"{fresh.rate:.0f}"),
             Figure("Two drafters side by side, as two workers are", f"{together:.0f}"),
             Figure("(c) flan-t5-small, reviews a second", f"{small:.1f}"),
             *_floor(floor, rate),
             Figure("(b) over (a)", f"{rate / plain:.0f}"),
-            Figure("(b) over (c)", f"{rate / small:.0f}", "20", rate >= 20 * small),
-            Figure("One review alone, p50", f"{alone * 1e3:.1f} ms", "under 60", alone < 0.06),
+            Figure("(b) over (c)", f"{rate / small:.0f}", "25", rate >= 25 * small),
+            Figure("One review alone, p50", f"{alone * 1e3:.1f} ms", "under 45", alone < 0.045),
             *_agreement(tuned.templates, oracle),
             Figure(
                 "Training, pairs a second",
@@ -66,14 +77,14 @@ def _apart(name: str, measure: Callable[[], _T]) -> _T:
         return process.submit(measure).result()
 
 
-def _two_workers(model: Path) -> float:
+def _two_workers(home: Path) -> float:
     tell("Two drafters")
     count, spawn = len(reviews_to_draft()), get_context("spawn")
     with spawn.Manager() as shared, ProcessPoolExecutor(2, spawn, set_up) as processes:
         starts, ready = shared.Queue(), shared.Barrier(2)
         for start in (*range(0, count, LedgerSettings().batch_size), None, None):
             starts.put(start)
-        workers = [processes.submit(as_a_worker, model, starts, ready) for _ in range(2)]
+        workers = [processes.submit(as_a_worker, home, starts, ready) for _ in range(2)]
         return count / max(worker.result() for worker in workers)
 
 
@@ -86,7 +97,7 @@ def _floor(floor: Floor, rate: float) -> list[Figure]:
             f"{floor.operations_a_second / 1e9:.0f} GFLOP/s, {floor.bytes_a_second / 1e9:.0f} GB/s",
         ),
         Figure("(d) The floor, reviews a second", f"{1 / floor.seconds:,.0f}"),
-        Figure("(d) over (b)", f"{gap:.1f}", "at most 4", gap <= 4),
+        Figure("(d) over (b)", f"{gap:.1f}", "at most 2.5", gap <= 2.5),
     ]
 
 
@@ -117,7 +128,11 @@ def _growth(real: Run, grown: Run) -> list[Figure]:
     return [
         Figure("A larger history", f"{real.pairs:,} to {grown.pairs:,} pairs: {data:.1f} times"),
         grew("Building its indexes", real.index_seconds, grown.index_seconds, "s"),
-        grew("Its memory", real.history_bytes / 1e9, grown.history_bytes / 1e9, "GB"),
+        grew("Their memory", real.index_bytes / 1e9, grown.index_bytes / 1e9, "GB"),
+        Figure(
+            "Adding a reply to the largest app",
+            f"{real.seconds_to_add * 1e3:.0f} to {grown.seconds_to_add * 1e3:.0f} ms",
+        ),
         Figure("Its reviews a second", f"{grown.rate:.0f}: {kept:.0%}", "half", kept >= 0.5),
     ]
 
@@ -126,4 +141,5 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     add_model_option(parser)
     set_up()
-    sys.exit(main(parser.parse_args().model or trained_model()))
+    with tempfile.TemporaryDirectory() as scratch:
+        sys.exit(main(parser.parse_args().model or trained_model(), Path(scratch)))

@@ -1,12 +1,8 @@
-"""How fast `rejoinder answer` gets through the test reviews, start-up included.
-
-python -m benchmarks.speed.answer MODEL_FOLDER
-"""
+"""How fast `rejoinder answer` gets through the test reviews, start-up included."""
 
 import json
 import os
 import resource
-import shutil
 import subprocess
 import sys
 import tempfile
@@ -14,20 +10,18 @@ import time
 from pathlib import Path
 
 from benchmarks import public_data
-from benchmarks.figures import Figure, report
+from benchmarks.figures import Figure
 from nn.history.curation import own_words
-from rejoinder.model_folders import ModelFolders
 from rejoinder.records import App
 from rejoinder.text.names import first_name
 from rejoinder.text.slots import NAME
 from rejoinder.text.templates import to_template
 
 
-def figures(model: Path) -> list[Figure]:
+def figures(home: Path) -> list[Figure]:
     reviews = public_data.split("test")
     with tempfile.TemporaryDirectory() as scratch:
-        home, file = Path(scratch), Path(scratch) / "reviews.jsonl"
-        ModelFolders(home / "models").publish(shutil.copytree(model, home / "copy"))
+        file = Path(scratch) / "reviews.jsonl"
         lines = (review.model_dump_json(exclude={"reply", "replied_at"}) for review in reviews)
         file.write_text("\n".join(lines), "utf-8")
         command = [Path(sys.executable).with_name("rejoinder"), "answer", file, "--json"]
@@ -55,7 +49,3 @@ def _greets_another(draft: str, author: str, app: App) -> bool:
     """With the author's own name taken out, no name should be left to find."""
     nameless = draft.replace(first_name(author) or "there", "there")
     return NAME in to_template(nameless, "", own_words(app))
-
-
-if __name__ == "__main__":
-    sys.exit(report(figures(Path(sys.argv[1]))))

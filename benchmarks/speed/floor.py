@@ -17,9 +17,12 @@ from threadpoolctl import threadpool_limits
 from index.encoder import LAYERS
 from index.encoder.files import WIDTH
 from index.tfidf import DIMENSIONS
+from nn.answers.scoring import Scorer
+from nn.core.engine import shown_to_core
 from nn.core.vocabulary import AppVocabulary, source_tokens
 from nn.drafting.context import ReviewContext
 from nn.model_files import Model
+from nn.reading.heads import Heads
 from rejoinder.settings.sections import LedgerSettings
 from rejoinder.text.tokens import sentences
 
@@ -65,17 +68,22 @@ def _needs(contexts: Sequence[ReviewContext], model: Model) -> tuple[float, floa
     # Twins share one list of matches.
     for context in {id(context.hits): context for context in contexts}.values():
         app, review = apps[context.history.app.app_id], len(context.reading.query.terms) + 1
-        hits = context.hits[: sizes.retrieved_replies]
+        hits = shown_to_core(context.hits, sizes)
         replies = [(*source_tokens(hit.past_reply.template), "") for hit in hits]
         encoded.update(replies)
-        attended = review + len(app.description) + sum(map(len, replies))
-        each_step = to_step + embedding * len(app.outputs) + 2 * hidden * attended
-        products += (len(source_tokens(context.decoded.template)) + 1) * each_step
+        each_step = to_step + embedding * len(app.outputs)
+        each_step += 2 * hidden * (review + len(app.description))
+        for template in context.by_core:
+            steps = len(source_tokens(template)) + 1
+            # One that began with an opening attended to no less than it wrote.
+            copied = sum(map(len, replies)) if template == context.decoded.template else steps
+            products += steps * (each_step + 2 * hidden * copied)
         products += review * to_encode + len(context.history.past_replies) * DIMENSIONS
     products += sum(map(len, encoded)) * to_encode
     said = {s.strip() for context in contexts for s in sentences(context.reading.review.full_text)}
     tokens = sum(len(part) for one in said for part in model.reply_reader.encoder.parts(one))
-    products += tokens * LAYERS * 12 * WIDTH**2 // 4
+    for_a_token = Heads.shipped().token_weights.size + Scorer.shipped().token_map.size
+    products += tokens * (LAYERS * 12 * WIDTH**2 // 4 + for_a_token)
 
     # Each batch reads the weights and its apps' indexes once. A state is written and read once.
     size = LedgerSettings().batch_size

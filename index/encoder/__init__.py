@@ -46,6 +46,7 @@ class Encoder:
         self._tokenizer = SentencePieceProcessor(model_file=str(folder / TOKENIZER))
         self._embeddings = weights.pop("embeddings.word_embeddings.weight")
         self._tokens_at_a_time = 256 if gpu is None else 32_768
+        self._threads = ThreadPoolExecutor(_THREADS, "encoder")
         self.engine: Engine
         if gpu is None:
             from index.encoder.onnx_engine import OnnxEngine
@@ -71,8 +72,7 @@ class Encoder:
             for size in [self._tokens_at_a_time // length]
             for start in range(0, len(parts), size)
         ]
-        with ThreadPoolExecutor(_THREADS, "encoder") as threads:
-            yield from threads.map(self._encoded, batches)
+        return self._threads.map(self._encoded, batches)
 
     def _encoded(self, batch: Sequence[tuple[int, list[int]]]) -> tuple[list[int], Floats]:
         numbers, ids = zip(*batch, strict=True)

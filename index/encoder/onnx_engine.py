@@ -10,7 +10,7 @@ from onnx import NodeProto, TensorProto, helper, numpy_helper
 from index.encoder.files import ATTENTION_HEADS, NORM_EPSILON, WIDTH
 from index.tfidf import Floats
 
-_RUNTIME = "com.microsoft"  # The domain of ONNX Runtime's own fused operators.
+_RUNTIME = "com.microsoft"  # The domain of ONNX Runtime's own operators.
 # Weights keep 7 bits: without VNNI, a processor adds two products in 16 bits, and would overflow.
 _MOST_WEIGHT, _MOST_INPUT = 63, 127
 _ZERO = np.uint8(128)
@@ -21,7 +21,7 @@ class OnnxEngine:
     def __init__(self, weights: Mapping[str, Floats], layers: int) -> None:
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1
-        # It would fuse these operators into ones that aren't vectorised, and take half as long again.
+        # Its fused operators aren't vectorised, and make the whole take half as long again.
         options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
         self._session = onnxruntime.InferenceSession(_Graph(weights).build(layers), options)
         self._places = (

@@ -7,7 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nn.answers.matching import Match, Matcher
+from nn.answers.matching import Matcher
+from nn.answers.meaning import Match
 from nn.answers.scoring import Scorer
 from nn.reading.reader import Reader, ScoredReading
 from rejoinder.answers import Answer, AnswerStatus, Example

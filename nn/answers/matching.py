@@ -1,14 +1,11 @@
 """Which of an app's answers each review is about, and how surely."""
 
-from bisect import bisect
 from collections.abc import Mapping, Sequence
-from enum import IntEnum
-from typing import NamedTuple
 
 import numpy as np
-from scipy.special import expit, softmax
 
 from nn.answers.index import AnswerIndex, IndexedAnswer, KeptVectors
+from nn.answers.meaning import Certainty, Match, Shortlist, by_meaning
 from nn.answers.scoring import Scorer, Vectors
 from nn.reading.reader import Reader, ScoredReading
 from rejoinder.answers import Answer, AnswerKind
@@ -17,28 +14,9 @@ from rejoinder.records import Store
 from rejoinder.settings.policy import AppPolicy
 from rejoinder.text.phrases import mentions_any
 
-
-class Certainty(IntEnum):
-    POSSIBLE = 1  # Worth showing to a person who reads the review anyway.
-    LIKELY = 2  # Worth holding the review for.
-    SURE = 3
-
-
-# The least chance for each. People describe one outage in more ways than they ask one question.
-_LEAST = {AnswerKind.LASTING: (0.05, 0.35, 0.87), AnswerKind.INCIDENT: (0.2, 0.2, 0.7)}
-# That its steps were tried: perhaps, and surely. A mere hint of trying anything settles a doubt.
-_MAYBE_TRIED, _SURELY_TRIED, _HINT_OF_TRYING = 0.4, 0.95, 0.03
 _SHORTLIST, _LEAST_COSINE = 5, 0.1
 _MOST_NEAREST = 3
-_CLEAR_LEAD = 0.05  # In cosine, over the nearest counter-example.
-_PRAISES, _COMPLAINS = map(list(Act).index, (Act.PRAISES, Act.COMPLAINS))
-
-
-class Match(NamedTuple):
-    answer: Answer
-    chance: float
-    certainty: Certainty = Certainty.SURE
-    was_tried: bool = False  # The reviewer has done what it says.
+_KINDS = AnswerKind.LASTING, AnswerKind.INCIDENT
 
 
 class Matcher:
@@ -63,7 +41,7 @@ class Matcher:
             (kind, store): np.flatnonzero(
                 [a.kind is kind and a.store in (None, store) for a in indexed]
             )
-            for kind in _LEAST
+            for kind in _KINDS
             for store in Store
         }
         self._answers = answers
@@ -77,21 +55,21 @@ class Matcher:
         """The readings need their tokens."""
         if not self._answers:
             return [None] * len(readings)
-        scorer, centres = Scorer.shipped(), self._index.centres
-        vectors = {
-            row: scorer.vectors(reading)
+        stores = [policy.store_of(reading.review) for reading in readings]
+        by_row = [self._by_its_wording(*pair) for pair in zip(readings, stores, strict=True)]
+        shortlists = [
+            (row, Shortlist(reading, vectors, entries))
             for row, reading in enumerate(readings)
-            if len(centres) and reading.tokens is not None
-        }
-        wholes = np.array([one.vector for one in vectors.values()]).reshape(-1, centres.shape[1])
-        cosines = dict(zip(vectors, wholes @ centres.T, strict=True))
+            if len(self._index.centres) and reading.tokens is not None
+            for vectors in [Scorer.shipped().vectors(reading)]
+            for kind in _KINDS
+            if (entries := self._shortlist(reading, vectors, self._rows[kind, stores[row]]))
+        ]
+        meant = by_meaning([shortlist for _, shortlist in shortlists])
+        for (row, _), match in zip(shortlists, meant, strict=True):
+            by_row[row] += [match] if match else []
         matches = []
-        for row, reading in enumerate(readings):
-            store = policy.store_of(reading.review)
-            found = self._by_its_wording(reading, store)
-            for kind in _LEAST if row in vectors else ():
-                if shortlist := self._shortlist(reading, cosines[row], self._rows[kind, store]):
-                    found += self._by_meaning(reading, vectors[row], shortlist)
+        for reading, found in zip(readings, by_row, strict=True):
             found = [match for match in found if match.certainty >= least]
             if ruled := self._by_a_rule(reading, policy):
                 found = [match for match in found if _is_an_outage(match)] or [ruled]
@@ -109,8 +87,10 @@ class Matcher:
         if self._answers and len(self._index.centres) and reading.tokens is not None:
             vectors = Scorer.shipped().vectors(reading)
             rows = self._rows[AnswerKind.LASTING, policy.store_of(reading.review)]
-            for entry in self._shortlist(reading, self._index.centres @ vectors.vector, rows):
-                found += self._by_meaning(reading, vectors, [entry])
+            alone = [
+                Shortlist(reading, vectors, [e]) for e in self._shortlist(reading, vectors, rows)
+            ]
+            found += filter(None, by_meaning(alone))
         useful = {
             one.answer.id: one.answer
             for one in sorted(found, key=_precedence, reverse=True)
@@ -147,48 +127,17 @@ class Matcher:
         return None
 
     def _shortlist(
-        self, reading: ScoredReading, cosines: np.ndarray, rows: np.ndarray
+        self, reading: ScoredReading, vectors: Vectors, rows: np.ndarray
     ) -> list[IndexedAnswer]:
         if not len(rows):
             return []
+        cosines = self._index.centres @ vectors.vector
         near = rows[cosines[rows] >= _LEAST_COSINE]
         if len(near) > _SHORTLIST:
             near = near[np.argpartition(-cosines[near], _SHORTLIST)[:_SHORTLIST]]
         same_words = self._index.by_example.get(reading.review.full_text, ())
         chosen = {*near.tolist(), *(row for row in same_words if row in rows)}
         return [self._index.entries[row] for row in sorted(chosen)]
-
-    def _by_meaning(
-        self, reading: ScoredReading, vectors: Vectors, entries: Sequence[IndexedAnswer]
-    ) -> list[Match]:
-        """Rivals share one chance, so two answers that both fit are each unsure."""
-        text, stars = reading.review.full_text, reading.review.rating
-        content = reading.is_plain_praise and stars not in (1, 2, 3)
-        if given := [entry for entry in entries if entry.examples.get(text)]:
-            return [Match(given[0].answer, 1.0)]
-        leads = {
-            entry: lead
-            for entry in entries
-            if text not in entry.examples
-            and (not content or _is_for_praise(entry))
-            and (lead := entry.lead_over_counter_examples(vectors)) > 0
-        }
-        if not leads:
-            return []
-        signals = [e.vectors.signals(vectors, stars, any_mood=content) for e in leads]
-        fits, tried = Scorer.shipped().odds(np.array(signals)).T
-        best = int(fits.argmax())
-        (entry, lead), chance = [*leads.items()][best], float(softmax(np.append(fits, 0))[best])
-        answer = entry.answer
-        if not (reached := bisect(_LEAST[answer.kind], chance)):
-            return []
-        # During an outage, nothing that a reviewer tries can help.
-        of_steps = float(expit(tried[best])) if answer.kind is AnswerKind.LASTING else 0.0
-        of_anything = reading.act_chances[Act.TRIED] + reading.act_chances[Act.CONTACTED]
-        was_tried = of_steps >= (_MAYBE_TRIED if of_anything >= _HINT_OF_TRYING else _SURELY_TRIED)
-        if lead < _CLEAR_LEAD or of_steps >= _MAYBE_TRIED:
-            reached = min(reached, Certainty.LIKELY)
-        return [Match(answer, chance, Certainty(reached), was_tried)]
 
 
 def _may_be_for(
@@ -209,11 +158,6 @@ def _is_content(reading: ScoredReading) -> bool:
     """ "Payments are so easy" must not hear that payments are down."""
     has_many_stars = (reading.review.rating or 0) >= 4
     return reading.acts <= {Act.PRAISES} and (bool(reading.acts) or has_many_stars)
-
-
-def _is_for_praise(entry: IndexedAnswer) -> bool:
-    acts = entry.vectors.acts
-    return entry.answer.praise_too or bool(acts[_PRAISES] > 0.5 > 2 * acts[_COMPLAINS])
 
 
 def _precedence(match: Match) -> tuple[Certainty, bool, float, int]:

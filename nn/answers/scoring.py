@@ -37,6 +37,14 @@ class Vectors(NamedTuple):
         return self.whole[:SIZE]
 
 
+class Asked(NamedTuple):
+    """A review, as it is held against an answer."""
+
+    vectors: Vectors
+    stars: int | None
+    any_mood: bool  # The reviewer is taken to feel as those of the examples do.
+
+
 _SUBJECTS = slice(SIZE, SIZE + len(SUBJECTS))
 _ACTS = slice(_SUBJECTS.stop, _SUBJECTS.stop + len(Act))
 
@@ -57,39 +65,46 @@ class AnswerVectors:
         sizes = np.log([min(len(cues), MOST_CUES), lengths[:-1].mean()]) - (1, 2.5)
         self._own = np.concatenate([self.acts, sizes, [is_incident]])
 
-    def signals(self, review: Vectors, stars: int | None, *, any_mood: bool = False) -> Floats:
-        """With `any_mood`, the reviewer is taken to feel as those of the examples do."""
-        shares = review.tokens[:, SIZE]
-        cosines = self._tokens @ review.tokens[:, :SIZE].T
-        partners = np.maximum.reduceat(cosines, self._starts)  # [text, the review's token]
-        in_cues = partners[:-1].max(axis=0)
-        in_any = np.maximum(in_cues, partners[-1])
-        theirs = cosines.max(axis=1)
+    def signals(self, asked: Sequence[Asked]) -> Floats:
+        """[review, signal]"""
+        tokens = np.concatenate([one.vectors.tokens for one in asked])
+        wholes = np.array([one.vectors.whole for one in asked])
+        lengths = np.array([len(one.vectors.tokens) for one in asked])
+        starts, shares = lengths.cumsum() - lengths, tokens[:, SIZE, None]
+        cosines = tokens[:, :SIZE] @ self._tokens.T
+        partners = np.maximum.reduceat(cosines, self._starts, axis=1)  # [a review's token, text]
+        in_cues = partners[:, :-1].max(axis=1)
+        in_any = np.maximum(in_cues, partners[:, -1])
+        theirs = np.maximum.reduceat(cosines, starts)  # [review, the answer's token]
         by_text = np.array(
             [
-                self._wholes[:, :SIZE] @ review.vector,
-                self._wholes[:, _SUBJECTS] @ review.whole[_SUBJECTS] / 3,
-                partners @ shares,
-                np.add.reduceat(theirs * self._shares, self._starts),
+                wholes[:, :SIZE] @ self._wholes[:, :SIZE].T,
+                wholes[:, _SUBJECTS] @ self._wholes[:, _SUBJECTS].T / 3,
+                np.add.reduceat(partners * shares, starts),
+                np.add.reduceat(theirs * self._shares, self._starts, axis=1),
             ]
-        )
+        ).swapaxes(0, 1)
         of_tokens = np.array([in_cues, in_any, in_any**4, (UNMATCHED - in_any).clip(min=0) * 3])
-        likeness = np.concatenate(
+        likeness = [
+            by_text[..., :-1].mean(axis=2),
+            by_text[..., :-1].max(axis=2),
+            by_text[..., -1],
+            np.add.reduceat(of_tokens.T * shares, starts),
+            wholes[:, :SIZE] @ self._centre[:, None],
+        ]
+        # What one says that the other doesn't may be a detail, or the very point.
+        unsaid = np.maximum.reduceat((1 - theirs[:, None]) * self._roles.T, self._starts, axis=2)
+        added = np.maximum.reduceat(tokens[:, -ROLES:] * (1 - in_any[:, None]), starts)
+        return np.hstack(
             [
-                by_text[:, :-1].mean(axis=1),
-                by_text[:, :-1].max(axis=1),
-                by_text[:, -1],
-                of_tokens @ shares,
-                [self._centre @ review.vector],
+                np.hstack([*likeness, added, unsaid[..., :-1].mean(axis=2)]) * 5 - 1.5,
+                np.where([[one.any_mood] for one in asked], self.acts, wholes[:, _ACTS]),
+                wholes[:, -FLAGS:],
+                np.log(lengths)[:, None] - 3,
+                [[one.stars == n and not one.any_mood for n in (4, 5)] for one in asked],
+                self._own[None].repeat(len(asked), axis=0),
             ]
         )
-        # What one says that the other doesn't may be a detail, or the very point.
-        unsaid = np.maximum.reduceat(self._roles * (1 - theirs[:, None]), self._starts)[:-1]
-        added = (review.tokens[:, -ROLES:] * (1 - in_any[:, None])).max(axis=0)
-        left_over = np.concatenate([added, unsaid.mean(axis=0)]) * 5 - 1.5
-        acts, stars = (self.acts, None) if any_mood else (review.whole[_ACTS], stars)
-        rest = [*review.whole[-FLAGS:], np.log(len(shares)) - 3, stars == 4, stars == 5]
-        return np.concatenate([likeness * 5 - 1.5, left_over, acts, rest, self._own])
 
 
 def centre_of(texts: Sequence[Vectors]) -> Floats:

@@ -88,7 +88,7 @@ class Job(NamedTuple):
 class Engine(Protocol):
     """A tuned greedy decoder."""
 
-    preferred_batch: int  # How many reviews it likes in one call.
+    preferred_batch: int  # The most prompts that are worth putting together in one call.
 
     def write(self, jobs: Sequence[Job]) -> list[list[Decoded]]:
         """For each prompt of each job, what `decoding.greedy` writes, to within rounding."""

@@ -1,6 +1,7 @@
 """A trained CoRe at work, on a thread of its own so that the caller can get on with other work."""
 
 import os
+from collections import deque
 from collections.abc import Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from functools import cached_property
@@ -32,7 +33,8 @@ class CoreRunner:
         self.vocabulary = vocabulary
         self.settings = settings
         self.gpu = gpu
-        self._thread = ThreadPoolExecutor(1, "writer")
+        self._thread = ThreadPoolExecutor(1, "decoder")
+        self._waiting: deque[tuple[Job, Future[list[Decoded]]]] = deque()
         self._has_one_core = gpu is None and os.environ.get("OMP_NUM_THREADS") == "1"
 
     @classmethod
@@ -65,12 +67,14 @@ class CoreRunner:
             AppVocabulary(self.vocabulary, [], ""),
         )
 
-    def start(self, jobs: Sequence[Job], beam_size: int = 1) -> Future[list[list[Decoded]]]:
-        """A reply for each prompt of each job, in the same order."""
+    def start(self, job: Job, beam_size: int = 1) -> Future[list[Decoded]]:
+        """A reply for each prompt, in the same order."""
         if beam_size == 1:
-            writing = self._thread.submit(self.engine.write, jobs)
+            writing = Future[list[Decoded]]()
+            self._waiting.append((job, writing))
+            self._thread.submit(self._write_waiting)
         else:
-            writing = self._thread.submit(lambda: [self._search(job, beam_size) for job in jobs])
+            writing = self._thread.submit(self._search, job, beam_size)
         if self._has_one_core:  # The operator has given the other cores to other workers.
             wait([writing])
         return writing
@@ -78,7 +82,25 @@ class CoreRunner:
     def write(
         self, prompts: Sequence[Prompt], app: AppVocabulary, beam_size: int = 1
     ) -> list[Decoded]:
-        return self.start([Job(prompts, app)], beam_size).result()[0]
+        return self.start(Job(prompts, app), beam_size).result()
+
+    def _write_waiting(self) -> None:
+        """An idle engine starts at once. A busy one gets what has piled up, as a larger batch."""
+        if not self._waiting:
+            return
+        taken = [self._waiting.popleft()]
+        try:
+            room = self.engine.preferred_batch - len(taken[0][0].prompts)
+            while self._waiting and room > 0:
+                taken.append(self._waiting.popleft())
+                room -= len(taken[-1][0].prompts)
+            written = self.engine.write([job for job, _ in taken])
+        except Exception as error:
+            for _, writing in taken:
+                writing.set_exception(error)
+        else:
+            for (_, writing), decoded in zip(taken, written, strict=True):
+                writing.set_result(decoded)
 
     def _search(self, job: Job, width: int) -> list[Decoded]:
         import torch

@@ -12,9 +12,10 @@ from threadpoolctl import ThreadpoolController
 
 from index.tfidf import Floats
 from nn.answers.index import KeptVectors
-from nn.answers.matching import Certainty, Matcher
-from nn.device import pick_gpu
-from nn.drafting.candidates import CandidateFinder, HistoryOf, Policies
+from nn.answers.matching import Matcher
+from nn.answers.meaning import Certainty
+from nn.device import Placement, pick_gpu
+from nn.drafting.candidates import CandidateFinder, Policies
 from nn.drafting.context import ReviewContext
 from nn.drafting.groups import rows_in_groups
 from nn.drafting.prewritten import with_prewritten
@@ -23,6 +24,7 @@ from nn.filter.refitting import RefittedFilter
 from nn.filter.signals import CandidateSignals
 from nn.filter.svm import DEFAULT_MIN_CONFIDENCE
 from nn.guards.rules import draft_reasons, review_reasons
+from nn.history.histories import HistoryOf
 from nn.history.retrieval import wording_key
 from nn.model_files import Model
 from rejoinder.model_folders import Manifest, verify
@@ -51,6 +53,8 @@ _STOCK_USES = 3
 _MUCH_THE_SAME = 0.5
 _SURELY_SPECIFIC = 0.8
 _LIKELY_FIT = 0.8  # Under this, words that the team never sent together come last.
+# Reading it loads the lists of names and languages, which takes a second or two.
+_TO_WARM_UP = Review(app_id="none", review_id="none", text="Thanks.", author="Kim Lee")
 
 _thread_pools = cache(ThreadpoolController)
 
@@ -74,17 +78,24 @@ class Drafter:
         model = Model.load(folder, gpu, settings.encoder)
         if model.runner:
             model.runner.warm_up()
-        return cls(model, manifest, settings.beam_size)
+        drafter = cls(model, manifest, settings.beam_size)
+        drafter.finder.reader.read([_TO_WARM_UP])
+        return drafter
+
+    @property
+    def placement(self) -> Placement:
+        has_encoder, has_decoder = self.finder.reader.has_encoder, bool(self.model.runner)
+        return Placement.on(self.model.gpu, has_encoder=has_encoder, has_decoder=has_decoder)
 
     def apply_history_changes(
         self, added: Sequence[Review], retired: Collection[ReviewKey]
     ) -> None:
-        self.finder.apply_history_changes(added, retired)
+        self.finder.histories.apply_changes(added, retired)
 
     def set_voices(
         self, voices: Mapping[str, Voice], history_of: HistoryOf, kept: KeptVectors | None = None
     ) -> None:
-        self.finder.set_voices(voices, history_of)
+        self.finder.histories.set_voices(voices, history_of)
         self._kept_vectors = kept
 
     def set_corrections(self, corrections: Sequence[Correction]) -> None:
@@ -103,7 +114,7 @@ class Drafter:
     ) -> list[tuple[ReviewContext | None, Choice]]:
         """Each review's choice, in order, with its context if its app has history."""
         groups = list(rows_in_groups(reviews))
-        voices = {app_id: self.finder.voice(app_id) for app_id, _ in groups}
+        voices = {app_id: self.finder.histories.voice(app_id) for app_id, _ in groups}
         policy_of = {app_id: voice.over(policies(app_id)) for app_id, voice in voices.items()}
         drafted: dict[int, tuple[ReviewContext | None, Choice]] = {}
         # The libraries' own threads would only take the second core from CoRe.
@@ -114,7 +125,7 @@ class Drafter:
             for app_id, rows in groups:
                 policy = policy_of[app_id]
                 contexts: Sequence[ReviewContext | None]
-                if self.finder.history(app_id, policy):
+                if self.finder.histories.of(app_id, policy):
                     contexts = known = next(found)
                     learned = self.choose(known, [context.templates() for context in known], policy)
                 else:

@@ -1,7 +1,7 @@
 """The pieces in which reviews go through drafting: some of one app's at a time."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from math import ceil
 
 from nn.core.engine import Decoded, Prompt, shown_to_core
@@ -75,20 +75,6 @@ class SearchedGroup:
                 opening.text
             )
         return found
-
-
-def in_decoder_batches(
-    groups: Iterable[SearchedGroup], preferred_batch: int
-) -> Iterator[list[SearchedGroup]]:
-    """As many groups at a time as hold `preferred_batch` prompts."""
-    batch: list[SearchedGroup] = []
-    for group in groups:
-        batch.append(group)
-        if sum(len(searched.prompts) for searched in batch) >= preferred_batch:
-            yield batch
-            batch = []
-    if batch:
-        yield batch
 
 
 def rows_by_app(reviews: Sequence[Review]) -> Iterator[tuple[str, list[int]]]:

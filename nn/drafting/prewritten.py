@@ -5,7 +5,7 @@ Neither the filter nor the guards on a model's wording judge them. The guards on
 
 from dataclasses import replace
 
-from nn.answers.matching import Certainty, Match
+from nn.answers.meaning import Certainty, Match
 from nn.drafting.context import ReviewContext
 from nn.guards.rules import failed, is_obscure, reasons_in_words
 from nn.reading.reader import ScoredReading

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from nn.answers.matching import Match
+from nn.answers.meaning import Match
 from nn.drafting.context import ReviewContext
 from nn.history.retrieval import wording_key
 from nn.reading.reader import ScoredReading

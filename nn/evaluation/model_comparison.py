@@ -82,7 +82,7 @@ class HeldOutDrafts:
     def against(self, in_use: Drafter, deadline: float) -> Comparison | None:
         """On recent replies that neither model learned or can retrieve. None if too few are."""
         current, finder = in_use.model, in_use.finder
-        finder.apply_history_changes(added=(), retired=self._hidden)
+        finder.histories.apply_changes(added=(), retired=self._hidden)
         learned = _learned_by(current)
         each = math.ceil(MOST_COMPARED / max(1, len(self._attempts)))
         pairs: list[tuple[Attempt, Attempt]] = []

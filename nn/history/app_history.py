@@ -1,8 +1,7 @@
-"""All that one app's past replies teach, worked out when it is first needed."""
+"""All that one app's past replies teach."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from functools import cached_property
 from itertools import chain
 
 import numpy as np
@@ -34,18 +33,29 @@ class AppHistory:
     ) -> None:
         """`past_replies` are oldest first."""
         self.app = app
-        self.past_replies = past_replies
+        self.fitted = past_replies  # Those that the weights of words come from.
         self.retriever = Retriever(past_replies, gpu)
-        self._wording_keys = [wording_key(past_reply.template) for past_reply in past_replies]
-        self.uses = Counter(self._wording_keys)
-        self._stars = np.array([past_reply.query.stars for past_reply in past_replies])
-        self.stars = Counter(self._stars.tolist())
-        self._templates = {reply.template: reply.review_id for reply in past_replies}
-        self._moods = stats.moods([past_reply.query.terms for past_reply in past_replies])
-        self.sentence_usage = SentenceUsage(past_replies, self.retriever.index.tfidf, self._moods)
+        self.past_replies = self.retriever.past_replies
+        self.sentence_usage = SentenceUsage()
+        self.uses = Counter[str]()
+        self.stars = Counter[int]()
+        self.contacts = set(map(contact_key, contacts(app.description)))
+        self.languages = _languages(past_replies)
         self._stats = stats
-        self._stock: dict[tuple[int, bool], list[str]] = {}
-        self._names: dict[str, bool] = {}
+        self._templates: dict[str, str] = {}
+        self._stars, self._moods = np.empty(0, int), np.empty(0, np.float32)
+        self._known_runs: dict[int, set[int]] = {2: set(), 3: set()}
+        self._distinct = list(_by_wording(past_replies).values())
+        self._reply_tfidf = TfIdf(list(map(reply_terms, self._distinct)))
+        self._learn(past_replies)
+
+    def add(self, past_replies: Sequence[PastReply]) -> None:
+        """For a few newer ones. It is quick, since no weight is fitted again."""
+        new = [said for key, said in _by_wording(past_replies).items() if key not in self.uses]
+        self._distinct += new
+        self._reply_tfidf.add(list(map(reply_terms, new)))
+        self.retriever.add(past_replies)
+        self._learn(past_replies)
 
     def stock_replies(self, stars: int, happy: bool) -> list[str]:
         """What the team has lately said most to reviews of this mood, at about these stars."""
@@ -54,21 +64,21 @@ class AppHistory:
             alike = alike if len(alike) else np.arange(len(self.past_replies))
             gaps = abs(self._stars[alike] - stars)
             recent = alike[gaps == gaps.min()][-_RECENT:].tolist()
-            newest = {self._wording_keys[row]: self.past_replies[row].template for row in recent}
-            counts = Counter(self._wording_keys[row] for row in reversed(recent))
+            said = [self.past_replies[row].template for row in recent]
+            newest = {wording_key(template): template for template in said}
+            counts = Counter(map(wording_key, reversed(said)))
             self._stock[stars, happy] = [newest[k] for k, _ in counts.most_common(_STOCK_REPLIES)]
         return self._stock[stars, happy]
 
     def replies_about(self, documents: Sequence[Terms]) -> list[list[str]]:
         """For each review, the replies that name its topics, whatever review they were sent to."""
-        templates, tfidf, by_term = self._distinct_replies
-        scores = (tfidf.transform(documents) @ by_term).toarray()
+        scores = (self._reply_tfidf.transform(documents) @ self._by_topic).toarray()
         rows = np.arange(len(documents))
         found: list[list[str]] = [[] for _ in documents]
         for _ in range(_ON_TOPIC):
             best = scores.argmax(axis=1)
             for row in np.flatnonzero(scores[rows, best] > 0).tolist():
-                found[row].append(templates[best[row]])
+                found[row].append(self._distinct[best[row]])
             scores[rows, best] = 0
         return found
 
@@ -85,7 +95,7 @@ class AppHistory:
         of tokens, its start and end included, and nearly all its runs of three."""
         if self.has_said(template):
             return True
-        pairs, threes = self._known_runs
+        pairs, threes = self._known_runs.values()
         return all(
             pairs.issuperset(_runs(said, 2))
             and sum(run not in threes for run in _runs(said, 3)) <= _MOST_JOINTS
@@ -99,31 +109,38 @@ class AppHistory:
             self._names[name] = any(name in possible_names(s) for s in said if name in s.casefold())
         return self._names[name]
 
-    @cached_property
-    def contacts(self) -> frozenset[str]:
-        tokens = set().union(*map(source_tokens, self._templates))
-        given = [*filter(is_contact, tokens), *contacts(self.app.description)]
-        return frozenset(map(contact_key, given))
+    def _learn(self, past_replies: Sequence[PastReply]) -> None:
+        """From the last rows of the index."""
+        templates = {one.template: one.review_id for one in past_replies}
+        new = templates.keys() - self._templates.keys()
+        self._templates |= templates
+        self.uses.update(wording_key(one.template) for one in past_replies)
+        stars = [one.query.stars for one in past_replies]
+        moods = self._stats.moods([one.query.terms for one in past_replies])
+        self.stars.update(stars)
+        self._stars, self._moods = np.append(self._stars, stars), np.append(self._moods, moods)
+        vectors = self.retriever.index.tfidf.vectors[-len(past_replies) :]
+        self.sentence_usage.add(past_replies, vectors, moods)
+        tokens = set().union(*map(source_tokens, new))
+        self.contacts.update(map(contact_key, filter(is_contact, tokens)))
+        for said in set(chain.from_iterable(map(sentences, new))):
+            for width, runs in self._known_runs.items():
+                runs.update(_runs(said, width))
+        topics = self._stats.topics(self._reply_tfidf.terms)
+        self._by_topic = csr_array(self._reply_tfidf.vectors.multiply(topics).T)  # [term, reply]
+        self._by_topic.eliminate_zeros()
+        self._stock: dict[tuple[int, bool], list[str]] = {}
+        self._names: dict[str, bool] = {}
 
-    @cached_property
-    def _known_runs(self) -> list[frozenset[int]]:
-        said = set(chain.from_iterable(map(sentences, self._templates)))
-        return [frozenset(chain.from_iterable(_runs(one, n) for one in said)) for n in (2, 3)]
 
-    @cached_property
-    def languages(self) -> frozenset[str]:
-        sample = self.past_replies[:: max(1, len(self.past_replies) // _LANGUAGE_SAMPLE)]
-        counts = Counter(language_of(past_reply.template).likeliest for past_reply in sample)
-        return frozenset(code for code, count in counts.items() if count >= len(sample) / 30)
+def _by_wording(past_replies: Sequence[PastReply]) -> dict[str, str]:
+    return {wording_key(said): said for said in dict.fromkeys(one.template for one in past_replies)}
 
-    @cached_property
-    def _distinct_replies(self) -> tuple[list[str], TfIdf, csr_array]:
-        """The last is [term, reply], weighed by how much of a topic each term is."""
-        templates = list({wording_key(template): template for template in self._templates}.values())
-        tfidf = TfIdf([reply_terms(template) for template in templates])
-        by_term = csr_array(tfidf.vectors.multiply(self._stats.topics(tfidf.terms)).T)
-        by_term.eliminate_zeros()
-        return templates, tfidf, by_term
+
+def _languages(past_replies: Sequence[PastReply]) -> frozenset[str]:
+    sample = past_replies[:: max(1, len(past_replies) // _LANGUAGE_SAMPLE)]
+    counts = Counter(language_of(past_reply.template).likeliest for past_reply in sample)
+    return frozenset(code for code, count in counts.items() if count >= len(sample) / 30)
 
 
 def _runs(sentence: str, width: int) -> Iterator[int]:

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
 from datetime import UTC, datetime
 from difflib import get_close_matches
+from functools import lru_cache
 
 from nn.guards.statements import (
     Statement,
@@ -30,6 +31,9 @@ _MISSED_USES = 12
 _SLIP_RARITY = 25
 _LEANS_BACK = re.compile(r"\s*(?:It|This|That|So|They|Perhaps|Maybe|Or|Meanwhile|Otherwise)\b")
 
+# The replies since the last training are curated again with each one that is added.
+_template = lru_cache(maxsize=20_000)(to_template)
+
 
 def oldest_first(answered: Iterable[Review]) -> list[Review]:
     undated = datetime.min.replace(tzinfo=UTC)
@@ -44,7 +48,7 @@ def curate(answered: Sequence[Review], app: App, policy: AppPolicy) -> list[Past
     """One app's past replies, oldest first, without those that shouldn't be repeated."""
     answered = [review for review in answered if len(review.reply or "") <= _MAX_REPLY_LENGTH]
     names = own_words(app)
-    templates = [to_template(review.reply or "", review.author, names) for review in answered]
+    templates = [_template(review.reply or "", review.author, names) for review in answered]
     allowed = {contact_key(c) for c in (*policy.contacts, *contacts(app.description))}
     retired = retired_contacts(templates) - allowed
     strangers = _strangers(templates) - names - set(words(app.description))
@@ -65,6 +69,7 @@ def reusable(answered: Review, names: Collection[str]) -> str:
     return _without_rating_requests(to_template(answered.reply or "", answered.author, names))
 
 
+@lru_cache(maxsize=100_000)
 def has_placeholder(template: str) -> bool:
     """Any but the one that a draft fills."""
     return any(found != NAME for found in placeholders(template))

@@ -1,11 +1,13 @@
 """From an app's nearest past reviews to the distinct replies that they got."""
 
+import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import islice
 
 import numpy as np
+from numpy.typing import NDArray
 
 from index.search import Ranking, ReviewIndex
 from nn.history.past_replies import PastReply, Query
@@ -34,18 +36,15 @@ class Retriever:
         ranking: Ranking | None = None,
     ) -> None:
         """`past_replies` are one app's, oldest first."""
-        self.past_replies = past_replies
-        self.index = ReviewIndex(
-            *_unzipped([past_reply.query for past_reply in past_replies]), ranking, gpu
-        )
-        numbers: dict[str, int] = {}
-        self._wording_keys = np.array(
-            [
-                numbers.setdefault(wording_key(past_reply.template), len(numbers))
-                for past_reply in past_replies
-            ],
-            int,
-        )
+        self.past_replies = list(past_replies)
+        self.index = ReviewIndex(*_unzipped([one.query for one in past_replies]), ranking, gpu)
+        self._numbers: dict[str, int] = {}
+        self._wording_keys = self._numbered(past_replies)
+
+    def add(self, past_replies: Sequence[PastReply]) -> None:
+        self.past_replies += past_replies
+        self.index.add(*_unzipped([one.query for one in past_replies]))
+        self._wording_keys = np.append(self._wording_keys, self._numbered(past_replies))
 
     def search(self, queries: Sequence[Query]) -> list[list[Retrieved]]:
         """For each query, the distinct replies, best first."""
@@ -64,26 +63,30 @@ class Retriever:
         counts = np.bincount(asking[first], minlength=len(queries))
         return [list(islice(hits, count)) for count in counts.tolist()]
 
+    def _numbered(self, past_replies: Sequence[PastReply]) -> NDArray[np.intp]:
+        keys = (wording_key(past_reply.template) for past_reply in past_replies)
+        return np.array([self._numbers.setdefault(k, len(self._numbers)) for k in keys], np.intp)
+
 
 def varied(hits: Sequence[Retrieved], count: int) -> list[Retrieved]:
     """The most voted, where a mere rewording gives its votes to the reply that it is like."""
-    kept: list[Retrieved] = []
+    kept: list[tuple[frozenset[str], Retrieved]] = []
     for hit in hits[: _LOOKED_AT * count]:
         said = _words_of(hit.past_reply.template)
-        for twin in kept:
-            other = _words_of(twin.past_reply.template)
-            if len(said & other) >= _REWORDING * len(said | other):
+        for other, twin in kept:
+            shared = len(said & other)
+            if shared >= _REWORDING * (len(said) + len(other) - shared):
                 twin.votes += hit.votes
                 twin.cosine = max(twin.cosine, hit.cosine)
                 break
         else:
-            kept.append(Retrieved(hit.past_reply, hit.cosine, hit.votes))
-    return sorted(kept, key=lambda hit: -hit.votes)[:count]
+            kept.append((said, Retrieved(hit.past_reply, hit.cosine, hit.votes)))
+    return sorted((hit for _, hit in kept), key=lambda hit: -hit.votes)[:count]
 
 
 @lru_cache(maxsize=20_000)
 def _words_of(template: str) -> frozenset[str]:
-    return frozenset(wording_key(template).split())
+    return frozenset(map(sys.intern, wording_key(template).split()))
 
 
 @lru_cache(maxsize=200_000)

@@ -37,7 +37,9 @@ class LedgerSettings(Section):
         description="`postgresql://USER:PASSWORD@HOST/NAME`, `sqlite:///FILE`, or unset.",
     )
     lease_seconds: PositiveFloat = Field(10, description="How long a silent worker keeps a batch.")
-    batch_size: int = Field(512, ge=1, le=5_000, description="The most rows in one lease.")
+    batch_size: int = Field(
+        512, ge=1, le=5_000, description="The most rows in one lease. Unset, a GPU drafts 4,096."
+    )
     draft_attempts: PositiveInt = Field(5, description="Leases on a review before it is held.")
     delivery_attempts: PositiveInt = Field(
         210, description="Tries before a delivery is given up. The defaults make that over a day."

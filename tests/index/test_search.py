@@ -7,7 +7,7 @@ import pytest
 from sklearn.feature_extraction.text import TfidfVectorizer
 
 from index import search
-from index.search import Ranking, ReviewIndex, faiss_gpus
+from index.search import Ranking, ReviewIndex, index_gpu
 from index.terms import terms_of
 from index.tfidf import TfIdf
 from ingest.files import read_reviews
@@ -67,7 +67,7 @@ def test_stars_then_recency_decide_among_a_thousand_equal_reviews():
 
 @pytest.mark.parametrize(
     "gpu",
-    [None, pytest.param(0, marks=pytest.mark.skipif(not faiss_gpus(), reason="no GPU FAISS"))],
+    [None, pytest.param(0, marks=pytest.mark.skipif(index_gpu(0) is None, reason="no GPU FAISS"))],
 )
 def test_recall_with_a_vocabulary_far_wider_than_the_projection(gpu):
     rng = random.Random(0)
@@ -91,17 +91,30 @@ def test_numpy_finds_what_faiss_does(monkeypatch, count):
     assert any(found[1]) == bool(count)
 
 
+def test_added_rows_are_found_and_change_no_earlier_cosine():
+    index = ReviewIndex(
+        list(map(terms_of, ["sync fails", "too many ads", "sync is slow"])), [1] * 3
+    )
+    before = index.search_exactly(terms_of("sync zork"), 1)
+    index.add([terms_of("zork sync"), terms_of("aardvark"), terms_of("")], [1, 5, 0])
+    [found], [other] = (index.search([terms_of(text)], [1]) for text in ("sync zork", "aardvark"))
+    assert found.rows.tolist() == [3, *before.rows]
+    assert found.cosines == pytest.approx([1, *before.cosines])
+    assert other.rows.tolist() == [4]
+
+
 @pytest.mark.slow
 def test_faiss_is_never_loaded_on_macos():
     script = """
 import sys, index.tfidf
 sys.platform = "darwin"
-from index.search import ReviewIndex, faiss_gpus
+from index.search import ReviewIndex, index_gpu
 from index.terms import terms_of
 [found] = ReviewIndex([terms_of("sync fails")], [1]).search([terms_of("sync")], [1])
-print(found.rows.tolist(), faiss_gpus(), "faiss" in sys.modules)
+print(found.rows.tolist(), index_gpu(0), "faiss" in sys.modules)
 """
-    assert subprocess.check_output([sys.executable, "-c", script], text=True) == "[0] 0 False\n"
+    printed = subprocess.check_output([sys.executable, "-c", script], text=True)
+    assert printed == "[0] None False\n"
 
 
 @pytest.mark.parametrize("ranking", [WORDS_ALONE, Ranking()])

@@ -31,7 +31,7 @@ WORDS = [token.strip() for token in VOCABULARY.tokens] + [f"rare{n}" for n in ra
 
 
 def assert_writes_as_the_oracle(runner, core, jobs):
-    for job, written in zip(jobs, runner.start(jobs).result(), strict=True):
+    for job, written in zip(jobs, runner.engine.write(jobs), strict=True):
         with torch.inference_mode():
             plain = greedy(core, Batch(*job, CPU))
         assert [(d.template, d.finished) for d in written] == [
@@ -75,7 +75,7 @@ def test_the_store_of_states_changes_no_text(monkeypatch, states_kept):
 def test_a_worker_that_is_given_one_core_never_decodes_beside_its_other_work(monkeypatch):
     monkeypatch.setenv("OMP_NUM_THREADS", "1")
     runner = CoreRunner.of(trained_model(), VOCABULARY, SMALL)
-    assert runner.start([Job(mixed_prompts() * 50, app_with("Zorbo"))]).done()
+    assert runner.start(Job(mixed_prompts() * 50, app_with("Zorbo"))).done()
 
 
 def test_the_quick_exponential_is_close():

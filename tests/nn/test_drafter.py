@@ -1,5 +1,6 @@
 """A model trained on the bundled sample, saved, loaded and put to work."""
 
+import random
 import shutil
 import subprocess
 import sys
@@ -201,6 +202,49 @@ def test_replies_are_added_and_retired_without_training(drafter):
     assert not any("hovercraft" in c.text for c in decision.candidates)
 
 
+def test_a_worker_that_kept_its_index_agrees_with_one_that_has_just_started(drafter):
+    chance, asked = random.Random(0), [r for r in ARRIVING if r.app_id == APP]
+    answered = [r for r in HISTORY if r.app_id == APP]
+    added, retired, histories = {}, set(), []
+    for number in range(40):
+        if number % 13 == 12:
+            retired.add(gone := chance.choice([*added, answered[number].key]))
+            added.pop(gone, None)
+            drafter.apply_history_changes([], [gone])
+        else:
+            like = chance.choice(answered)
+            changes = {"review_id": f"added-{number}", "text": f"{like.text} zork{number}"}
+            pair = like.model_copy(update=changes)
+            added[pair.key] = pair
+            drafter.apply_history_changes([pair], [])
+        histories.append(drafter.finder.histories.of(APP, AppPolicy()))
+        if number % 5 == 4:
+            started = Drafter(drafter.model)
+            started.apply_history_changes(list(added.values()), retired)
+            ours, theirs = (d.draft(asked[:12], lambda _: AppPolicy()) for d in (drafter, started))
+            assert [(c.candidates, c.reasons, c.similar_reviews) for c in ours] == [
+                (c.candidates, c.reasons, c.similar_reviews) for c in theirs
+            ]
+            assert [c.confidence for c in ours] == pytest.approx(
+                [c.confidence for c in theirs], abs=2e-4
+            )
+    assert 3 < len(set(histories)) <= 25  # At this size, every other reply is added in place.
+
+
+def test_a_reply_added_to_a_kept_index_is_found_by_its_new_words(drafter):
+    reply, kept = "Sorry! Long-press the {} and choose Drain, or write to {}@example.org.", 0
+    for word in ("hovercraft", "zeppelin", "trebuchet"):
+        before = drafter.finder.histories.of(APP, AppPolicy())
+        pair = review(f"the {word} is full of eels", 2, review_id=word)
+        said = reply.format(word, word)
+        drafter.apply_history_changes([pair.model_copy(update={"reply": said})], [])
+        decision = decide(drafter, pair)
+        assert decision.similar_reviews[0].review_id == word
+        assert said in [candidate.text for candidate in decision.candidates]
+        kept += drafter.finder.histories.of(APP, AppPolicy()) is before
+    assert kept
+
+
 def test_one_edit_changes_a_contact_in_every_draft_of_a_trained_model(drafter):
     old, new = "hello@larderly.example.com", "care@example.org"
     drafter.set_voices({APP: Voice(contacts={old: Edit(Action.REPLACE, new)})}, lambda _: ())
@@ -229,7 +273,7 @@ def test_core_joins_the_teams_sentences_and_gets_no_credit_for_a_copy(drafter):
 
 
 def test_sentences_in_a_new_order_are_fluent_and_words_in_one_are_not(drafter):
-    history = drafter.finder.history(APP, AppPolicy())
+    history = drafter.finder.histories.of(APP, AppPolicy())
     long = (sentences(one.template) for one in history.past_replies)
     first, second = list(dict.fromkeys(said for said in long if len(said) > 2))[:2]
     assert history.is_fluent(first[0] + second[-1])

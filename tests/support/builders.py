@@ -4,6 +4,7 @@ import json
 from dataclasses import replace
 from datetime import UTC, datetime
 
+from nn.device import Placement
 from ops.actions.answers.checking import end_after, make_answer
 from rejoinder.answers import Answer, AnswerKind, AnswerStatus
 from rejoinder.ledger import Ledger
@@ -65,6 +66,8 @@ def outbox_lines(settings):
 
 class ScriptedDrafter:
     """Holds a review that says "broken", raises on "poison", and thanks the rest."""
+
+    placement = Placement()
 
     def __init__(self, folder=None, _settings=None):
         manifest = verify(folder) if folder else None

@@ -7,6 +7,7 @@ from collections.abc import Collection, Sequence
 from pathlib import Path
 
 import workers.models.live_drafter
+from nn.device import Placement
 from ops.cli.main import run
 from rejoinder.model_folders import verify
 from rejoinder.reasons import Reason
@@ -17,6 +18,7 @@ class StandIn:
     """Holds under three stars. No two drafts are alike, so a review decided twice would show."""
 
     history_cursor = 0
+    placement = Placement()
 
     def __init__(self, folder: Path | None, _settings: object) -> None:
         self.model_id = verify(folder).model_id if folder else None

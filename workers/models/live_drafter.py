@@ -74,6 +74,10 @@ class LiveDrafter:
     def is_loaded(self) -> bool:
         return self._drafter is not None
 
+    @property
+    def is_on_gpu(self) -> bool:
+        return self._drafter is not None and self._drafter.placement.has_gpu
+
     def policy(self, app_id: str) -> AppPolicy:
         return with_threshold(self._policy_of(app_id), self._thresholds.get(app_id))
 
@@ -132,7 +136,7 @@ class LiveDrafter:
         self._set_corrections(drafter, [])
         self._cursor = self._catch_up(drafter, cursor)
         metrics.MODEL.info({"model_id": model_id or ""})
-        _log.info("model_loaded", model_id=drafter.model_id)
+        _log.info("model_loaded", model_id=drafter.model_id, **drafter.placement._asdict())
         return drafter
 
     def _set_voices(self, drafter: "Drafter") -> None:

@@ -31,7 +31,7 @@ def refit(settings: Settings, ledger: Ledger) -> Calibration:
     if judged := judged_drafts(v for v in ledger.verdicts.all() if v.at > manifest.created_at):
         drafter = LiveDrafter(settings, ledger).refresh()
         model, finder = drafter.model, drafter.finder
-        finder.apply_history_changes(added=(), retired={one.review.key for one in judged})
+        finder.histories.apply_changes(added=(), retired={one.review.key for one in judged})
         labels = verdict_labels(finder, model, judged, voiced_policies(ledger))
         shift = learn_shift(model.filter, labels).tolist()
         calibration = ledger.calibrations.calibration(

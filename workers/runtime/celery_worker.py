@@ -32,8 +32,7 @@ def run_worker(
     """Until SIGTERM or SIGINT, which let each batch in hand finish. Gives the exit status."""
     celery, waker = celery_app(settings.workers), Waker(settings.workers)
     drafter = LiveDrafter(settings, ledger) if Queue.DRAFT in queues else None
-    if drafter:
-        drafter.refresh()
+    placement = drafter.refresh().placement._asdict() if drafter else {}
 
     def wake_next_stages(_drafted: int) -> None:
         waker.wake(Queue.DELIVER)
@@ -68,7 +67,7 @@ def run_worker(
     signals.worker_shutting_down.connect(lambda **_: loop.stop(), weak=False)
     health.watch("ledger", ledger.database.silence)
     health.mark_started()
-    _log.info("worker_started", stages=list(queues), holder=ledger.holder)
+    _log.info("worker_started", stages=list(queues), holder=ledger.holder, **placement)
     with loop.running(settings.workers.sweep_seconds):
         worker = celery.Worker(
             hostname=f"{ledger.holder}@{socket.gethostname()}",

@@ -6,27 +6,33 @@ import time
 import structlog
 
 from rejoinder.ledger import Ledger
+from rejoinder.settings.sections import LedgerSettings
 from rejoinder.telemetry import metrics
 from workers.models.live_drafter import LiveDrafter
 from workers.stages.lease_renewal import renewing
 from workers.stages.surges import SurgeWatch
 
 _log = structlog.get_logger()
-_BATCH_SECONDS = 1
 _SMALL_BATCH = 64
+_BATCH_SECONDS = 1
+# A GPU takes little longer for thousands of reviews than for hundreds.
+_GPU_BATCH, _GPU_BATCH_SECONDS = 4_096, 3
 
 
 class BatchSize:
     """About a second's work, since a review that has just come waits for the batch in hand."""
 
-    def __init__(self, most: int) -> None:
-        self._most = most
-        self.now = min(most, _SMALL_BATCH)
+    def __init__(self, settings: LedgerSettings) -> None:
+        self._most = settings.batch_size
+        self._most_on_gpu = self._most if "batch_size" in settings.model_fields_set else _GPU_BATCH
+        self.now = min(self._most, _SMALL_BATCH)
 
-    def adapt(self, drafted: int, seconds: float) -> None:
+    def adapt(self, drafted: int, seconds: float, *, on_gpu: bool = False) -> None:
+        most, wanted = (
+            (self._most_on_gpu, _GPU_BATCH_SECONDS) if on_gpu else (self._most, _BATCH_SECONDS)
+        )
         if drafted == self.now:
-            in_time = int(drafted * _BATCH_SECONDS / seconds)
-            self.now = min(self._most, max(_SMALL_BATCH, in_time))
+            self.now = min(most, max(_SMALL_BATCH, int(drafted * wanted / seconds)))
 
 
 def draft_batch(

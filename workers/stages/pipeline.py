@@ -70,7 +70,7 @@ class Pipeline:
         yield Stage("count", count, idle_seconds=_COUNT_SECONDS, only_when_serving=True)
         if self.drafter:
             watch = SurgeWatch(ledger) if settings.alerts.topic_surges else None
-            size = BatchSize(settings.ledger.batch_size)
+            size = BatchSize(settings.ledger)
             yield Stage("draft", partial(self._draft, self.drafter, watch, size), Queue.DRAFT)
             read = HistoryReader(settings, ledger).read_when_idle
             yield Stage("read", read, idle_seconds=_COUNT_SECONDS, only_when_serving=True)
@@ -102,7 +102,7 @@ class Pipeline:
         started = time.monotonic()
         drafted = draft_batch(self.ledger, drafter, size.now, watch=watch, log_level=self.log_level)
         if drafted:
-            size.adapt(drafted, time.monotonic() - started)
+            size.adapt(drafted, time.monotonic() - started, on_gpu=drafter.is_on_gpu)
             self.on_drafted(drafted)
         return drafted
 

@@ -7,12 +7,16 @@ product. Ours are arranged once, in panels of `COLUMNS`.
 from typing import Any
 
 from llvmlite import ir
-from numba.core import cgutils
+from numba.core import cgutils, config
+from numba.core.codegen import get_host_cpu_features
 from numba.core.types import containers, none
 from numba.extending import intrinsic
 
-# The sums of one tile stay in registers: eight of them, with AVX2.
-ROWS, COLUMNS = 4, 16
+_FEATURES = config.CPU_FEATURES
+if _FEATURES is None:
+    _FEATURES = get_host_cpu_features()
+# The sums of one tile take half of the registers: 8 narrow ones, or 16 with AVX-512.
+ROWS, COLUMNS = 4, 64 if "+avx512f" in _FEATURES else 16
 
 _VECTOR = ir.VectorType(ir.FloatType(), COLUMNS)
 _FIRST_LANE = ir.Constant(ir.VectorType(ir.IntType(32), COLUMNS), None)

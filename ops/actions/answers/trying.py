@@ -6,7 +6,8 @@ from functools import lru_cache
 
 from index.encoder import open_encoder
 from nn.answers.gaps import find_gaps
-from nn.answers.matching import Match, Matcher
+from nn.answers.matching import Matcher
+from nn.answers.meaning import Match
 from nn.drafting.prewritten import from_answer
 from nn.reading.reader import Reader, ScoredReading
 from nn.reading.word_stats import WordStats

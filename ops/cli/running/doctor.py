@@ -151,33 +151,34 @@ def _training(settings: Settings) -> Iterator[Finding]:
         yield Finding("training", verdict, f"{advice.text} `rejoinder train` does it.")
 
 
-def _torch(settings: Settings) -> Iterator[Finding]:
-    from nn.device import pick_device
+def _placement(settings: Settings) -> Iterator[Finding]:
+    """Where a worker with these settings runs each part."""
+    from index.search import USES_FAISS
+    from nn.device import Placement, pick_gpu
 
-    device = pick_device(settings.drafting.device)
-    where = f"the GPU ({device})" if device.type == "cuda" else f"the {device.type.upper()}"
-    yield Finding("torch", Status.OK, f"CoRe runs on {where}")
+    placement = Placement.on(pick_gpu(settings.drafting.device))
+    encoder, search, decoder = ("the CPU" if at == "cpu" else f"the GPU ({at})" for at in placement)
+    yield Finding("torch", Status.OK, f"The decoder, CoRe, runs on {decoder}")
+    yield _encoder(settings, encoder)
+    if not USES_FAISS:
+        yield Finding("faiss", Status.OK, "NumPy searches the index on the CPU, as this is macOS")
+    elif search == decoder:
+        yield Finding("faiss", Status.OK, f"The index is searched on {search}")
+    else:
+        detail = "The index is searched on the CPU. `make install-gpu` installs faiss-gpu."
+        yield Finding("faiss", Status.TO_DO, detail)
 
 
-def _encoder(settings: Settings) -> Iterator[Finding]:
+def _encoder(settings: Settings, place: str) -> Finding:
     from index.encoder.files import NoEncoderError, encoder_folder
 
     try:
-        yield Finding("encoder", Status.OK, str(encoder_folder(settings.drafting.encoder)))
+        folder = encoder_folder(settings.drafting.encoder)
     except NoEncoderError as error:
         # A home that works without it isn't broken, unless its settings name one.
         verdict = Status.BROKEN if settings.drafting.encoder else Status.TO_DO
-        yield Finding("encoder", verdict, f"Only plain praise is posted. {error}")
-
-
-def _faiss(_settings: Settings) -> Iterator[Finding]:
-    from index.search import USES_FAISS, faiss_gpus
-
-    if not USES_FAISS:
-        yield Finding("faiss", Status.OK, "NumPy searches in its place on macOS")
-        return
-    on_cpu = "the CPU. With a GPU, install faiss-gpu in place of faiss-cpu."
-    yield Finding("faiss", Status.OK, f"FAISS searches on {'the GPU' if faiss_gpus() else on_cpu}")
+        return Finding("encoder", verdict, f"Only plain praise is posted. {error}")
+    return Finding("encoder", Status.OK, f"It runs on {place}, from {folder}")
 
 
 def _kafka(settings: Settings) -> Iterator[Finding]:
@@ -266,7 +267,5 @@ _CHECKS = {
     "broker": _broker,
     "stores": _stores,
     "writer": _writer,
-    "torch": _torch,
-    "encoder": _encoder,
-    "faiss": _faiss,
+    "torch": _placement,
 }

@@ -143,7 +143,8 @@ def test_the_first_settings_are_valid_when_uncommented(rejoinder, settings):
 def test_doctor_names_each_fix(rejoinder, settings):
     fresh = rejoinder("doctor")
     assert fresh.status == 0
-    assert all(words in fresh.out for words in ("rejoinder train", "FAISS searches", "CoRe runs"))
+    assert "rejoinder train" in fresh.out
+    assert all(f"{part} on the " in fresh.out for part in ("CoRe, runs", "It runs", "is searched"))
     (settings.models_folder / publish_model(settings) / "weights").unlink()
     (settings.home / "ledger.db").write_text("This is not a database, though it is long enough.")
     broken = rejoinder("doctor")

@@ -239,7 +239,7 @@ def test_a_reply_added_to_a_kept_index_is_found_by_its_new_words(drafter):
         said = reply.format(word, word)
         drafter.apply_history_changes([pair.model_copy(update={"reply": said})], [])
         decision = decide(drafter, pair)
-        assert decision.similar_reviews[0].review_id == word
+        assert max(decision.similar_reviews, key=lambda one: one.similarity).review_id == word
         assert said in [candidate.text for candidate in decision.candidates]
         kept += drafter.finder.histories.of(APP, AppPolicy()) is before
     assert kept

@@ -5,6 +5,7 @@ import time
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from functools import lru_cache
+from itertools import chain
 from pathlib import Path
 from typing import ClassVar, NamedTuple
 
@@ -23,6 +24,7 @@ from rejoinder.text.tokens import sentences
 _MAYBE_PERSONAL, _SURELY_PERSONAL, _MANY = 0.3, 0.85, 5
 _ACTS, _SUBJECTS = OUTPUTS["reply_acts"], OUTPUTS["subjects"]
 _UNREAD = np.zeros(_ACTS + _SUBJECTS + WIDTH, np.float16)
+_PERSONAL = list(ReplyAct).index(ReplyAct.PERSONAL)
 _AT_A_TIME = 500
 
 
@@ -60,15 +62,16 @@ class ReplyReader:
 
     def personal(self, templates: Iterable[str], times_sent: Callable[[str], float]) -> set[str]:
         """Those with a sentence that is only true of their own customer."""
-        distinct = list(dict.fromkeys(templates))
-        chances = self.read(distinct).acts[:, list(ReplyAct).index(ReplyAct.PERSONAL)].tolist()
-        each = ((template, said) for template in distinct for _, said in _sentences(template))
-        return {
-            template
-            for (template, said), chance in zip(each, chances, strict=True)
-            if chance >= _SURELY_PERSONAL
+        each = {template: _sentences(template) for template in templates}
+        distinct = dict(chain.from_iterable(each.values()))
+        self._learn(distinct)
+        found = {
+            key
+            for key, said in distinct.items()
+            if (chance := float(self._rows.get(key, _UNREAD)[_PERSONAL])) >= _SURELY_PERSONAL
             or (chance >= _MAYBE_PERSONAL and times_sent(said) < _MANY)
         }
+        return {template for template, said in each.items() if any(k in found for k, _ in said)}
 
     def tone(self, template: str) -> ReplyAct | None:
         """An apology or delight, if it has the one and not the other."""

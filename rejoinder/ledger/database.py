@@ -33,7 +33,10 @@ _POOL_SECONDS = 30
 _OLDEST_SQLITE = (3, 35)  # For `RETURNING` and `DROP COLUMN`.
 # A process frozen inside a transaction would otherwise keep its row locks for ever. They are local
 # to the transaction, since behind PgBouncer its session is shared with other programs.
-_BEGIN = "BEGIN; SET LOCAL idle_in_transaction_session_timeout = '20s'; SET LOCAL jit = off"
+_BEGIN = (
+    "SELECT clock_timestamp(); BEGIN; "
+    "SET LOCAL idle_in_transaction_session_timeout = '20s'; SET LOCAL jit = off"
+)
 _CLOCK = sa.select(sa.func.clock_timestamp())
 
 
@@ -171,6 +174,7 @@ class Database:
             self.url,
             connect_args=arguments,
             isolation_level=None if self.is_sqlite else "AUTOCOMMIT",  # We begin, not the driver.
+            pool_use_lifo=True,  # The server's caches are warm for the last that was used.
             pool_timeout=_POOL_SECONDS,
             hide_parameters=True,
         )
@@ -197,9 +201,10 @@ class Database:
                 yield shared
                 return
             with self.engine.connect() as connection:
-                if not self.is_sqlite:
-                    _begin_on_postgres(connection)
-                yield Transaction(connection)
+                transaction = Transaction(connection)
+                if not self.is_sqlite:  # A writer asks the time later, once it has its locks.
+                    transaction.now = _begin_on_postgres(connection).astimezone(UTC)
+                yield transaction
 
     @contextmanager
     def reading_together(self) -> Iterator[None]:
@@ -295,15 +300,17 @@ def _require_recent_sqlite() -> None:
         )
 
 
-def _begin_on_postgres(connection: sa.Connection) -> None:
-    """The same round trip shows whether the pool's connection still works, or is to be replaced."""
+def _begin_on_postgres(connection: sa.Connection) -> datetime:
+    """One round trip also gives the time, and shows whether the pool's connection still works."""
     try:
-        connection.exec_driver_sql(_BEGIN)
+        begun = connection.exec_driver_sql(_BEGIN)
     except sa.exc.DBAPIError as error:
         if not error.connection_invalidated:
             raise
         connection.rollback()
-        connection.exec_driver_sql(_BEGIN)
+        begun = connection.exec_driver_sql(_BEGIN)
+    moment: datetime = begun.scalar_one()
+    return moment
 
 
 def _set_up_sqlite(connection: sqlite3.Connection, _record: object) -> None:

@@ -51,7 +51,8 @@ def chunks(items: Sequence[_Item]) -> Iterator[Sequence[_Item]]:
 
 
 class Transaction:
-    def __init__(self, connection: sa.Connection) -> None:
+    def __init__(self, connection: sa.Connection, now: datetime | None = None) -> None:
+        self._now = now
         self.connection = connection
         self.execute = connection.execute
         self._postgres = connection.dialect.name == "postgresql"
@@ -61,7 +62,7 @@ class Transaction:
         """The database's clock, read once. SQLite's is this machine's."""
         if not self._postgres:
             return datetime.now(UTC)
-        moment: datetime = self.execute(_CLOCK).scalar_one()
+        moment: datetime = self._now or self.execute(_CLOCK).scalar_one()
         return moment.astimezone(UTC)
 
     def among(
@@ -201,10 +202,9 @@ class Database:
                 yield shared
                 return
             with self.engine.connect() as connection:
-                transaction = Transaction(connection)
-                if not self.is_sqlite:  # A writer asks the time later, once it has its locks.
-                    transaction.now = _begin_on_postgres(connection).astimezone(UTC)
-                yield transaction
+                # A writer asks the time later, once it has its locks.
+                now = None if self.is_sqlite else _begin_on_postgres(connection)
+                yield Transaction(connection, now)
 
     @contextmanager
     def reading_together(self) -> Iterator[None]:

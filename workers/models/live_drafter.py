@@ -141,8 +141,9 @@ class LiveDrafter:
 
     def _set_voices(self, drafter: "Drafter") -> None:
         ledger = self._ledger
-        self._policy_of = ledger.app_settings.all()
-        drafter.set_voices(ledger.voices.all(), ledger.history.of_app, ledger.answers)
+        with ledger.database.reading_together():
+            self._policy_of, voices = ledger.app_settings.all(), ledger.voices.all()
+        drafter.set_voices(voices, ledger.history.of_app, ledger.answers)
 
     def _set_corrections(self, drafter: "Drafter", known_to_it: list[Correction]) -> None:
         if (corrections := self._ledger.corrections.all()) != known_to_it:

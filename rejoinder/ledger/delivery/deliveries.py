@@ -200,7 +200,8 @@ class Deliveries(RoutedPart):
     def _after(self, transaction: Transaction, row: Row, outcome: Outcome) -> Values:
         assert not isinstance(outcome, Sent)
         kept = ("id", "progress", "due_at", "attempts", "outcome_unknown", "error", "failing_since")
-        values = {name: getattr(row, name) for name in kept} | {"lease_token": None}
+        values = {name: getattr(row, name) for name in kept}
+        values["lease_token"] = None
         if row.progress == DeliveryState.CANCELLED:
             return values
         if isinstance(outcome, Postponed):

@@ -1,102 +1,135 @@
-"""After the faults: is anything lost, or doubled?"""
+"""After the faults: is anything lost, or doubled? It compares hashes, of which a million fit."""
 
 import json
-from collections import defaultdict
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import closing
 from typing import Any
 
+import numpy as np
 from kafka import KafkaConsumer, TopicPartition
+from numpy.typing import NDArray
 
 from benchmarks.figures import Figure
 from benchmarks.streaming.cluster import Cluster
+from benchmarks.streaming.feed import Feed, start_of
 from rejoinder.records import ReviewKey
 from rejoinder.settings.sections import KafkaSettings
 
-_IDENTIFYING_BYTES = 60
+Hashes = NDArray[np.int64]
+
+_AT_ONCE = 10_000
+_ONE_ENDING = ("held", "approved posted", "approved held")  # A surge takes unsent replies back.
 _ENDINGS = """
-    SELECT app_id, review_id, reasons, string_agg(event.state, ' ' ORDER BY event.id),
-        (SELECT text FROM reply WHERE review_pk = review.id AND number = last_reply)
-    FROM review JOIN event ON review_pk = review.id
-    WHERE event.state NOT IN ('received', 'drafting') GROUP BY review.id
+    SELECT app_id, review_id, reasons,
+        (SELECT string_agg(state, ' ' ORDER BY id) FROM event
+         WHERE review_pk = review.id AND state NOT IN ('received', 'drafting')),
+        (SELECT text FROM reply
+         WHERE review_pk = review.id AND number = last_reply AND review.state = 'posted')
+    FROM review WHERE id > :after AND id <= :up_to
 """
 
 
 def read_topic(settings: KafkaSettings, topic: str) -> list[Any]:
     """Every message that the topic holds now."""
-    with closing(
-        KafkaConsumer(bootstrap_servers=settings.servers, auto_offset_reset="earliest")
-    ) as consumer:
-        partitions = [TopicPartition(topic, n) for n in consumer.partitions_for_topic(topic)]
-        if not partitions:
-            return []
-        consumer.assign(partitions)
-        count, messages = sum(consumer.end_offsets(partitions).values()), []
-        while len(messages) < count:
-            messages += [message for batch in consumer.poll(100).values() for message in batch]
-        return messages
+    return list(_messages(settings, topic))
+
+
+def has_drained(cluster: Cluster, feed: Feed) -> bool:
+    letters = "SELECT count(DISTINCT md5(value)), count(announce_at) FROM dead_letter"
+    return cluster.has_finished(len(feed.keys)) and cluster.rows(letters) == [
+        (len(feed.garbage), 0)
+    ]
 
 
 def audit_reviews(
-    cluster: Cluster, keys: Collection[ReviewKey], at_webhook: Sequence[Mapping[str, Any]]
+    cluster: Cluster, feed: Feed, at_webhook: Iterable[Mapping[str, Any]] | None = None
 ) -> list[Figure]:
-    replies: dict[ReviewKey, str | None] = {}
-    given_up = 0
-    for app_id, review_id, reasons, ending, reply in cluster.rows(_ENDINGS):
-        if ending in ("held", "approved posted"):
-            replies[ReviewKey(app_id, review_id)] = reply
-        given_up += "_failed" in reasons
-    posted = sum(reply is not None for reply in replies.values())
+    counts = Counter[str]()
+    endings = hash_endings(_endings(cluster, counts))
     kafka = cluster.settings.kafka
-    on_kafka = [
+    on_kafka = (
         json.loads(message.value)
         for topic in (kafka.replies_topic, kafka.escalations_topic)
-        for message in read_topic(kafka, topic)
-    ]
+        for message in _messages(kafka, topic)
+    )
+    given_up = counts["given up"]
     return [
         Figure(
             "Reviews that ended posted or held, once",
-            f"{len(replies):,} ({posted:,} posted)",
-            f"all {len(keys):,}, some posted",
-            replies.keys() == set(keys) and posted > 0,
+            f"{len(endings):,} ({counts['posted']:,} posted)",
+            f"all {len(feed.keys):,}, some posted",
+            np.array_equal(np.sort(endings[:, 0]), np.sort(feed.keys)) and counts["posted"] > 0,
         ),
         Figure("Held because drafting or delivery gave up", str(given_up), "0", not given_up),
-        audit_messages("the webhook", replies, at_webhook),
-        audit_messages("Kafka", replies, on_kafka),
+        *([] if at_webhook is None else [audit_messages("the webhook", endings, at_webhook)]),
+        audit_messages("Kafka", endings, on_kafka),
     ]
 
 
-def audit_messages(
-    place: str, replies: Mapping[ReviewKey, str | None], messages: Sequence[Mapping[str, Any]]
-) -> Figure:
+def hash_endings(replies: Iterable[tuple[ReviewKey, str | None]]) -> Hashes:
+    """A row for each review: the hash of its key, and that of its key with its reply."""
+    return np.fromiter(((hash(key), hash((key, reply))) for key, reply in replies), (np.int64, 2))
+
+
+def audit_messages(place: str, endings: Hashes, messages: Iterable[Mapping[str, Any]]) -> Figure:
     """A posted review must have one distinct message, its reply; a held one, one escalation."""
-    distinct = defaultdict(set)
-    for message in messages:
-        key = ReviewKey(message["app_id"], message["review_id"])
-        distinct[key].add((message["idempotency_key"], message.get("reply")))
-    wrong = sum(
-        key not in replies or [reply for _, reply in distinct[key]] != [replies[key]]
-        for key in {*replies, *distinct}
-    )
-    repeats = len(messages) - sum(map(len, distinct.values()))
+    received = np.fromiter(map(_hash_message, messages), (np.int64, 3))
+    distinct = received[np.unique(received[:, 2], return_index=True)[1]]
+    keys, times = np.unique(distinct[:, 0], return_counts=True)
+    doubled = keys[times > 1]
+    lost = endings[~np.isin(endings[:, 1], distinct[:, 1]), 0]
+    undecided = distinct[~np.isin(distinct[:, 1], endings[:, 1]), 0]
+    wrong = len(np.unique(np.concatenate([doubled, lost, undecided])))
     return Figure(
         f"Reviews without exactly one distinct reply or escalation at {place}",
-        f"{wrong:,} (beside {repeats:,} repeats under the same key)",
+        f"{wrong:,} (beside {len(received) - len(distinct):,} repeats under the same key)",
         "0",
         not wrong,
     )
 
 
-def audit_dead_letters(cluster: Cluster, garbage: Collection[bytes]) -> Figure:
-    def starts(values: Iterable[bytes]) -> set[bytes]:
-        return {value[:_IDENTIFYING_BYTES] for value in values}
-
+def audit_dead_letters(cluster: Cluster, feed: Feed) -> Figure:
     kafka = cluster.settings.kafka
-    in_table = {letter.value for letter in cluster.ledger.dead_letters.all()}
-    on_topic = starts(message.value for message in read_topic(kafka, kafka.dead_letters_topic))
+    in_table = {hash(letter.value) for letter in cluster.ledger.dead_letters.all()}
+    on_topic = {start_of(message.value) for message in _messages(kafka, kafka.dead_letters_topic)}
     return Figure(
         "Garbage in the dead-letter table, and on its topic",
         f"{len(in_table):,} and {len(on_topic):,}",
-        f"all {len(garbage):,}",
-        in_table == set(garbage) and on_topic == starts(garbage),
+        f"all {len(feed.garbage):,}",
+        in_table == set(feed.garbage.values()) and on_topic == feed.garbage.keys(),
     )
+
+
+def _endings(cluster: Cluster, counts: Counter[str]) -> Iterator[tuple[ReviewKey, str | None]]:
+    """Each review that ended once, with its reply if it was posted."""
+    [(last,)] = cluster.rows("SELECT coalesce(max(id), 0) FROM review")
+    for after in range(0, last, _AT_ONCE):
+        rows = cluster.rows(_ENDINGS, after=after, up_to=after + _AT_ONCE)
+        for app_id, review_id, reasons, ending, reply in rows:
+            counts["given up"] += "_failed" in reasons
+            if ending in _ONE_ENDING:
+                counts["posted"] += reply is not None
+                yield ReviewKey(app_id, review_id), reply
+
+
+def _hash_message(message: Mapping[str, Any]) -> tuple[int, int, int]:
+    key = ReviewKey(message["app_id"], message["review_id"])
+    ending = key, message.get("reply")
+    return hash(key), hash(ending), hash((ending, message["idempotency_key"]))
+
+
+def _messages(settings: KafkaSettings, topic: str) -> Iterator[Any]:
+    with closing(
+        KafkaConsumer(bootstrap_servers=settings.servers, auto_offset_reset="earliest")
+    ) as consumer:
+        if not (
+            partitions := [TopicPartition(topic, n) for n in consumer.partitions_for_topic(topic)]
+        ):
+            return
+        consumer.assign(partitions)
+        left = sum(consumer.end_offsets(partitions).values())
+        while left > 0:
+            for batch in consumer.poll(100, _AT_ONCE).values():
+                left -= len(batch)
+                yield from batch

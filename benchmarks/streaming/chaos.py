@@ -5,35 +5,37 @@ import shutil
 import sys
 import threading
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import partial
-from itertools import cycle, islice
+from math import ceil
 from pathlib import Path
 from typing import Any
 
 from benchmarks.figures import Figure, report
 from benchmarks.streaming import material
-from benchmarks.streaming.audit import audit_dead_letters, audit_reviews
+from benchmarks.streaming.audit import audit_dead_letters, audit_reviews, has_drained
 from benchmarks.streaming.cluster import (
     CONSUME,
     DELIVER,
     DRAFT,
+    LIFELIKE,
     REAL,
-    STAND_IN,
     Cluster,
     wait_until,
 )
-from benchmarks.streaming.faults import Saboteur, seconds_to_resume
-from benchmarks.streaming.feed import Feed
+from benchmarks.streaming.faults import Saboteur, Strike, seconds_to_resume
+from benchmarks.streaming.feed import Feed, in_pages
 from benchmarks.streaming.material import tell
 from benchmarks.streaming.proxy import Proxy
 from ops.deploy.services import Kafka, Postgres, Valkey, free_port
+from rejoinder.connectors.kafka import Publisher
 from rejoinder.records import Review
 from tests.support.webhook_receiver import Receiver
 
 RESUMING = "Longest wait until work resumed"
 _RESUME_SECONDS = 30
 _DRAIN_SECONDS = 360
+_GARBAGE_EVERY = 100
 _LOGS = Path(__file__).parents[2] / ".cache" / "chaos"
 _SHORT_TIMES: dict[str, dict[str, float]] = {
     "ledger": {"lease_seconds": 2},
@@ -79,115 +81,71 @@ def run_chaos(
             if model:
                 cluster.publish_model(model)
             saboteur = Saboteur(cluster)
-            strikes = _start_processes(cluster, saboteur, REAL if model else STAND_IN, faults)
-            _add_server_faults(strikes, saboteur, [valkey, kafka, postgres])
-            feed = Feed(reviews, cluster.settings.kafka, seconds, seed)
-            started = _strike_while_feeding(cluster, saboteur, strikes, feed, seconds)
-            due = {key: started + offset for key, offset in feed.due.items()}
-            return [
-                Figure(
-                    "Published",
-                    f"{len(reviews):,} reviews, {feed.duplicates:,} duplicates and "
-                    f"{len(feed.garbage):,} garbage; done in {time.time() - started:.0f} s",
-                ),
-                *_fault_figures(saboteur, seconds_to_resume(cluster, saboteur.faults, due)),
-                *audit_reviews(cluster, feed.due, receiver.received),
-                Figure("Bad signatures", str(receiver.forged), "0", not receiver.forged),
-                audit_dead_letters(cluster, feed.garbage),
+            program = REAL if model else LIFELIKE
+            pairs = {
+                role: [cluster.start(role, program, STAND_IN_SECONDS="0.005") for _ in range(2)]
+                for role in (CONSUME, DRAFT, DELIVER)
+            }
+            cluster.wait_for_start()
+            of_servers = [
+                strike
+                for proxy in (valkey, kafka, postgres)
+                for strike in (
+                    partial(saboteur.silence, proxy),
+                    partial(saboteur.restart, proxy.server),
+                )
             ]
-
-
-def _start_processes(
-    cluster: Cluster, saboteur: Saboteur, program: Sequence[str], faults: int
-) -> list[Callable[[], None]]:
-    """Two of each role. Gives the faults to be done to them, each kind in turn."""
-    settings = cluster.settings
-    leases = {
-        CONSUME: settings.kafka.session_seconds,
-        DRAFT: settings.ledger.lease_seconds,
-        DELIVER: settings.ledger.lease_seconds,
-    }
-    kills, freezes = [], []
-    for role, lease in leases.items():
-        pair = [cluster.start(role, program, STAND_IN_SECONDS="0.005") for _ in range(2)]
-        kills.append(partial(saboteur.kill, pair))
-        freezes.append(partial(saboteur.freeze, pair, lease + 2 * settings.workers.sweep_seconds))
-    cluster.wait_for_start()
-    return list(islice(cycle(kills + freezes), faults))
-
-
-def _add_server_faults(
-    strikes: list[Callable[[], None]], saboteur: Saboteur, proxies: Sequence[Proxy]
-) -> None:
-    """Evenly among the others."""
-    faults: list[Callable[[], None]] = []
-    for proxy in proxies:
-        faults += [partial(saboteur.silence, proxy), partial(saboteur.restart, proxy.server)]
-    gap = (len(strikes) + len(faults)) / (len(faults) + 1)
-    for number, fault in enumerate(faults, 1):
-        strikes.insert(int(number * gap), fault)
+            strikes = saboteur.plan(pairs, faults, of_servers)
+            reviews = in_pages(reviews, seed)
+            feed = Feed(reviews, cluster.settings.kafka, seed, _GARBAGE_EVERY)
+            started = _strike_while_feeding(cluster, saboteur, strikes, feed, len(reviews), seconds)
+            due = {r.key: started + seconds * n / len(reviews) for n, r in enumerate(reviews)}
+            return [
+                Figure("Published", f"{feed}; done in {time.time() - started:.0f} s"),
+                *saboteur.figures(),
+                _resuming(saboteur, seconds_to_resume(cluster, saboteur.faults, due)),
+                *audit_reviews(cluster, feed, receiver.received),
+                Figure("Bad signatures", str(receiver.forged), "0", not receiver.forged),
+                audit_dead_letters(cluster, feed),
+            ]
 
 
 def _strike_while_feeding(
     cluster: Cluster,
     saboteur: Saboteur,
-    strikes: Sequence[Callable[[], None]],
+    strikes: Sequence[Strike],
     feed: Feed,
+    count: int,
     seconds: float,
 ) -> float:
     """Gives the time at which the feed began."""
     started = time.time()
-    feeder = threading.Thread(target=feed.publish, args=[started], daemon=True)
+
+    def publish_steadily() -> None:
+        with Publisher(cluster.settings.kafka) as publisher:
+            while len(feed.keys) < count:
+                time.sleep(0.2)
+                feed.publish_up_to(ceil((time.time() - started) / seconds * count), publisher)
+
+    feeder = threading.Thread(target=publish_steadily, daemon=True)
     feeder.start()
-    for number, strike in enumerate(strikes, 1):
-        # The last fault leaves some of the feed, so that there is work to resume.
-        while time.time() < started + seconds * number / (len(strikes) + 3):
-            saboteur.supervise()
-            time.sleep(0.1)
-        strike()
-        fault = saboteur.faults[-1]
-        tell(f"{fault.at - started:5.0f} s  {fault.name}, with {len(fault.leased)} rows leased")
-
-    def is_done() -> bool:
-        return (
-            saboteur.supervise()
-            and not feeder.is_alive()
-            and cluster.has_finished(len(feed.due))
-            and cluster.rows("SELECT count(DISTINCT value), count(announce_at) FROM dead_letter")
-            == [(len(feed.garbage), 0)]
-        )
-
-    wait_until(is_done, _DRAIN_SECONDS, every=0.5)
+    # The last fault leaves some of the feed, so that there is work to resume.
+    saboteur.carry_out(strikes, lambda: (time.time() - started) / seconds * (len(strikes) + 3))
+    wait_until(
+        lambda: saboteur.supervise() and not feeder.is_alive() and has_drained(cluster, feed),
+        _DRAIN_SECONDS,
+        every=0.5,
+    )
     return started
 
 
-def _fault_figures(saboteur: Saboteur, waits: Sequence[float]) -> list[Figure]:
+def _resuming(saboteur: Saboteur, waits: Sequence[float]) -> Figure:
     names = [fault.name for fault in saboteur.faults]
     for name, wait in zip(names, waits, strict=True):
         tell(f"{name}: work resumed in {wait:.1f} s")
-    fates = [name.split()[-1] for name in names]
-    caught = sum(bool(f.leased) and f.name.endswith(("killed", "frozen")) for f in saboteur.faults)
     longest, worst = max(zip(waits, names, strict=True))
-    return [
-        Figure(
-            "Faults",
-            f"{fates.count('killed')} kills and {fates.count('frozen')} freezes ({caught} of "
-            f"them on a worker with a lease), {fates.count('restarted')} servers restarted, and "
-            f"the connections to {fates.count('silenced')} silenced",
-        ),
-        Figure(
-            RESUMING,
-            f"{longest:.1f} s ({worst})",
-            f"under {_RESUME_SECONDS} s",
-            longest < _RESUME_SECONDS,
-        ),
-        Figure(
-            "Processes that ended by themselves",
-            ", ".join(saboteur.crashes) or "0",
-            "0",
-            not saboteur.crashes,
-        ),
-    ]
+    told = f"{longest:.1f} s ({worst})"
+    return Figure(RESUMING, told, f"under {_RESUME_SECONDS} s", longest < _RESUME_SECONDS)
 
 
 def main() -> int:

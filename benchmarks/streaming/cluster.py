@@ -20,10 +20,12 @@ from workers.models.publishing import Models
 
 REAL = ("-c", "from ops.cli.main import run; run()")
 STAND_IN = ("-m", "tests.support.sleeping_command")
-CONSUME = ("consume",)
-DRAFT = ("worker", "--queue", "draft")
-WRITE = ("worker", "--queue", "write")
-DELIVER = ("worker", "--queue", "deliver")
+LIFELIKE = ("-m", "tests.support.lifelike_command")
+Role = tuple[str, ...]
+CONSUME: Role = ("consume",)
+DRAFT: Role = ("worker", "--queue", "draft")
+WRITE: Role = ("worker", "--queue", "write")
+DELIVER: Role = ("worker", "--queue", "deliver")
 
 _ROOT = Path(__file__).parents[2]
 _STARTED = ("worker_started", "consumer_started")

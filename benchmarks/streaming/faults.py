@@ -3,15 +3,21 @@
 import threading
 import time
 from bisect import bisect_right
-from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
+from itertools import cycle, islice
 from math import inf
 
-from benchmarks.streaming.cluster import Cluster, Process, wait_until
+from benchmarks.figures import Figure
+from benchmarks.streaming.cluster import CONSUME, Cluster, Process, Role, wait_until
+from benchmarks.streaming.material import tell
 from benchmarks.streaming.proxy import Proxy
 from ops.deploy.services import Server
 from rejoinder.records import ReviewKey
+
+Strike = Callable[[], None]
 
 _AIM_SECONDS = 2
 _UNREACHABLE_AT_START = 2
@@ -35,6 +41,45 @@ class Saboteur:
         self._frozen: set[Process] = set()
         self.faults: list[Fault] = []
         self.crashes: list[str] = []
+
+    def plan(
+        self, victims: Mapping[Role, Sequence[Process]], count: int, others: Sequence[Strike]
+    ) -> list[Strike]:
+        """So many kills and freezes, each kind in turn, with the `others` evenly among them."""
+        settings = self._cluster.settings
+        kinds: list[Strike] = [partial(self.kill, among) for among in victims.values()]
+        for role, among in victims.items():
+            is_consumer = role == CONSUME
+            lease = settings.kafka.session_seconds if is_consumer else settings.ledger.lease_seconds
+            kinds.append(partial(self.freeze, among, lease + 2 * settings.workers.sweep_seconds))
+        strikes = list(islice(cycle(kinds), count))
+        gap = (count + len(others)) / (len(others) + 1)
+        for number, other in enumerate(others, 1):
+            strikes.insert(int(number * gap), other)
+        return strikes
+
+    def carry_out(self, strikes: Sequence[Strike], how_many_are_due: Callable[[], float]) -> None:
+        for number, strike in enumerate(strikes, 1):
+            while how_many_are_due() < number:
+                self.supervise()
+                time.sleep(0.1)
+            strike()
+            tell(f"{self.faults[-1].name}, with {len(self.faults[-1].leased)} rows leased")
+
+    def figures(self) -> list[Figure]:
+        fates = Counter(fault.name.split()[-1] for fault in self.faults)
+        caught = sum(bool(f.leased) and f.name.endswith(("killed", "frozen")) for f in self.faults)
+        told = (
+            f"{fates['killed']} kills and {fates['frozen']} freezes ({caught} of them on a worker "
+            f"with a lease), {fates['restarted']} servers restarted"
+        )
+        if fates["silenced"]:
+            told += f", and the connections to {fates['silenced']} silenced"
+        crashes = ", ".join(self.crashes) or "0"
+        return [
+            Figure("Faults", told),
+            Figure("Processes that ended by themselves", crashes, "0", not self.crashes),
+        ]
 
     def kill(self, among: Sequence[Process]) -> None:
         victim = self._catch(among, "killed")

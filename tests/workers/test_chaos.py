@@ -1,6 +1,6 @@
 import pytest
 
-from benchmarks.streaming.audit import audit_messages
+from benchmarks.streaming.audit import audit_messages, hash_endings
 from benchmarks.streaming.chaos import RESUMING, run_chaos
 from benchmarks.streaming.material import sample_reviews
 from ops.deploy.services import Kafka, Postgres, Valkey
@@ -36,4 +36,4 @@ def test_nothing_is_lost_or_doubled_under_every_kind_of_fault(tmp_path):
 )
 def test_the_audit_notices_a_lost_or_doubled_message(messages, passes):
     replies = {ReviewKey("app", "posted"): "Thanks", ReviewKey("app", "held"): None}
-    assert audit_messages("the receiver", replies, messages).met is passes
+    assert audit_messages("the receiver", hash_endings(replies.items()), messages).met is passes

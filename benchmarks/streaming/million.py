@@ -1,0 +1,214 @@
+"""`make bench-million`: a million reviews from Kafka to Kafka, with faults, as fast as they go."""
+
+import argparse
+import os
+import shutil
+import sys
+import threading
+import time
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from datetime import UTC, datetime
+from functools import partial
+from itertools import cycle
+from pathlib import Path
+
+from benchmarks.figures import Figure, report
+from benchmarks.streaming import material, sizing
+from benchmarks.streaming.audit import audit_dead_letters, audit_reviews, has_drained
+from benchmarks.streaming.cluster import (
+    CONSUME,
+    DELIVER,
+    DRAFT,
+    LIFELIKE,
+    REAL,
+    Cluster,
+    Process,
+    wait_until,
+)
+from benchmarks.streaming.faults import Saboteur, Strike
+from benchmarks.streaming.feed import Feed, in_pages
+from benchmarks.streaming.material import tell
+from benchmarks.streaming.sizing import Cost
+from benchmarks.streaming.tenths import FAULTS_FROM, FAULTS_UNTIL, Tenths, compare
+from benchmarks.streaming.usage import Stretch, megabytes_with_children, pid_of
+from ops.deploy.services import Kafka, Postgres, Server, Valkey
+from rejoinder.ledger.reviews.other_ids import TELLING_TEXT
+from rejoinder.records import Review
+from tests.support.lifelike_command import MODEL_ID
+
+_LOGS = Path(__file__).parents[2] / ".cache" / "million"
+_GARBAGE_EVERY = 1_000  # A fifth of it is half a megabyte each.
+_VERSIONS = 10
+_DRAIN_SECONDS = 180
+_STAND_IN, _DRIVER = "Stand-in draft worker", "The benchmark itself"
+_BY_DRAFTER = """
+    SELECT model_id = :stand_in, count(*), avg((reasons = '')::int),
+        avg((reasons LIKE '%sensitive%')::int), avg(pg_column_size(draft.*)),
+        count(*) FILTER (WHERE extract(epoch FROM drafted_at) BETWEEN :a AND :b
+                            OR extract(epoch FROM drafted_at) BETWEEN :c AND :d)
+    FROM draft GROUP BY 1 ORDER BY 1
+"""
+_LEDGER_BYTES = """
+    SELECT sum(pg_total_relation_size(relid)) FROM pg_stat_user_tables
+    WHERE relname NOT IN ('model_part', 'dead_letter')
+"""
+
+
+class Million:
+    """Of each role, one process lives throughout, so that a leak can show, and one is struck."""
+
+    def __init__(self, cluster: Cluster, servers: Mapping[str, Server], *, all_real: bool) -> None:
+        self._cluster = cluster
+        self._servers = servers
+        self._saboteur = Saboteur(cluster)
+        self._roles: dict[str, list[Process]] = defaultdict(list)
+        drafter = (sizing.REAL_DRAFTING, REAL) if all_real else (_STAND_IN, LIFELIKE)
+        self._victims = {}
+        for role, (name, program) in {
+            CONSUME: (sizing.CONSUMER, REAL),
+            DRAFT: drafter,
+            DELIVER: (sizing.DELIVERY, REAL),
+        }.items():
+            self._roles[name] = [cluster.start(role, program) for _ in range(2)]
+            self._victims[role] = self._roles[name][1:]
+        if not all_real:
+            self._roles[sizing.REAL_DRAFTING] = [cluster.start(DRAFT, REAL)]
+        cluster.wait_for_start()
+        self._server_pids = self._find_servers()
+
+    def run(self, feed: Feed, count: int, faults: int) -> tuple[str, list[Figure]]:
+        """The sizing page's tables, and the figures."""
+        cluster, saboteur, started = self._cluster, self._saboteur, time.time()
+        tenths = Tenths(feed, count, cluster.settings.kafka, self._pids)
+        restarts = [partial(saboteur.restart, server) for server in self._servers.values()]
+        strikes = saboteur.plan(self._victims, faults, restarts) if faults else []
+        threading.Thread(target=self._strike, args=[strikes, tenths], daemon=True).start()
+        first, last = tenths.measure()
+        sizes = {name: megabytes_with_children(pid) for name, pid in self._server_pids.items()}
+        wait_until(
+            lambda: saboteur.supervise() and has_drained(cluster, feed), _DRAIN_SECONDS, every=2
+        )
+        published = Figure("Published", f"{feed}; done in {time.time() - started:.0f} s")
+        for process in cluster.processes:
+            process.kill()
+        tell("Checking every review.")
+        decided, in_tenths = self._by_drafter(first, last)
+        ledger_bytes = float(cluster.rows(_LEDGER_BYTES)[0][0]) / count
+        costs = self._costs([first, last], in_tenths, tenths.peak_megabytes | sizes)
+        return sizing.sizing_tables(costs, ledger_bytes), [
+            published,
+            *saboteur.figures(),
+            *audit_reviews(cluster, feed),
+            audit_dead_letters(cluster, feed),
+            *compare(first, last, self._roles),
+            *decided,
+            Figure("The ledger's size", f"{ledger_bytes:,.0f} bytes a review"),
+        ]
+
+    def _strike(self, strikes: Sequence[Strike], tenths: Tenths) -> None:
+        """Between the tenths, and with reviews left over for the last fault to catch."""
+        step = (FAULTS_UNTIL - FAULTS_FROM) / (len(strikes) + 2)
+        self._saboteur.carry_out(strikes, lambda: (tenths.progress - FAULTS_FROM) / step)
+        processes = self._cluster.processes
+        wait_until(lambda: self._saboteur.supervise() and all(map(Process.started, processes)), 300)
+        self._server_pids = self._find_servers()
+        tenths.faults_are_over.set()
+
+    def _find_servers(self) -> dict[str, int]:
+        return {name: pid_of(server) for name, server in self._servers.items()}
+
+    def _pids(self) -> dict[str, int]:
+        """A role's first process, which is never struck, goes by the role's own name."""
+        own = {
+            name: process.child.pid
+            for role, processes in self._roles.items()
+            for name, process in zip(_names_in(role), processes, strict=False)
+        }
+        return own | self._server_pids | {_DRIVER: os.getpid()}
+
+    def _by_drafter(self, first: Stretch, last: Stretch) -> tuple[list[Figure], dict[str, int]]:
+        """Also how many each kind decided in the two tenths."""
+        ends = [tenth.looks[end].at for tenth in (first, last) for end in (0, -1)]
+        rows = self._cluster.rows(
+            _BY_DRAFTER, stand_in=MODEL_ID, **dict(zip("abcd", ends, strict=True))
+        )
+        figures, in_tenths = [], {}
+        for is_stand_in, count, posted, sensitive, size, measured in rows:
+            in_tenths[_STAND_IN if is_stand_in else sizing.REAL_DRAFTING] = measured
+            shares = f"{posted:.0%} to post, {sensitive:.1%} sensitive"
+            told = f"{count:,} ({shares}, drafts of {size:,.0f} bytes)"
+            figures.append(Figure(f"Decided by the {'stand-in' if is_stand_in else 'model'}", told))
+        return figures, in_tenths
+
+    def _costs(
+        self, tenths: Sequence[Stretch], decided: Mapping[str, int], peaks: Mapping[str, float]
+    ) -> dict[str, Cost]:
+        costs = {}
+        for role in (*self._roles, *self._servers, _DRIVER):
+            names = [name for name in _names_in(role) if name in peaks]
+            seconds = sum(tenth.cpu_seconds[name] for tenth in tenths for name in names)
+            if reviews := decided.get(role, sum(tenth.reviews for tenth in tenths)):
+                costs[role] = Cost(seconds / reviews, max(peaks[name] for name in names))
+        return costs
+
+
+def _names_in(role: str) -> tuple[str, str]:
+    return role, f"{role}, struck"
+
+
+def fresh_copies(reviews: Sequence[Review], count: int) -> Iterator[Review]:
+    """Written just now, of a version that moves on, so that surges and releases are watched.
+
+    A long text is told from its other copies, or caches would hit. Short ones recur in life too.
+    """
+    for number, review in zip(range(count), cycle(reviews)):
+        is_long = len(review.text) >= TELLING_TEXT
+        changes = {
+            "review_id": f"{review.review_id}-{number}",
+            "text": f"{review.text} ({number // len(reviews)})" if is_long else review.text,
+            "created_at": datetime.now(UTC),
+            "app_version": f"1.{number * _VERSIONS // count}",
+        }
+        yield review.model_copy(update=changes)
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--reviews", type=int, default=1_000_000)
+    parser.add_argument("--faults", type=int, default=12, help="kills and freezes; 0: no faults")
+    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--all-real", action="store_true", help="draft with the model alone")
+    material.add_model_option(parser)
+    options = parser.parse_args()
+    if options.reviews < _GARBAGE_EVERY:
+        parser.error(f"--reviews must be at least {_GARBAGE_EVERY:,}")
+    material.set_up()
+    originals = in_pages(material.real_reviews("test", "valid", "unanswered"), options.seed)
+    model = options.model or material.trained_model()
+    shutil.rmtree(_LOGS, ignore_errors=True)
+    tell(f"The processes' logs go to {_LOGS}.")
+    with (
+        Postgres() as postgres,
+        Kafka() as kafka,
+        Valkey() as valkey,
+        Cluster(
+            _LOGS,
+            ledger={"url": postgres.url},
+            kafka={"servers": kafka.url},
+            workers={"broker_url": valkey.url, "outbox": False},
+            trust={},
+        ) as cluster,
+    ):
+        cluster.publish_model(model)
+        servers = {sizing.VALKEY: valkey, sizing.KAFKA: kafka, sizing.POSTGRES: postgres}
+        reviews = fresh_copies(originals, options.reviews)
+        feed = Feed(reviews, cluster.settings.kafka, options.seed, _GARBAGE_EVERY)
+        million = Million(cluster, servers, all_real=options.all_real)
+        tables, figures = million.run(feed, options.reviews, options.faults)
+    print(tables, end="\n\n")
+    return report(figures)
+
+
+if __name__ == "__main__":
+    sys.exit(main())

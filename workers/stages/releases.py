@@ -1,5 +1,8 @@
 """Alerting when a complaint rises in a new version. Any number of processes may."""
 
+import random
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping
 from datetime import timedelta
 
 import structlog
@@ -15,36 +18,52 @@ _log = structlog.get_logger()
 _LATELY, _NEW_FOR = timedelta(days=14), timedelta(days=90)
 # A beta or a staged release runs beside the version that most people have.
 _WATCHED, _FEWEST_LATELY = 2, 3
+_REVIEWS_AT_ONCE = 100_000  # Their facts take about 15 MB.
 
 
 def watch_releases(settings: Settings, ledger: Ledger) -> bool:
-    ledger.releases.clear_old_alerts()
-    if (stamp := ledger.releases.stamp()) != ledger.releases.watched:
-        _look(ledger)
-        ledger.releases.watched = stamp
+    """One group of apps in a turn. Only a large ledger has several."""
+    releases = ledger.releases
+    releases.clear_old_alerts()
+    if not releases.to_watch and (stamp := releases.stamp()) != releases.watched:
+        releases.to_watch, releases.watched = _groups(ledger), stamp
+    if releases.to_watch:
+        _look(ledger, releases.to_watch[0])
+        releases.to_watch = releases.to_watch[1:]
     return False
 
 
-def _look(ledger: Ledger) -> None:
-    if not (watched := _in_use(ledger.facts.of(Scope(period=Period(today() - _LATELY))))):
-        return
-    facts = ledger.facts.of(Scope(within=frozenset(watched)))
+def _groups(ledger: Ledger) -> list[dict[str, list[str]]]:
+    """Each app's newest versions that are still being reviewed."""
+    sizes, lately = Counter[str](), defaultdict[str, Counter[str]](Counter)
+    for facts in ledger.facts.in_parts(Scope()):
+        sizes.update(facts.app.counts())
+        recent = facts.during(Period(today() - _LATELY))
+        for app_id, rows in recent.app.groups():
+            lately[app_id].update(recent.version[rows].counts())
+    groups: list[dict[str, list[str]]] = []
+    # In an order of its own, so that several processes reach an app sooner than one.
+    for app_id, counts in random.sample(list(lately.items()), len(lately)):
+        if versions := in_order([one for one in counts if counts[one] >= _FEWEST_LATELY]):
+            if not groups or sum(sizes[one] for one in (*groups[-1], app_id)) > _REVIEWS_AT_ONCE:
+                groups.append({})
+            groups[-1][app_id] = versions[:_WATCHED]
+    return groups
+
+
+def _look(ledger: Ledger, watched: Mapping[str, list[str]]) -> None:
+    facts = _facts_of(ledger, watched)
     for app_id, versions in watched.items():
         if _found(ledger, app_id, versions, facts[facts.app.having(app_id)]):
             # Older reviews that are yet to be tagged would make any topic seem to rise.
             ledger.tags.catch_up(app_id)
-            for release, change in _found(ledger, app_id, versions, ledger.facts.of(Scope(app_id))):
+            for release, change in _found(ledger, app_id, versions, _facts_of(ledger, [app_id])):
                 _alert(ledger, app_id, release, change)
 
 
-def _in_use(lately: Facts) -> dict[str, list[str]]:
-    """Each app's newest versions that are still being reviewed."""
-    watched = {}
-    for app_id, rows in lately.app.groups():
-        counts = lately.version[rows].counts()
-        if versions := in_order([one for one in counts if counts[one] >= _FEWEST_LATELY]):
-            watched[app_id] = versions[:_WATCHED]
-    return watched
+def _facts_of(ledger: Ledger, app_ids: Iterable[str]) -> Facts:
+    parts = ledger.facts.in_parts(Scope(within=frozenset(app_ids)))
+    return Facts.joined(list(parts)).as_listed(ledger.subjects.all())
 
 
 def _found(

@@ -5,7 +5,7 @@ what their block says, so a report is exact however far behind the blocks are.
 """
 
 import hashlib
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from datetime import UTC, datetime, timedelta
 from math import nan
 
@@ -28,6 +28,7 @@ from rejoinder.subjects import subject_of_topic
 _BLOCK = 4_096  # Review ids. Changing it takes a migration that clears `is_counted`.
 _UNDER_WAY_FOR = timedelta(minutes=10)
 _BLOCKS_KEPT = 400  # About 70 MB.
+_BLOCKS_IN_A_PART = 4
 _loaded: dict[str, Facts] = {}  # By digest.
 _FACTS = sa.select(
     reviews.c.id,
@@ -51,6 +52,8 @@ _FACTS = sa.select(
 
 
 class StoredFacts(RoutedPart):
+    _next_block = 0  # In this process's round of counting.
+
     def of(self, scope: Scope) -> Facts:
         """With subjects as each app's list has them."""
         return self.around(scope).during(scope.period)
@@ -64,56 +67,95 @@ class StoredFacts(RoutedPart):
             # In this order, one that is counted in between is found twice rather than never.
             changed = transaction.execute(_FACTS.where(UNCOUNTED, theirs)).all()
             parts = _blocks(transaction, overlaps | fact_blocks.c.in_every_report)
-        kept = Facts.joined([*parts, _read(changed)])
-        is_stale = np.isin(kept.id, [row.id for row in changed])
-        is_stale[sum(map(len, parts)) :] = False
-        kept = kept[kept.app.where(scope.has_app) & ~is_stale]
+        kept = _updated(parts, changed, scope)
         return kept.as_listed(Subjects(self._router).all())
 
+    def in_parts(self, scope: Scope) -> Iterator[Facts]:
+        """For a worker, whose memory mustn't grow with the ledger: none of them is kept.
+
+        They leave out what is under way, and their subjects are yet to be listed.
+        """
+        theirs = of_apps(scope.app_id, scope.within, APP_UNINDEXED)
+        last = self._database.fetch(sa.select(sa.func.max(reviews.c.id))).scalar() or 0
+        for first in range(0, last // _BLOCK + 1, _BLOCKS_IN_A_PART):
+            behind = _FACTS.where(_is_behind(), ids_of_block(first, _BLOCKS_IN_A_PART), theirs)
+            with self._database.read() as transaction:
+                changed = transaction.execute(behind).all()
+                parts = _load(transaction, first, _BLOCKS_IN_A_PART)
+            yield _updated(parts, changed, scope).during(scope.period)
+
     def count_next(self) -> bool:
-        """Bring one block up to date, and say whether any was behind."""
-        # A worker that found one of these locked would pass it over, and might then rest.
-        is_new = reviews.c.queued_at > datetime.now(UTC) - _UNDER_WAY_FOR
-        is_under_way = is_new & reviews.c.state.not_in([*FINISHED, State.HELD])
-        behind = sa.select(reviews.c.id).where(UNCOUNTED, ~is_under_way).order_by(reviews.c.id)
-        if (first := self._database.fetch(behind.limit(1)).scalar()) is None:
+        """Bring the next block that is behind up to date. False at the end of a round.
+
+        While reviews stream in the newest block is always behind, so only rounds let it rest.
+        """
+        behind = sa.select(reviews.c.id).where(_is_behind()).order_by(reviews.c.id)
+        later = behind.where(reviews.c.id >= self._next_block * _BLOCK)
+        if (first := self._database.fetch(later.limit(1)).scalar()) is None:
+            self._next_block = 0
             return False
+        number = first // _BLOCK
         with self._database.write() as transaction:
             transaction.take_turn("facts")
             # One that is being changed is left for next time, so it never waits with a lock.
-            behind = behind.where(ids_of_block(first // _BLOCK))
+            behind = behind.where(ids_of_block(number))
             locked = behind.with_for_update(key_share=True, skip_locked=True)
             if ids := transaction.connection.scalars(locked).all():
-                chosen = reviews.update().where(transaction.among(reviews.c.id, ids))
-                transaction.execute(chosen.values(is_counted=True))
-                recount(transaction, ids)
-        return bool(ids)
+                chosen = transaction.among(reviews.c.id, ids)
+                changed = transaction.execute(_FACTS.where(chosen)).all()
+                transaction.execute(reviews.update().where(chosen).values(is_counted=True))
+                _store(transaction, number, _updated(_load(transaction, number), changed, Scope()))
+        self._next_block = number + 1
+        return True
 
 
-def ids_of_block(number: int) -> sa.ColumnElement[bool]:
-    return reviews.c.id.between(number * _BLOCK, (number + 1) * _BLOCK - 1)
+def ids_of_block(number: int, blocks: int = 1) -> sa.ColumnElement[bool]:
+    return reviews.c.id.between(number * _BLOCK, (number + blocks) * _BLOCK - 1)
 
 
 def recount(transaction: Transaction, ids: Collection[int]) -> None:
     """Make their blocks again. Whatever deletes or erases a real review calls this, last of all."""
     transaction.take_turn("facts")
     for number in {id_ // _BLOCK for id_ in ids}:
-        facts = _read(transaction.execute(_FACTS.where(ids_of_block(number))))
-        content = facts.dump()
-        is_waiting = facts.state.having(State.HELD)
-        is_unread = facts.has_text & ~facts.is_read & facts.state.where(FINISHED.__contains__)
-        transaction.execute(fact_blocks.delete().filter_by(number=number))
-        transaction.execute(
-            fact_blocks.insert().values(
-                number=number,
-                earliest=float(np.fmin.reduce(facts.written, initial=1e15)),
-                latest=float(np.fmax.reduce(facts.written, initial=0)),
-                in_every_report=bool((is_waiting | np.isnan(facts.written)).any()),
-                has_unread=bool(is_unread.any()),
-                digest=hashlib.sha256(content).hexdigest(),
-                content=content,
-            )
+        _store(transaction, number, _read(transaction.execute(_FACTS.where(ids_of_block(number)))))
+
+
+def _is_behind() -> sa.ColumnElement[bool]:
+    """Not one that is under way: a worker that found it locked would pass it over, and rest."""
+    is_new = reviews.c.queued_at > datetime.now(UTC) - _UNDER_WAY_FOR
+    return sa.and_(UNCOUNTED, ~(is_new & reviews.c.state.not_in([*FINISHED, State.HELD])))
+
+
+def _updated(stored: Sequence[Facts], changed: Sequence[Row], scope: Scope) -> Facts:
+    """Of the scope's apps, with the changed reviews in the place of what was stored of them."""
+    facts = Facts.joined([*stored, _read(changed)])
+    is_stale = np.isin(facts.id, [row.id for row in changed])
+    is_stale[sum(map(len, stored)) :] = False
+    return facts[facts.app.where(scope.has_app) & ~is_stale]
+
+
+def _store(transaction: Transaction, number: int, facts: Facts) -> None:
+    content = facts.dump()
+    is_waiting = facts.state.having(State.HELD)
+    is_unread = facts.has_text & ~facts.is_read & facts.state.where(FINISHED.__contains__)
+    transaction.execute(fact_blocks.delete().filter_by(number=number))
+    transaction.execute(
+        fact_blocks.insert().values(
+            number=number,
+            earliest=float(np.fmin.reduce(facts.written, initial=1e15)),
+            latest=float(np.fmax.reduce(facts.written, initial=0)),
+            in_every_report=bool((is_waiting | np.isnan(facts.written)).any()),
+            has_unread=bool(is_unread.any()),
+            digest=hashlib.sha256(content).hexdigest(),
+            content=content,
         )
+    )
+
+
+def _load(transaction: Transaction, number: int, blocks: int = 1) -> list[Facts]:
+    wanted = fact_blocks.c.number.between(number, number + blocks - 1)
+    contents = transaction.connection.scalars(sa.select(fact_blocks.c.content).where(wanted))
+    return list(map(Facts.load, contents))
 
 
 def _blocks(transaction: Transaction, wanted: sa.ColumnElement[bool]) -> list[Facts]:

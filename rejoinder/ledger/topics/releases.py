@@ -1,6 +1,7 @@
 """Alerts about a complaint that has risen in a new version."""
 
 import json
+from collections.abc import Mapping, Sequence
 from datetime import timedelta
 from typing import NamedTuple
 
@@ -36,7 +37,8 @@ class OpenAlert(NamedTuple):
 
 
 class Releases(RoutedPart):
-    watched: object = None  # The `stamp` at which this process last looked.
+    watched: object = None  # The `stamp` at which this process began its last round.
+    to_watch: Sequence[Mapping[str, list[str]]] = ()  # The rest of it: groups of apps' versions.
 
     def stamp(self) -> object:
         """It changes with the reviews' facts and the lists of subjects."""

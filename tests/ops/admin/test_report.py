@@ -11,6 +11,7 @@ from statistics import fmean, median
 from urllib.parse import parse_qsl, urlsplit
 
 import pytest
+import sqlalchemy as sa
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -169,6 +170,16 @@ def test_every_figure_is_the_length_of_its_list_however_far_behind_the_blocks_ar
                 assert f">{count} review" in viewer.get(html.unescape(address)).text
             checked.update(filters)
     assert checked >= {"subject", "exact_version", "country", "replied_by", "source", "stars_went"}
+
+
+def test_counting_rests_although_reviews_keep_coming(site, ledger):
+    site.decide(review("first"), hold())
+    assert ledger.facts.count_next()
+    site.decide(review("second"), hold())
+    assert not ledger.facts.count_next()
+    assert ledger.facts.count_next()
+    [content] = ledger.database.fetch(sa.select(fact_blocks.c.content)).scalars()
+    assert len(Facts.load(content)) == 2
 
 
 def test_counting_leaves_a_new_review_to_its_drafter(ledger):

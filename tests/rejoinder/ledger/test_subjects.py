@@ -109,8 +109,24 @@ def test_the_watch_counts_nothing_until_something_changes(settings, ledger, monk
     add_version(ledger, "2", USUAL)
     settle()
     with monkeypatch.context() as patch:
-        patch.setattr(ledger.facts, "of", None)
+        patch.setattr(ledger.facts, "in_parts", None)
         settle()
     add_version(ledger, "2", {"crash": 25})
     settle()
     assert ledger.alerts.open()
+
+
+def test_a_large_ledger_s_apps_are_watched_a_group_in_a_turn(settings, ledger, monkeypatch):
+    monkeypatch.setattr("rejoinder.ledger.reports.facts._BLOCK", 32)
+    monkeypatch.setattr("workers.stages.releases._REVIEWS_AT_ONCE", 500)
+    for app_id in "abc":
+        add_version(ledger, "1", USUAL, days_ago=40, app_id=app_id)
+        while ledger.facts.count_next():
+            pass
+        add_version(ledger, "2", USUAL | {"crash": 25}, app_id=app_id)
+    watch_releases(settings, ledger)
+    assert len(ledger.alerts.open()) == 2
+    watch_releases(settings, ledger)
+    assert sorted(alert.text.partition(" complain")[0] for alert in ledger.alerts.open()) == [
+        f"{app_id}, version 2: 25 of 125 reviews (20%)" for app_id in "abc"
+    ]

@@ -2,6 +2,7 @@
 
 import argparse
 import os
+import random
 import shutil
 import sys
 import threading
@@ -24,6 +25,7 @@ from benchmarks.streaming.cluster import (
     REAL,
     Cluster,
     Process,
+    Role,
     wait_until,
 )
 from benchmarks.streaming.faults import Saboteur, Strike
@@ -33,6 +35,7 @@ from benchmarks.streaming.sizing import Cost
 from benchmarks.streaming.tenths import FAULTS_FROM, FAULTS_UNTIL, Tenths, compare
 from benchmarks.streaming.usage import Stretch, megabytes_with_children, pid_of
 from ops.deploy.services import Kafka, Postgres, Server, Valkey
+from rejoinder.connectors.kafka import Publisher
 from rejoinder.ledger.reviews.other_ids import TELLING_TEXT
 from rejoinder.records import Review
 from tests.support.lifelike_command import MODEL_ID
@@ -58,37 +61,40 @@ _LEDGER_BYTES = """
 class Million:
     """Of each role, one process lives throughout, so that a leak can show, and one is struck."""
 
-    def __init__(self, cluster: Cluster, servers: Mapping[str, Server], *, all_real: bool) -> None:
+    def __init__(self, cluster: Cluster, servers: Mapping[str, Server], feed: Feed) -> None:
         self._cluster = cluster
         self._servers = servers
+        self._feed = feed
         self._saboteur = Saboteur(cluster)
         self._roles: dict[str, list[Process]] = defaultdict(list)
-        drafter = (sizing.REAL_DRAFTING, REAL) if all_real else (_STAND_IN, LIFELIKE)
-        self._victims = {}
-        for role, (name, program) in {
-            CONSUME: (sizing.CONSUMER, REAL),
-            DRAFT: drafter,
-            DELIVER: (sizing.DELIVERY, REAL),
-        }.items():
-            self._roles[name] = [cluster.start(role, program) for _ in range(2)]
-            self._victims[role] = self._roles[name][1:]
-        if not all_real:
-            self._roles[sizing.REAL_DRAFTING] = [cluster.start(DRAFT, REAL)]
-        cluster.wait_for_start()
+        self._victims: dict[Role, list[Process]] = {}
         self._server_pids = self._find_servers()
 
-    def run(self, feed: Feed, count: int, faults: int) -> tuple[str, list[Figure]]:
+    def start(self, warm_up: int, *, all_real: bool) -> None:
+        """The real drafter has the first reviews to itself: it prepares for each app as it comes."""
+        self._add(sizing.CONSUMER, CONSUME, REAL, 2)
+        self._add(sizing.REAL_DRAFTING, DRAFT, REAL, 1)
+        self._add(sizing.DELIVERY, DELIVER, REAL, 2)
+        self._cluster.wait_for_start()
+        with Publisher(self._cluster.settings.kafka) as publisher:
+            self._feed.publish_up_to(warm_up, publisher)
+        self._drain()
+        if all_real:
+            self._add(sizing.REAL_DRAFTING, DRAFT, REAL, 1)
+        else:
+            self._add(_STAND_IN, DRAFT, LIFELIKE, 2)
+        self._cluster.wait_for_start()
+
+    def run(self, count: int, faults: int) -> tuple[str, list[Figure]]:
         """The sizing page's tables, and the figures."""
-        cluster, saboteur, started = self._cluster, self._saboteur, time.time()
+        cluster, feed, saboteur, started = self._cluster, self._feed, self._saboteur, time.time()
         tenths = Tenths(feed, count, cluster.settings.kafka, self._pids)
         restarts = [partial(saboteur.restart, server) for server in self._servers.values()]
         strikes = saboteur.plan(self._victims, faults, restarts) if faults else []
         threading.Thread(target=self._strike, args=[strikes, tenths], daemon=True).start()
         first, last = tenths.measure()
         sizes = {name: megabytes_with_children(pid) for name, pid in self._server_pids.items()}
-        wait_until(
-            lambda: saboteur.supervise() and has_drained(cluster, feed), _DRAIN_SECONDS, every=2
-        )
+        self._drain()
         published = Figure("Published", f"{feed}; done in {time.time() - started:.0f} s")
         for process in cluster.processes:
             process.kill()
@@ -105,6 +111,16 @@ class Million:
             *decided,
             Figure("The ledger's size", f"{ledger_bytes:,.0f} bytes a review"),
         ]
+
+    def _add(self, name: str, role: Role, program: Sequence[str], count: int) -> None:
+        self._roles[name] += [self._cluster.start(role, program) for _ in range(count)]
+        self._victims[role] = self._roles[name][1:]
+
+    def _drain(self) -> None:
+        def is_done() -> bool:
+            return self._saboteur.supervise() and has_drained(self._cluster, self._feed)
+
+        wait_until(is_done, _DRAIN_SECONDS, every=1)
 
     def _strike(self, strikes: Sequence[Strike], tenths: Tenths) -> None:
         """Between the tenths, and with reviews left over for the last fault to catch."""
@@ -184,7 +200,10 @@ def main() -> int:
     if options.reviews < _GARBAGE_EVERY:
         parser.error(f"--reviews must be at least {_GARBAGE_EVERY:,}")
     material.set_up()
-    originals = in_pages(material.real_reviews("test", "valid", "unanswered"), options.seed)
+    originals = material.real_reviews("test", "valid", "unanswered")
+    random.Random(options.seed).shuffle(originals)  # In order, years in a minute would be surges.
+    one_of_each_app = list({review.app_id: review for review in originals}.values())
+    originals = one_of_each_app + in_pages(originals, options.seed)
     model = options.model or material.trained_model()
     shutil.rmtree(_LOGS, ignore_errors=True)
     tell(f"The processes' logs go to {_LOGS}.")
@@ -204,8 +223,9 @@ def main() -> int:
         servers = {sizing.VALKEY: valkey, sizing.KAFKA: kafka, sizing.POSTGRES: postgres}
         reviews = fresh_copies(originals, options.reviews)
         feed = Feed(reviews, cluster.settings.kafka, options.seed, _GARBAGE_EVERY)
-        million = Million(cluster, servers, all_real=options.all_real)
-        tables, figures = million.run(feed, options.reviews, options.faults)
+        million = Million(cluster, servers, feed)
+        million.start(len(one_of_each_app), all_real=options.all_real)
+        tables, figures = million.run(options.reviews, options.faults)
     print(tables, end="\n\n")
     return report(figures)
 

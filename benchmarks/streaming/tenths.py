@@ -14,7 +14,7 @@ from benchmarks.streaming.usage import Look, Stretch, cpu_seconds, megabytes
 from rejoinder.connectors.kafka import GroupProgress, KafkaUnreachableError, Publisher
 from rejoinder.settings.sections import KafkaSettings
 
-FAULTS_FROM, FAULTS_UNTIL = 0.2, 0.7  # Shares of the reviews.
+FAULTS_FROM, FAULTS_UNTIL = 0.25, 0.7  # Shares of the reviews.
 _MOST_UNDER_WAY = 10_000
 _TOLERANCE = 0.2
 _LOOK_SECONDS, _TELL_SECONDS, _STALL_SECONDS = 0.5, 30, 180
@@ -33,8 +33,8 @@ class Tenths:
         self._count = count
         self._kafka = kafka
         self._pids = pids
-        self._under_way = min(_MOST_UNDER_WAY, count // 20)
-        self.progress = 0.0
+        self._under_way = min(_MOST_UNDER_WAY, count // 8)
+        self.progress = 0.0  # Between the tenths.
         self.faults_are_over = threading.Event()
         self.peak_megabytes = defaultdict[str, float](float)
 
@@ -45,7 +45,7 @@ class Tenths:
         with closing(looks):
             first = self._stretch(looks, filled, filled + tenth)
             while not self.faults_are_over.is_set():
-                next(looks)
+                self.progress = next(looks).delivered / self._count
             return first, self._stretch(looks, draining - tenth, draining)
 
     def _stretch(self, looks: Iterator[Look], start: int, end: int) -> Stretch:
@@ -62,7 +62,6 @@ class Tenths:
                 for name, size in memory.items():
                     self.peak_megabytes[name] = max(self.peak_megabytes[name], size)
                 look = Look(time.time(), delivered, len(self._feed.keys) - delivered, memory)
-                self.progress = delivered / self._count
                 limit = 1 if self.faults_are_over.is_set() else FAULTS_UNTIL
                 wanted = min(delivered + self._under_way, int(limit * self._count))
                 self._feed.publish_up_to(wanted, publisher)

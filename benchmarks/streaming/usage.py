@@ -1,5 +1,7 @@
 """The CPU time and the memory that processes use while a stretch of the reviews goes through."""
 
+import os
+import time
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -14,7 +16,9 @@ _MEGABYTE = 1e6
 
 
 def cpu_seconds(pid: int) -> float:
-    """With its children, living or ended."""
+    """With its children, living or ended, unless it is this process."""
+    if pid == os.getpid():
+        return time.process_time()
     process, total = psutil.Process(pid), 0.0
     for one in (process, *process.children()):
         with suppress(psutil.NoSuchProcess):

@@ -120,6 +120,13 @@ class Cluster:
         self.processes.append(Process(home, [*program, *role], self.environment | environment))
         return self.processes[-1]
 
+    def stop(self, process: Process) -> None:
+        """As an operator would, so that it finishes its batch and leaves its group."""
+        self.processes.remove(process)
+        process.child.terminate()
+        wait_until(lambda: process.child.poll() is not None, 60)
+        process.kill()
+
     def wait_for_start(self) -> None:
         for process in self.processes:
             process.wait_for_start()

@@ -7,11 +7,11 @@ import shutil
 import sys
 import threading
 import time
-from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from datetime import UTC, datetime
 from functools import partial
 from itertools import cycle
+from math import inf
 from pathlib import Path
 
 from benchmarks.figures import Figure, report
@@ -25,10 +25,9 @@ from benchmarks.streaming.cluster import (
     REAL,
     Cluster,
     Process,
-    Role,
     wait_until,
 )
-from benchmarks.streaming.faults import Saboteur, Strike
+from benchmarks.streaming.faults import Saboteur
 from benchmarks.streaming.feed import Feed, in_pages
 from benchmarks.streaming.material import tell
 from benchmarks.streaming.sizing import Cost
@@ -45,6 +44,8 @@ _GARBAGE_EVERY = 1_000  # A fifth of it is half a megabyte each.
 _VERSIONS = 10
 _DRAIN_SECONDS = 180
 _STAND_IN, _DRIVER = "Stand-in draft worker", "The benchmark itself"
+# At the usual priority it would take a quarter of a small machine for a fortieth of the reviews.
+_GIVING_WAY = ("-c", f"import os; os.nice(5); {REAL[1]}")
 _BY_DRAFTER = """
     SELECT model_id = :stand_in, count(*), avg((reasons = '')::int),
         avg((reasons LIKE '%sensitive%')::int), avg(pg_column_size(draft.*)),
@@ -59,39 +60,46 @@ _LEDGER_BYTES = """
 
 
 class Million:
-    """Of each role, one process lives throughout, so that a leak can show, and one is struck."""
+    """One process of each role lives throughout, so that a leak can show.
 
-    def __init__(self, cluster: Cluster, servers: Mapping[str, Server], feed: Feed) -> None:
+    A second joins it between the tenths, to be killed and frozen.
+    """
+
+    def __init__(
+        self, cluster: Cluster, servers: Mapping[str, Server], feed: Feed, *, all_real: bool
+    ) -> None:
         self._cluster = cluster
         self._servers = servers
         self._feed = feed
+        self._all_real = all_real
         self._saboteur = Saboteur(cluster)
-        self._roles: dict[str, list[Process]] = defaultdict(list)
-        self._victims: dict[Role, list[Process]] = {}
+        self._survivors: dict[str, Process] = {}
         self._server_pids = self._find_servers()
 
-    def start(self, warm_up: int, *, all_real: bool) -> None:
-        """The real drafter has the first reviews to itself: it prepares for each app as it comes."""
-        self._add(sizing.CONSUMER, CONSUME, REAL, 2)
-        self._add(sizing.REAL_DRAFTING, DRAFT, REAL, 1)
-        self._add(sizing.DELIVERY, DELIVER, REAL, 2)
-        self._cluster.wait_for_start()
-        with Publisher(self._cluster.settings.kafka) as publisher:
+    def start(self, warm_up: int) -> None:
+        """The model has the first reviews to itself, since it prepares for each new app."""
+        cluster = self._cluster
+        self._survivors = {
+            sizing.CONSUMER: cluster.start(CONSUME, REAL),
+            sizing.REAL_DRAFTING: cluster.start(DRAFT, REAL if self._all_real else _GIVING_WAY),
+            sizing.DELIVERY: cluster.start(DELIVER, REAL),
+        }
+        cluster.wait_for_start()
+        with Publisher(cluster.settings.kafka) as publisher:
             self._feed.publish_up_to(warm_up, publisher)
         self._drain()
-        if all_real:
-            self._add(sizing.REAL_DRAFTING, DRAFT, REAL, 1)
-        else:
-            self._add(_STAND_IN, DRAFT, LIFELIKE, 2)
-        self._cluster.wait_for_start()
+        if not self._all_real:
+            self._survivors[_STAND_IN] = cluster.start(DRAFT, LIFELIKE)
+            cluster.wait_for_start()
 
     def run(self, count: int, faults: int) -> tuple[str, list[Figure]]:
         """The sizing page's tables, and the figures."""
-        cluster, feed, saboteur, started = self._cluster, self._feed, self._saboteur, time.time()
+        cluster, feed, started = self._cluster, self._feed, time.time()
         tenths = Tenths(feed, count, cluster.settings.kafka, self._pids)
-        restarts = [partial(saboteur.restart, server) for server in self._servers.values()]
-        strikes = saboteur.plan(self._victims, faults, restarts) if faults else []
-        threading.Thread(target=self._strike, args=[strikes, tenths], daemon=True).start()
+        if faults:
+            threading.Thread(target=self._strike, args=[faults, tenths], daemon=True).start()
+        else:
+            tenths.faults_are_over.set()
         first, last = tenths.measure()
         sizes = {name: megabytes_with_children(pid) for name, pid in self._server_pids.items()}
         self._drain()
@@ -99,22 +107,40 @@ class Million:
         for process in cluster.processes:
             process.kill()
         tell("Checking every review.")
-        decided, in_tenths = self._by_drafter(first, last)
+        drafters, decided = self._by_drafter(first, last)
+        costs = {
+            name: Cost((first.cpu_seconds[name] + last.cpu_seconds[name]) / reviews, peak)
+            for name, peak in (tenths.peak_megabytes | sizes).items()
+            if (reviews := decided.get(name, first.reviews + last.reviews))
+        }
         ledger_bytes = float(cluster.rows(_LEDGER_BYTES)[0][0]) / count
-        costs = self._costs([first, last], in_tenths, tenths.peak_megabytes | sizes)
         return sizing.sizing_tables(costs, ledger_bytes), [
             published,
-            *saboteur.figures(),
+            *self._saboteur.figures(),
             *audit_reviews(cluster, feed),
             audit_dead_letters(cluster, feed),
-            *compare(first, last, self._roles),
-            *decided,
+            *compare(first, last, self._survivors),
+            *drafters,
             Figure("The ledger's size", f"{ledger_bytes:,.0f} bytes a review"),
         ]
 
-    def _add(self, name: str, role: Role, program: Sequence[str], count: int) -> None:
-        self._roles[name] += [self._cluster.start(role, program) for _ in range(count)]
-        self._victims[role] = self._roles[name][1:]
+    def _strike(self, faults: int, tenths: Tenths) -> None:
+        cluster, saboteur = self._cluster, self._saboteur
+        wait_until(lambda: tenths.progress >= FAULTS_FROM, inf)
+        programs = {CONSUME: REAL, DRAFT: REAL if self._all_real else LIFELIKE, DELIVER: REAL}
+        victims = {role: [cluster.start(role, program)] for role, program in programs.items()}
+        restarts = [partial(saboteur.restart, server) for server in self._servers.values()]
+        strikes = saboteur.plan(victims, faults, restarts)
+        # The last fault leaves some of the feed, so that it has work to catch.
+        step = (FAULTS_UNTIL - FAULTS_FROM) / (len(strikes) + 2)
+        saboteur.carry_out(strikes, lambda: (tenths.progress - FAULTS_FROM) / step)
+        wait_until(
+            lambda: saboteur.supervise() and all(map(Process.started, cluster.processes)), 120
+        )
+        for [victim] in victims.values():
+            cluster.stop(victim)
+        self._server_pids = self._find_servers()
+        tenths.faults_are_over.set()
 
     def _drain(self) -> None:
         def is_done() -> bool:
@@ -122,33 +148,17 @@ class Million:
 
         wait_until(is_done, _DRAIN_SECONDS, every=1)
 
-    def _strike(self, strikes: Sequence[Strike], tenths: Tenths) -> None:
-        """Between the tenths, and with reviews left over for the last fault to catch."""
-        step = (FAULTS_UNTIL - FAULTS_FROM) / (len(strikes) + 2)
-        self._saboteur.carry_out(strikes, lambda: (tenths.progress - FAULTS_FROM) / step)
-        processes = self._cluster.processes
-        wait_until(lambda: self._saboteur.supervise() and all(map(Process.started, processes)), 300)
-        self._server_pids = self._find_servers()
-        tenths.faults_are_over.set()
-
     def _find_servers(self) -> dict[str, int]:
         return {name: pid_of(server) for name, server in self._servers.items()}
 
     def _pids(self) -> dict[str, int]:
-        """A role's first process, which is never struck, goes by the role's own name."""
-        own = {
-            name: process.child.pid
-            for role, processes in self._roles.items()
-            for name, process in zip(_names_in(role), processes, strict=False)
-        }
+        own = {name: process.child.pid for name, process in self._survivors.items()}
         return own | self._server_pids | {_DRIVER: os.getpid()}
 
-    def _by_drafter(self, first: Stretch, last: Stretch) -> tuple[list[Figure], dict[str, int]]:
-        """Also how many each kind decided in the two tenths."""
-        ends = [tenth.looks[end].at for tenth in (first, last) for end in (0, -1)]
-        rows = self._cluster.rows(
-            _BY_DRAFTER, stand_in=MODEL_ID, **dict(zip("abcd", ends, strict=True))
-        )
+    def _by_drafter(self, *tenths: Stretch) -> tuple[list[Figure], dict[str, int]]:
+        """Also how many each kind decided in the tenths."""
+        a, b, c, d = (tenth.looks[end].at for tenth in tenths for end in (0, -1))
+        rows = self._cluster.rows(_BY_DRAFTER, stand_in=MODEL_ID, a=a, b=b, c=c, d=d)
         figures, in_tenths = [], {}
         for is_stand_in, count, posted, sensitive, size, measured in rows:
             in_tenths[_STAND_IN if is_stand_in else sizing.REAL_DRAFTING] = measured
@@ -156,21 +166,6 @@ class Million:
             told = f"{count:,} ({shares}, drafts of {size:,.0f} bytes)"
             figures.append(Figure(f"Decided by the {'stand-in' if is_stand_in else 'model'}", told))
         return figures, in_tenths
-
-    def _costs(
-        self, tenths: Sequence[Stretch], decided: Mapping[str, int], peaks: Mapping[str, float]
-    ) -> dict[str, Cost]:
-        costs = {}
-        for role in (*self._roles, *self._servers, _DRIVER):
-            names = [name for name in _names_in(role) if name in peaks]
-            seconds = sum(tenth.cpu_seconds[name] for tenth in tenths for name in names)
-            if reviews := decided.get(role, sum(tenth.reviews for tenth in tenths)):
-                costs[role] = Cost(seconds / reviews, max(peaks[name] for name in names))
-        return costs
-
-
-def _names_in(role: str) -> tuple[str, str]:
-    return role, f"{role}, struck"
 
 
 def fresh_copies(reviews: Sequence[Review], count: int) -> Iterator[Review]:
@@ -223,8 +218,8 @@ def main() -> int:
         servers = {sizing.VALKEY: valkey, sizing.KAFKA: kafka, sizing.POSTGRES: postgres}
         reviews = fresh_copies(originals, options.reviews)
         feed = Feed(reviews, cluster.settings.kafka, options.seed, _GARBAGE_EVERY)
-        million = Million(cluster, servers, feed)
-        million.start(len(one_of_each_app), all_real=options.all_real)
+        million = Million(cluster, servers, feed, all_real=options.all_real)
+        million.start(len(one_of_each_app))
         tables, figures = million.run(options.reviews, options.faults)
     print(tables, end="\n\n")
     return report(figures)

@@ -14,10 +14,10 @@ from benchmarks.streaming.usage import Look, Stretch, cpu_seconds, megabytes
 from rejoinder.connectors.kafka import GroupProgress, KafkaUnreachableError, Publisher
 from rejoinder.settings.sections import KafkaSettings
 
-FAULTS_FROM, FAULTS_UNTIL = 0.25, 0.7  # Shares of the reviews.
+FAULTS_FROM, FAULTS_UNTIL = 0.4, 0.6  # Shares of the reviews.
 _MOST_UNDER_WAY = 10_000
 _TOLERANCE = 0.2
-_LOOK_SECONDS, _TELL_SECONDS, _STALL_SECONDS = 0.5, 30, 180
+_LOOK_SECONDS, _TELL_SECONDS, _STALL_SECONDS = 1, 30, 180
 
 
 class Tenths:

@@ -9,7 +9,7 @@ from rejoinder.records import Basis, BasisKind, Candidate, Choice, Review, Simil
 from tests.support.sleeping_command import StandIn, main
 
 MODEL_ID = "stand-in"
-_SENSITIVE_SHARE, _DOUBTED_SHARE = 0.03, 0.33
+_SENSITIVE_SHARE, _DOUBTED_SHARE = 0.09, 0.27
 _SUBJECTS = list(SUBJECTS)
 _REPLIES = (
     "Thank you for taking the time to write. We are glad to hear how the app works for you, and "
@@ -18,8 +18,6 @@ _REPLIES = (
     "happened, so that our support people can look into your case.",
     "Your feedback means a lot to everyone here! If anything could be better, let us know, since "
     "many of our improvements began as a suggestion like yours.",
-    "Hello, and thanks for the rating. Keeping things quick and simple matters a great deal to "
-    "us, so do stay in touch and share any further ideas you have.",
 )
 
 
@@ -37,7 +35,7 @@ class Lifelike(StandIn):
             tuple(map(_candidate, _REPLIES)),
             (Reason.LOW_CONFIDENCE,) if is_doubted else (),
             confidence=round(luck, 4),
-            similar_reviews=tuple(SimilarReview(_an_id(), round(luck, 3)) for _ in range(4)),
+            similar_reviews=tuple(SimilarReview(_an_id(), round(luck, 3)) for _ in range(3)),
             model_id=MODEL_ID,
         ).of(reading)
 

@@ -1,5 +1,3 @@
-import os
-
 import pytest
 
 from benchmarks.streaming import sizing
@@ -9,7 +7,10 @@ from benchmarks.streaming.usage import Look, Stretch
 
 
 def tenth(seconds=10, megabytes=100, under_way=500):
-    looks = [Look(0, 0, 500, {"worker": 90}), Look(seconds, 1_000, under_way, {"worker": megabytes})]
+    looks = [
+        Look(0, 0, 500, {"worker": 90}),
+        Look(seconds, 1_000, under_way, {"worker": megabytes}),
+    ]
     return Stretch(looks, {"worker": seconds})
 
 

@@ -28,7 +28,7 @@ from rejoinder.subjects import subject_of_topic
 _BLOCK = 4_096  # Review ids. Changing it takes a migration that clears `is_counted`.
 _UNDER_WAY_FOR = timedelta(minutes=10)
 _BLOCKS_KEPT = 400  # About 70 MB.
-_BLOCKS_IN_A_PART = 4
+_BLOCKS_IN_A_PART = 8
 _loaded: dict[str, Facts] = {}  # By digest.
 _FACTS = sa.select(
     reviews.c.id,
@@ -75,14 +75,16 @@ class StoredFacts(RoutedPart):
 
         They leave out what is under way, and their subjects are yet to be listed.
         """
-        theirs = of_apps(scope.app_id, scope.within, APP_UNINDEXED)
+        behind = _is_behind() & of_apps(scope.app_id, scope.within, APP_UNINDEXED)
         last = self._database.fetch(sa.select(sa.func.max(reviews.c.id))).scalar() or 0
-        for first in range(0, last // _BLOCK + 1, _BLOCKS_IN_A_PART):
-            behind = _FACTS.where(_is_behind(), ids_of_block(first, _BLOCKS_IN_A_PART), theirs)
+        part = reviews.c.id // (_BLOCK * _BLOCKS_IN_A_PART)
+        are_behind = set(self._database.fetch(sa.select(part).where(behind).distinct()).scalars())
+        for number, first in enumerate(range(0, last // _BLOCK + 1, _BLOCKS_IN_A_PART)):
             with self._database.read() as transaction:
-                changed = transaction.execute(behind).all()
-                parts = _load(transaction, first, _BLOCKS_IN_A_PART)
-            yield _updated(parts, changed, scope).during(scope.period)
+                query = _FACTS.where(behind, ids_of_block(first, _BLOCKS_IN_A_PART))
+                changed = transaction.execute(query).all() if number in are_behind else []
+                blocks = _load(transaction, first, _BLOCKS_IN_A_PART)
+            yield _updated(blocks, changed, scope).during(scope.period)
 
     def count_next(self) -> bool:
         """Bring the next block that is behind up to date. False at the end of a round.

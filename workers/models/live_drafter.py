@@ -74,6 +74,10 @@ class LiveDrafter:
     def is_loaded(self) -> bool:
         return self._drafter is not None
 
+    @property
+    def is_on_gpu(self) -> bool:
+        return self._drafter is not None and self._drafter.placement.has_gpu
+
     def policy(self, app_id: str) -> AppPolicy:
         return with_threshold(self._policy_of(app_id), self._thresholds.get(app_id))
 
@@ -132,13 +136,14 @@ class LiveDrafter:
         self._set_corrections(drafter, [])
         self._cursor = self._catch_up(drafter, cursor)
         metrics.MODEL.info({"model_id": model_id or ""})
-        _log.info("model_loaded", model_id=drafter.model_id)
+        _log.info("model_loaded", model_id=drafter.model_id, **drafter.placement._asdict())
         return drafter
 
     def _set_voices(self, drafter: "Drafter") -> None:
         ledger = self._ledger
-        self._policy_of = ledger.app_settings.all()
-        drafter.set_voices(ledger.voices.all(), ledger.history.of_app, ledger.answers)
+        with ledger.database.reading_together():
+            self._policy_of, voices = ledger.app_settings.all(), ledger.voices.all()
+        drafter.set_voices(voices, ledger.history.of_app, ledger.answers)
 
     def _set_corrections(self, drafter: "Drafter", known_to_it: list[Correction]) -> None:
         if (corrections := self._ledger.corrections.all()) != known_to_it:

@@ -89,7 +89,7 @@ class Million:
             self._feed.publish_up_to(warm_up, publisher)
         self._drain()
         if not self._all_real:
-            self._survivors[_STAND_IN] = cluster.start(DRAFT, LIFELIKE)
+            self._survivors[_STAND_IN] = cluster.start(DRAFT, LIFELIKE, STAND_IN_WORD_LISTS="1")
             cluster.wait_for_start()
 
     def run(self, count: int, faults: int) -> tuple[str, list[Figure]]:

@@ -1,5 +1,6 @@
 """The stand-in, with decisions that weigh in the ledger what the real model's do."""
 
+import os
 import random
 import secrets
 
@@ -49,5 +50,14 @@ def _an_id() -> str:
     return f"{random.getrandbits(64):016x}"
 
 
+def load_word_lists() -> None:
+    """A real drafter starts with them. Loaded at a first surge, they would pass for a leak."""
+    from nn.topics.corpus import read_corpus
+
+    read_corpus([Review(app_id="app", review_id="1", author="Ida", text=f"Ida: {_REPLIES[0]}")], 1)
+
+
 if __name__ == "__main__":
+    if os.environ.get("STAND_IN_WORD_LISTS"):
+        load_word_lists()
     main(Lifelike)

@@ -18,6 +18,7 @@ from workers.stages.alert import check_alerts, check_trust, send_alerts
 from workers.stages.deliver import deliver_batch
 from workers.stages.digest import send_digests
 from workers.stages.draft import BatchSize, draft_batch
+from workers.stages.pacing import Paced
 from workers.stages.read import HistoryReader
 from workers.stages.releases import watch_releases
 from workers.stages.stores import Polling, Posting
@@ -31,6 +32,7 @@ _ALERT_SECONDS = 5
 _URGENT_SECONDS = 0.5
 _RELEASE_SECONDS = 30
 _COUNT_SECONDS = 10
+_AUDITS_A_SECOND, _ALERTS_A_SECOND = 1_000, 2_500  # Each about a hundredth of a core.
 
 
 @dataclass(frozen=True)
@@ -63,7 +65,9 @@ class Pipeline:
 
     def stages(self) -> Iterator[Stage]:
         settings, ledger, seconds = self.settings, self.ledger, self.settings.workers.sweep_seconds
-        yield Stage("trust", partial(check_trust, settings, ledger), idle_seconds=_ALERT_SECONDS)
+        weigh = partial(check_trust, settings, ledger)
+        trust = Paced(weigh, ledger.trust.audits_drawn, _AUDITS_A_SECOND)
+        yield Stage("trust", trust, idle_seconds=_ALERT_SECONDS)
         yield Stage("sweep", partial(sweep, ledger))
         yield Stage("retention", partial(apply_retention, settings, ledger), idle_seconds=10)
         count = ledger.facts.count_next
@@ -86,7 +90,8 @@ class Pipeline:
             yield Stage("post", post.start_what_is_due, None, seconds, finish=post.threads.wait)
             poll = Polling(settings, ledger, self.on_polled)
             yield Stage("poll", poll.start_what_is_due, None, seconds, only_when_serving=True)
-        sensitive = partial(watch_sensitive_reviews, ledger)
+        look = partial(watch_sensitive_reviews, ledger)
+        sensitive = Paced(look, ledger.alerts.count, _ALERTS_A_SECOND)
         yield Stage("sensitive reviews", sensitive, idle_seconds=_URGENT_SECONDS)
         alert = partial(check_alerts, settings, ledger)
         yield Stage("alert", alert, idle_seconds=_ALERT_SECONDS, only_when_serving=True)

@@ -1,12 +1,13 @@
 """The alerts that follow from the state of the ledger, so that no crash can lose one."""
 
+from collections.abc import Sequence
 from datetime import timedelta
 from typing import NamedTuple
 
 import sqlalchemy as sa
 
 from rejoinder.ledger import Ledger
-from rejoinder.ledger.database import Row
+from rejoinder.ledger.database import Row, Transaction, chunks
 from rejoinder.ledger.delivery.unsent import Unsent
 from rejoinder.ledger.notifications.channels import CHAT_WEBHOOK
 from rejoinder.ledger.reviews.entries import read_reasons
@@ -23,10 +24,10 @@ CHAT = "failing_chat"
 # A sensitive review's urgency is just its stars, so this reads only the head of the queue's index.
 _HELD_AS_SENSITIVE = sa.and_(IN_QUEUE, reviews.c.urgency <= 5)
 _ITS_ALERT = (alerts.c.review_pk == reviews.c.id) & (alerts.c.kind == SENSITIVE)
-_UNREPORTED = sa.select(reviews).where(_HELD_AS_SENSITIVE, ~sa.exists().where(_ITS_ALERT))
-_DEALT_WITH = (alerts.c.kind == SENSITIVE) & ~sa.exists().where(_ITS_ALERT, _HELD_AS_SENSITIVE)
-_ANY_CHANGE = sa.select(_UNREPORTED.exists() | sa.select(alerts).where(_DEALT_WITH).exists())
-_AT_ONCE = 2_000
+_TO_REPORT = sa.select(reviews.c.id).where(_HELD_AS_SENSITIVE)
+_REPORTED = sa.select(alerts.c.review_pk).where(alerts.c.kind == SENSITIVE)
+# As two lists of ids. With NOT EXISTS, PostgreSQL would fetch each of those reviews.
+_UNREPORTED, _DEALT_WITH = sa.except_(_TO_REPORT, _REPORTED), sa.except_(_REPORTED, _TO_REPORT)
 _EXCERPT_LENGTH = 160
 
 
@@ -66,24 +67,39 @@ def watch_deliveries(ledger: Ledger, settings: AlertSettings) -> None:
 
 def watch_sensitive_reviews(ledger: Ledger) -> None:
     """One alert for each review with an urgent reason, while it is held."""
-    if not ledger.database.fetch(_ANY_CHANGE).scalar():
+    with ledger.database.read() as transaction:
+        new, over = (
+            transaction.connection.scalars(ids).all() for ids in (_UNREPORTED, _DEALT_WITH)
+        )
+    if not (new or over):
         return
     with ledger.database.write() as transaction:
         transaction.take_turn("alerts")
-        transaction.execute(alerts.delete().where(_DEALT_WITH))
-        # Locked, so that no excerpt is written after its review was erased.
-        locked = _UNREPORTED.limit(_AT_ONCE).with_for_update(read=True, skip_locked=True)
-        raised = [
-            {
-                "kind": SENSITIVE,
-                "key": str(row.id),
-                "text": _describe(row),
-                "review_pk": row.id,
-                "raised_at": transaction.now,
-            }
-            for row in transaction.execute(locked)
-        ]
-        transaction.insert(alerts, raised)
+        is_over = (alerts.c.kind == SENSITIVE) & ~sa.exists().where(_ITS_ALERT, _HELD_AS_SENSITIVE)
+        for ids in chunks(over):
+            theirs = transaction.among(alerts.c.review_pk, ids)
+            transaction.execute(alerts.delete().where(theirs, is_over))
+        for ids in chunks(new):
+            _report(transaction, ids)
+
+
+def _report(transaction: Transaction, ids: Sequence[int]) -> None:
+    unreported = sa.select(reviews).where(
+        transaction.among(reviews.c.id, ids), _HELD_AS_SENSITIVE, ~sa.exists().where(_ITS_ALERT)
+    )
+    # Locked, so that no excerpt is written after its review was erased.
+    locked = unreported.with_for_update(read=True, skip_locked=True)
+    raised = [
+        {
+            "kind": SENSITIVE,
+            "key": str(row.id),
+            "text": _describe(row),
+            "review_pk": row.id,
+            "raised_at": transaction.now,
+        }
+        for row in transaction.execute(locked)
+    ]
+    transaction.insert(alerts, raised)
 
 
 def watch_backlog(ledger: Ledger, *, held_for: timedelta, undrafted_for: timedelta) -> None:

@@ -75,6 +75,9 @@ class Alerts(LedgerPart):
             query = query.where(alerts.c.review_pk.is_(None))
         return list(map(_read, self._database.fetch(query)))
 
+    def count(self) -> int:
+        return self._database.fetch(sa.select(sa.func.count()).select_from(alerts)).scalar_one()
+
     def is_due(self, channel: Channel) -> bool:
         with self._database.read() as transaction:
             return transaction.execute(_due_kind(transaction, channel)).first() is not None

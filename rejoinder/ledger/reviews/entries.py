@@ -7,6 +7,7 @@ from functools import lru_cache
 from typing import Any
 
 from rejoinder.ledger.database import Row, Values
+from rejoinder.ledger.reviews.id_forms import form_of, with_form
 from rejoinder.ledger.schema.reviews import reviews
 from rejoinder.ledger.schema.states import State
 from rejoinder.reading import Reading, risks_in
@@ -109,7 +110,8 @@ def review_words_key(review: Review) -> str:
 
 def search_columns(review: Review) -> dict[str, str]:
     written = f"{review.title} {review.text} {review.author}"
-    return {"search_text": folded(written), "words_key": review_words_key(review)}
+    key = with_form(review_words_key(review), form_of(review.review_id))
+    return {"search_text": folded(written), "words_key": key}
 
 
 def read_stored(row: Row, corrected: Corrected | None) -> Stored:

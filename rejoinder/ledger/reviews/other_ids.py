@@ -1,18 +1,18 @@
 """Knowing a review, and our reply to it, under another id.
 
 Google Play has given one review both a `gp:` id and a UUID, and a file without ids gets derived
-ones. Two ids of one form are always two reviews.
+ones.
 """
 
-import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from datetime import datetime, time, timedelta
 
 import sqlalchemy as sa
 
-from rejoinder.ledger.database import Transaction
+from rejoinder.ledger.database import Row, Transaction
 from rejoinder.ledger.reviews.entries import REVIEW_COLUMNS, read_review, review_words_key
+from rejoinder.ledger.reviews.id_forms import DERIVED, FORMS, as_stored, form_of, without_form
 from rejoinder.ledger.reviews.revision_rules import predates
 from rejoinder.ledger.schema.reviews import replies, reviews
 from rejoinder.ledger.schema.states import State
@@ -20,14 +20,6 @@ from rejoinder.records import Origin, Review, ReviewKey
 from rejoinder.text.folding import folded, words_key
 
 TELLING_TEXT = 30  # Two people may write the same shorter text by chance.
-_DERIVED = re.compile(r"[0-9a-f]{20}(-\d+)?")
-# The form that a store takes replies to comes first.
-_ID_FORMS = (
-    re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}", re.IGNORECASE),
-    re.compile(r"gp:.+"),
-    _DERIVED,
-    re.compile(r"\d+"),
-)
 _ZONES_APART = timedelta(days=1)  # Some tools write local time, or only the day.
 
 
@@ -39,25 +31,15 @@ def same_reviews(
     if not dated:
         return {}
     keys = [review_words_key(copy) for copy, _ in dated]
-    moments = [moment for _, moment in dated]
-    near = reviews.c.written_at.between(min(moments) - _ZONES_APART, max(moments) + _ZONES_APART)
-    undated = reviews.c.created_at.is_(None) & reviews.c.updated_at.is_(None)
-    stored = sa.select(*REVIEW_COLUMNS, reviews.c.words_key).where(
-        transaction.among(reviews.c.words_key, set(keys)),
-        near | (undated & (sa.func.length(reviews.c.text) >= TELLING_TEXT)),
-        transaction.among(reviews.c.app_id, {copy.app_id for copy in copies}),
-        reviews.c.state != State.IMPORTED,
-        ~reviews.c.synthetic,
-    )
+    forms = [form_of(copy.review_id) for copy, _ in dated]
     known: dict[tuple[str, str], dict[int, list[Review]]] = defaultdict(lambda: defaultdict(list))
     settled, same = set(), {}
-    for row in transaction.execute(stored.order_by(reviews.c.id)):
-        review, form = read_review(row), _form(row.review_id)
-        if not review.written_at and _DERIVED.fullmatch(row.review_id):
+    for row in _with_same_words(transaction, dated, keys, forms):
+        review, form = read_review(row), form_of(row.review_id)
+        if not review.written_at and form == DERIVED:
             form = -1  # The same row gets another derived id once its date is read.
-        known[row.app_id, row.words_key][form].append(review)
+        known[row.app_id, without_form(row.words_key)][form].append(review)
         settled.add((row.app_id, row.review_id))
-    forms = [_form(copy.review_id) for copy, _ in dated]
     for form, key, (copy, _) in sorted(zip(forms, keys, dated, strict=True), key=lambda t: t[0]):
         if copy.key in settled:
             continue
@@ -76,7 +58,7 @@ def with_reply_origins(transaction: Transaction, copies: Sequence[Review]) -> Se
     if not keys:
         return copies
     ours = {
-        (row.app_id, row.words_key, words_key(row.text)): row
+        (row.app_id, without_form(row.words_key), words_key(row.text)): row
         for row in transaction.execute(_own_replies(transaction, keys.values()))
     }
     marked = list(copies)
@@ -89,20 +71,47 @@ def with_reply_origins(transaction: Transaction, copies: Sequence[Review]) -> Se
     return marked
 
 
+def _with_same_words(
+    transaction: Transaction,
+    dated: Sequence[tuple[Review, datetime]],
+    keys: Sequence[str],
+    forms: Sequence[int],
+) -> list[Row]:
+    """Those that the copies may repeat and, if there are any, the copies' own rows. By id."""
+    moments = [moment for _, moment in dated]
+    near = reviews.c.written_at.between(min(moments) - _ZONES_APART, max(moments) + _ZONES_APART)
+    undated = reviews.c.created_at.is_(None) & reviews.c.updated_at.is_(None)
+    stored = sa.select(*REVIEW_COLUMNS, reviews.c.id, reviews.c.words_key).where(
+        near | (undated & (sa.func.length(reviews.c.text) >= TELLING_TEXT)),
+        reviews.c.state != State.IMPORTED,
+        ~reviews.c.synthetic,
+    )
+    rows: list[Row] = []
+    for form in set(forms):
+        its = [n for n, other in enumerate(forms) if other == form]
+        others = [other for other in FORMS if other != form or form == DERIVED]
+        rows += transaction.execute(
+            stored.where(
+                transaction.among(reviews.c.words_key, as_stored({keys[n] for n in its}, others)),
+                transaction.among(reviews.c.app_id, {dated[n][0].app_id for n in its}),
+            )
+        )
+    if rows:
+        own = transaction.among(reviews.c.review_id, {copy.review_id for copy, _ in dated})
+        found, words = transaction.execute(stored.where(own)), set(keys)
+        rows += (row for row in found if without_form(row.words_key) in words)
+    return sorted({row.id: row for row in rows}.values(), key=lambda row: row.id)
+
+
 def _own_replies(transaction: Transaction, keys: Iterable[str]) -> sa.Executable:
     return (
         sa.select(*reviews.c["app_id", "words_key"], *replies.c["text", "origin", "replied_at"])
         .join(replies)
-        .where(transaction.among(reviews.c.words_key, set(keys)), ~reviews.c.synthetic)
+        .where(transaction.among(reviews.c.words_key, as_stored(set(keys))), ~reviews.c.synthetic)
         .where(replies.c.origin.in_([origin for origin in Origin if not origin.is_history]))
         .where(replies.c.replied_at.is_not(None))
         .order_by(replies.c.replied_at.desc())
     )
-
-
-def _form(review_id: str) -> int:
-    matching = (i for i, form in enumerate(_ID_FORMS) if form.fullmatch(review_id))
-    return next(matching, len(_ID_FORMS))
 
 
 def _is_same(one: Review, other: Review) -> bool:

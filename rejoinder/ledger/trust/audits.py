@@ -1,5 +1,6 @@
 """Reading what people made of the audits, and of other drafts."""
 
+from sys import intern
 from typing import NamedTuple
 
 import sqlalchemy as sa
@@ -16,6 +17,7 @@ from rejoinder.records import Origin, Source
 
 # A draft that was held for nothing else would be posted, on some threshold and in some mode.
 _NO_FAULT = {Reason.LOW_CONFIDENCE, *WOULD_BE_POSTED}
+_AT_ONCE = 2_000  # Every worker reads them all, so each has to be small.
 
 
 class Audit(NamedTuple):
@@ -52,8 +54,12 @@ def read_audits(transaction: Transaction) -> list[Audit]:
         .select_from(audits.join(reviews).outerjoin(drafts, draft))
         .outerjoin(verdicts, _verdict_on(audits))
         .order_by(audits.c.id)
+        .execution_options(yield_per=_AT_ONCE)
     )
-    return [Audit(id_, app, model, writer, Outcome(word)) for id_, app, model, writer, word in rows]
+    return [
+        Audit(id_, intern(app), model and intern(model), writer, Outcome(word))
+        for id_, app, model, writer, word in rows
+    ]
 
 
 def read_scored(transaction: Transaction, app_id: str, limit: int) -> list[Scored]:

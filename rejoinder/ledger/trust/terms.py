@@ -134,6 +134,10 @@ class Trust(RoutedPart):
             whose = "the writer's" if writer else "the"
             record_change(transaction, actor, f"Set aside {whose} random checks so far.", app_id)
 
+    def audits_drawn(self) -> int:
+        with self._database.read() as transaction:
+            return _last_audit(transaction)
+
     def recent_drafts(self, app_id: str) -> list[Scored]:
         with self._database.read() as transaction:
             return read_scored(transaction, app_id, _RECENT_DRAFTS)

@@ -5,6 +5,7 @@ import pytest
 from rejoinder.errors import UserError
 from rejoinder.ledger import Arrival, Origin, State
 from rejoinder.ledger.apps.merging import merge_spellings
+from rejoinder.ledger.reviews.entries import review_words_key
 from rejoinder.ledger.schema.reviews import reviews
 from rejoinder.reasons import Reason
 from rejoinder.records import App, ReviewKey
@@ -135,3 +136,9 @@ def test_an_app_that_is_stored_twice_is_merged(ledger, decide):
     assert ledger.reviews.get(later).reasons == (Reason.SHADOW,)
     with pytest.raises(UserError, match="isn't stored both"):
         merge_spellings(ledger.router, "555", "ada")
+
+
+def test_a_review_stored_with_the_key_of_its_words_alone_is_still_recognised(ledger, decide):
+    decide(written(OLD_ID), post())
+    ledger.database.change(reviews.update().values(words_key=review_words_key(written(OLD_ID))))
+    assert ledger.intake.receive([written(UUID)]) == [Arrival.DUPLICATE]

@@ -31,6 +31,10 @@ class NoSuchError(UserError):
     """It doesn't exist, or is of an app that this person may not see."""
 
 
+class NotInstalledError(UserError):
+    """It needs a library that this install leaves out."""
+
+
 def describe_invalid(error: ValidationError) -> str:
     """One line that names each invalid field, without repeating its value."""
     problems = []

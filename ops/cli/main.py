@@ -29,6 +29,7 @@ from ops.cli.running import (
     streaming,
 )
 from rejoinder.errors import UserError
+from rejoinder.installs import naming_the_install
 from rejoinder.telemetry.logs import configure_logging
 
 _MISTAKE = 2
@@ -63,7 +64,8 @@ _command = cache(lambda: typer.main.get_command(app))
 def main(arguments: Sequence[str] | None = None) -> int:
     configure_logging()
     try:
-        exit_status = _command()(arguments, prog_name="rejoinder", standalone_mode=False)
+        with naming_the_install():
+            exit_status = _command()(arguments, prog_name="rejoinder", standalone_mode=False)
         with suppress(BrokenPipeError):
             sys.stdout.flush()  # It may be a file on a full disk.
     except UserError as error:

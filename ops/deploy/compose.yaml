@@ -3,7 +3,7 @@ name: rejoinder
 
 x-rejoinder: &rejoinder
   image: rejoinder:cpu
-  pull_policy: never  # The desk's service builds it for all.
+  pull_policy: never  # One service builds each image for all.
   init: true
   restart: unless-stopped
   stop_grace_period: 2m
@@ -33,6 +33,11 @@ x-writer-key: &writer-key ./writer:/writer:ro
 services:
   consume:
     <<: *rejoinder
+    image: rejoinder:desk
+    build:
+      context: ../..
+      dockerfile: ops/deploy/Dockerfile
+      target: desk
     command: [consume, --host, 0.0.0.0, --port, "9100"]
     healthcheck: *ready
 
@@ -62,6 +67,7 @@ services:
   # All that waits for an outside service. The writer has threads of its own.
   deliver:
     <<: *rejoinder
+    image: rejoinder:desk
     command: [worker, --queue, deliver, --queue, write, --host, 0.0.0.0, --port, "9100"]
     volumes: [*store-keys, *writer-key]
     healthcheck: *ready
@@ -80,6 +86,7 @@ services:
     command: [train, --if-due]
     volumes: ["home:/home/rejoinder"]
 
+  # On the desk-only image it couldn't try answers on reviews, or learn topics.
   desk:
     <<: *rejoinder
     build:

@@ -24,6 +24,7 @@ from ops.desk.insights import releases, report
 from ops.desk.queue import answering, groups, lists, review, team, writing
 from ops.desk.rendering import redirect, render, status_of
 from rejoinder.errors import UserError
+from rejoinder.installs import explain_missing
 from rejoinder.ledger import Ledger, LedgerUnavailableError
 from rejoinder.settings import Settings
 from rejoinder.telemetry.monitor import Health
@@ -49,7 +50,7 @@ def create_app(settings: Settings, ledger: Ledger, health: Health | None = None)
     )
     app.state.settings, app.state.ledger = settings, ledger
     app.state.writer = Writer(settings, ledger) if settings.writer.base_url else None
-    for kind in (UserError, HTTPException, RequestValidationError):
+    for kind in (UserError, HTTPException, RequestValidationError, ModuleNotFoundError):
         app.add_exception_handler(kind, _explain)
     app.add_middleware(ActOnce, ledger=ledger)
     app.add_middleware(AuthMiddleware, settings=settings.access, ledger=ledger)
@@ -68,6 +69,8 @@ def create_app(settings: Settings, ledger: Ledger, health: Health | None = None)
 
 def _explain(request: Request, error: Exception) -> Response:
     """A page for a person, and `{"detail": ...}` for a program."""
+    if isinstance(error, ModuleNotFoundError):
+        error = explain_missing(error.name)
     status, detail, headers = HTTPStatus.BAD_REQUEST, str(error), None
     match error:
         case HTTPException():

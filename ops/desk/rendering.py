@@ -17,7 +17,7 @@ from fastapi.responses import HTMLResponse, RedirectResponse
 from ops.actions.outlook import Outlook, outlooks
 from ops.actions.wording import counted
 from ops.desk.navigation import navigation
-from rejoinder.errors import FieldError, NoSuchError, NotAllowedError, UserError
+from rejoinder.errors import FieldError, NoSuchError, NotAllowedError, NotInstalledError, UserError
 from rejoinder.ledger import LedgerUnavailableError, StaleActionError
 from rejoinder.reasons import URGENT
 from rejoinder.records import ReviewKey
@@ -27,6 +27,7 @@ _NOTICE_LENGTH = 300
 _STATUSES = {
     LedgerUnavailableError: HTTPStatus.SERVICE_UNAVAILABLE,
     StaleActionError: HTTPStatus.CONFLICT,
+    NotInstalledError: HTTPStatus.CONFLICT,
     NoSuchError: HTTPStatus.NOT_FOUND,
     NotAllowedError: HTTPStatus.FORBIDDEN,
 }

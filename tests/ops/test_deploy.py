@@ -53,9 +53,20 @@ def services():
 
 def test_compose_builds_each_image_once_with_its_code_compiled(services):
     built = [(one["image"], one["build"]["target"]) for one in services.values() if "build" in one]
-    assert sorted(built) == [("rejoinder:cpu", "cpu"), ("rejoinder:gpu", "gpu")]
+    assert sorted(built) == [(f"rejoinder:{target}", target) for target in ("cpu", "desk", "gpu")]
     stages = dict(re.findall(r"(?m)^FROM \S+ AS (\S+)\n((?:.+\n)+)", DOCKERFILE))
-    assert all("RUN python -m nn.precompile" in stages[target] for _, target in built)
+    assert all("RUN python -m nn.precompile" in stages[target] for target in ("cpu", "gpu"))
+
+
+def test_the_desk_only_image_runs_the_consumer_and_deliveries(services, manifests):
+    pods = {
+        one["metadata"]["name"].removeprefix("rejoinder-"): one["spec"]["template"]["spec"]
+        for one in manifests
+        if one["kind"] == "Deployment"
+    }
+    small = {"consume", "deliver"}
+    assert {name for name, one in services.items() if one["image"] == "rejoinder:desk"} == small
+    assert {name for name, pod in pods.items() if "rejoinder:cpu" not in str(pod)} == small
 
 
 def test_compose_retrains_and_has_the_store_keys(services):
@@ -70,12 +81,14 @@ def test_pods_get_the_compiled_code_and_those_that_post_the_store_keys(manifests
     with_keys = []
     for manifest in (one for one in manifests if one["kind"] in ("Deployment", "CronJob")):
         pod = manifest["spec"].get("jobTemplate", manifest)["spec"]["template"]["spec"]
-        [copier], [container] = pod["initContainers"], pod["containers"]
+        [container] = pod["containers"]
         mounted = {mount["mountPath"]: mount["name"] for mount in container["volumeMounts"]}
         assert set(mounted.values()) == {volume["name"] for volume in pod["volumes"]}
-        [copy] = copier["volumeMounts"]
-        assert copier["command"][-2:] == [f"{cache}/.", copy["mountPath"]]
-        assert mounted[cache] == copy["name"]
+        if container["image"] != "rejoinder:desk":
+            [copier] = pod["initContainers"]
+            [copy] = copier["volumeMounts"]
+            assert copier["command"][-2:] == [f"{cache}/.", copy["mountPath"]]
+            assert mounted[cache] == copy["name"]
         with_keys += [manifest["metadata"]["name"]] * ("/keys" in mounted)
     assert with_keys == ["rejoinder-deliver"]
 

@@ -15,6 +15,7 @@ from ops.actions.voice import any_review, checked_template
 from ops.actions.wording import counted, standing
 from rejoinder.answers import Answer, AnswerKind, AnswerStatus
 from rejoinder.errors import UserError
+from rejoinder.installs import require_drafting
 from rejoinder.ledger import Entry, Ledger
 from rejoinder.ledger.answers.store import fingerprint
 from rejoinder.settings import Settings
@@ -29,6 +30,8 @@ class Saved(NamedTuple):
 
 def save(settings: Settings, ledger: Ledger, checked: Sequence[Answer], seen: str = "") -> Saved:
     """They are of one app. `seen` is the fingerprint of a single one, when its edit began."""
+    if _matching(checked):
+        require_drafting()  # First, or they would be in force and miss the reviews that wait.
     stored = ledger.answers.store(checked, seen)
     if len(stored) == 1:
         did = "Edited" if checked[0].id else "Added"
@@ -40,14 +43,19 @@ def save(settings: Settings, ledger: Ledger, checked: Sequence[Answer], seen: st
 
 
 def restore(settings: Settings, ledger: Ledger, id_: int, actor: str) -> Saved:
+    if any(one.id == id_ and one.has_cues for one in ledger.answers.removed()):
+        require_drafting()
     answer = ledger.answers.restore(id_)
     _record(ledger, answer, actor, "Brought back")
     return _put_in_force(settings, ledger, [replace(answer, actor=actor)])
 
 
+def _matching(answers: Sequence[Answer]) -> list[Answer]:
+    return [one for one in answers if one.has_cues and one.is_in_force(datetime.now(UTC))]
+
+
 def _put_in_force(settings: Settings, ledger: Ledger, stored: list[Answer]) -> Saved:
-    count, now = clear_old_answers(ledger), datetime.now(UTC)
-    matching = [one for one in stored if one.has_cues and one.is_in_force(now)]
+    count, matching = clear_old_answers(ledger), _matching(stored)
     if matching and (app_id := matching[0].app_id):
         from ops.actions.answers.trying import Trial
 

@@ -3,6 +3,7 @@
 from ops.actions.setup.backtesting import do_backtest
 from ops.actions.setup.training import do_training
 from ops.actions.setup.uploads import do_import
+from rejoinder.installs import naming_the_install
 from rejoinder.ledger import Ledger
 from rejoinder.ledger.jobs import Job
 from rejoinder.ledger.schema.jobs import JobKind
@@ -11,13 +12,14 @@ from rejoinder.settings import Settings
 
 def do_job(settings: Settings, ledger: Ledger, job: Job) -> None:
     """It may be broken off anywhere, and done again."""
-    match job.kind:
-        case JobKind.IMPORT:
-            do_import(ledger, job)
-        case JobKind.TRAIN:
-            do_training(settings, ledger, job)
-        case JobKind.BACKTEST:
-            do_backtest(settings, ledger, job)
+    with naming_the_install():
+        match job.kind:
+            case JobKind.IMPORT:
+                do_import(ledger, job)
+            case JobKind.TRAIN:
+                do_training(settings, ledger, job)
+            case JobKind.BACKTEST:
+                do_backtest(settings, ledger, job)
 
 
 def cancel_job(ledger: Ledger, job: Job, *, actor: str) -> bool:

@@ -11,6 +11,7 @@ from ops.actions.mistakes import in_field
 from ops.actions.voice import any_review, checked_template
 from rejoinder.answers import Answer, Example
 from rejoinder.errors import NoSuchError, UserError
+from rejoinder.installs import require_drafting
 from rejoinder.ledger import Entry, Ledger, StaleActionError, State
 from rejoinder.ledger.team.bulk import ONE_BY_ONE, Selection, Ticked
 from rejoinder.records import ReviewKey
@@ -91,6 +92,8 @@ def tell(
     )
     if not seen:
         raise UserError("No review is ticked.")
+    if keep and not kept_answer(ledger, ticket):
+        require_drafting()
     chosen = [
         entry
         for entry, why_not in offer.recipients

@@ -13,6 +13,7 @@ from ops.cli.home import actor, open_ledger
 from ops.cli.options import AsJson, Home, OfApp
 from ops.cli.output import note, one_line, print_json, progress, say, stars
 from rejoinder.errors import UserError
+from rejoinder.installs import can_draft
 from rejoinder.reasons import Reason
 from rejoinder.settings import Settings
 
@@ -48,7 +49,8 @@ def list_topics(
     from ops.actions.topic_report import report_topics
 
     with open_ledger(home) as (_, ledger):
-        _learn(ledger, app, force=False)
+        if can_draft():
+            _learn(ledger, app, force=False)
         app_ids = sorted(ledger.topics.freshness(app))
         if not app_ids:
             note("There are no reviews yet. Run `rejoinder import FILE` first.")

@@ -18,7 +18,8 @@ from ops.actions.wording import (
 )
 from ops.cli.home import actor, open_ledger
 from ops.cli.options import AppArgument, AsJson, Home
-from ops.cli.output import one_line, print_json, print_table, say
+from ops.cli.output import note, one_line, print_json, print_table, say
+from rejoinder.installs import can_draft
 from rejoinder.settings import Settings
 from rejoinder.voice import Starter
 
@@ -193,8 +194,10 @@ def redraft_now(settings: Settings, ledger: "Ledger", count: int) -> None:
     from workers.models.live_drafter import LiveDrafter
     from workers.runtime.one_process import run_stages
 
-    if count:
+    if count and can_draft():
         run_stages(settings, ledger, LiveDrafter(settings, ledger), post_only_for=())
+    elif count:
+        note("This is a desk-only install, so the new drafts will come from a worker.")
 
 
 @contextmanager

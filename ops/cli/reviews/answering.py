@@ -13,6 +13,7 @@ from ops.cli.options import AppId, AsJson, Columns, Dates, Encoding, Files, Home
 from ops.cli.output import note, progress, say
 from ops.cli.reviews.files import read_files
 from ops.cli.reviews.results import Result, print_results, result_of
+from rejoinder.installs import require_drafting
 from rejoinder.records import Review, Route
 from rejoinder.settings import Settings
 
@@ -84,6 +85,7 @@ def answer_reviews(settings: Settings, ledger: "Ledger", reviews: list[Review]) 
     from workers.models.live_drafter import LiveDrafter
     from workers.runtime.one_process import run_stages
 
+    require_drafting(settings.drafting)
     reviews = ledger.apps.with_known_ids(reviews)
     # A stable sort: copies of one review keep their order, and each batch has few apps.
     by_app = sorted(reviews, key=lambda review: review.app_id)

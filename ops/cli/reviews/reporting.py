@@ -12,6 +12,7 @@ from ops.cli.home import open_ledger
 from ops.cli.options import AsJson, Days, From, Home, OfApp, To
 from ops.cli.output import note, one_line, print_json, print_table, progress, say
 from rejoinder.errors import UserError
+from rejoinder.installs import can_draft
 from rejoinder.reports.period import Period, Scope
 
 if TYPE_CHECKING:
@@ -52,7 +53,8 @@ def report(
         scope = Scope(app and ledger.apps.known_id(app), None, period)
         while ledger.facts.count_next():
             pass
-        _read_latest(settings, ledger, scope, read)
+        if can_draft():
+            _read_latest(settings, ledger, scope, read)
         found = ledger.reports.report(scope)
     if as_json:
         print_json(found.model_dump(mode="json"))

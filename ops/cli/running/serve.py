@@ -10,6 +10,8 @@ from ops.actions.wording import counted, stopped
 from ops.cli.home import actor, open_ledger
 from ops.cli.options import Home
 from ops.cli.output import say
+from rejoinder.errors import NotInstalledError
+from rejoinder.installs import require_drafting
 from rejoinder.settings import Settings
 
 if TYPE_CHECKING:
@@ -37,6 +39,8 @@ def serve(
 
     with open_ledger(home) as (settings, ledger):
         settings = settings.overridden("desk", host=host, port=port)
+        if not desk_only:
+            _require_the_stages(settings)
         with listen(settings.desk.host, settings.desk.port) as listener:
             open_desk(settings, ledger, listener, desk_only=desk_only)
 
@@ -57,6 +61,13 @@ def resume(redraft: _Redraft = False, home: Home = None) -> None:
     say("Automatic posting is on.")
     if redraft:
         say(f"{counted(again, 'review')} will be drafted again by `serve` or a worker.")
+
+
+def _require_the_stages(settings: Settings) -> None:
+    try:
+        require_drafting(settings.drafting)
+    except NotInstalledError as error:
+        raise NotInstalledError(f"{error} `serve --desk-only` works as it is.") from None
 
 
 def open_desk(

@@ -15,6 +15,7 @@ from ops.cli.home import open_home, open_ledger
 from ops.cli.options import AppId, AsJson, Columns, Dates, Device, Encoding, Files, Home
 from ops.cli.output import print_json, progress, say
 from ops.cli.reviews.files import read_files
+from rejoinder.installs import require_drafting
 from workers import Queue
 
 if TYPE_CHECKING:
@@ -71,6 +72,8 @@ def worker(
     with open_ledger(home) as (settings, ledger), _monitored(ledger, host, port) as health:
         settings = settings.overridden("drafting", device=device)
         queues = set(queue or Queue)
+        if queues & {Queue.DRAFT, Queue.JOBS}:  # Or it would take work that others could do.
+            require_drafting(settings.drafting if Queue.DRAFT in queues else None)
         with BackgroundWork(settings, ledger, do_job) as background:
             jobs = list(background.stages(with_schedule=False)) if Queue.JOBS in queues else []
             raise typer.Exit(run_worker(settings, ledger, queues, health, jobs))

@@ -13,7 +13,7 @@ spec:
     spec:
       containers:
         - name: rejoinder
-          image: rejoinder:cpu
+          image: rejoinder:desk
           args: [consume, --host, 0.0.0.0, --port, "9100"]
           resources:
             requests: { cpu: 250m, memory: 256Mi }

@@ -12,7 +12,7 @@ spec:
     spec:
       containers:
         - name: rejoinder
-          image: rejoinder:cpu
+          image: rejoinder:desk
           args: [worker, --queue, deliver, --queue, write, --host, 0.0.0.0, --port, "9100"]
           resources:
             requests: { cpu: 250m, memory: 256Mi }

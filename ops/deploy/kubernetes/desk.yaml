@@ -1,4 +1,5 @@
 # Put your own ingress, with TLS, in front of the service.
+# On the desk-only image it couldn't try answers on reviews, or learn topics.
 apiVersion: apps/v1
 kind: Deployment
 metadata:

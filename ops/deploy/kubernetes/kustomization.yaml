@@ -11,5 +11,7 @@ configMapGenerator:
 patches:
   - path: every-pod.yaml
     target: { kind: Deployment }
+  - path: compiled.yaml
+    target: { kind: Deployment, name: "rejoinder-(draft|jobs|desk)" }
   - path: monitored.yaml
     target: { kind: Deployment, name: "rejoinder-(consume|draft|deliver|jobs)" }

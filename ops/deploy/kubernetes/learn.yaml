@@ -17,7 +17,7 @@ spec:
           securityContext:
             runAsNonRoot: true
             seccompProfile: { type: RuntimeDefault }
-          initContainers:  # As in every-pod.yaml.
+          initContainers:  # As in compiled.yaml.
             - name: compiled
               image: rejoinder:cpu
               command: [cp, -r, /var/cache/rejoinder/., /compiled]

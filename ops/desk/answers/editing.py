@@ -16,6 +16,7 @@ from ops.desk.queue.review import Key
 from ops.desk.rendering import link, redirect
 from rejoinder.answers import Answer
 from rejoinder.errors import NoSuchError, UserError
+from rejoinder.installs import require_drafting
 from rejoinder.ledger.answers.store import ChangedMeanwhileError, fingerprint, require_as_seen
 from rejoinder.records import ReviewKey
 from rejoinder.text.tokens import tidied
@@ -104,8 +105,6 @@ def store_saved_reply(
 
 
 def _submit(page: AnswersPage, form: AnswerForm) -> Response:
-    from ops.actions.answers.trying import Trial
-
     settings, ledger, error = page.settings, page.ledger, None
     page.app_id = tidied(form.app) or page.app_id
     try:
@@ -119,6 +118,8 @@ def _submit(page: AnswersPage, form: AnswerForm) -> Response:
         given = form.answer(old, page.actor)
         _require_its_app(page, given)
         answer = make_answer(settings, ledger, given, form.review_ids, form.topic)
+        if answer.has_cues:
+            require_drafting()  # Here, so that the form keeps its words.
         if form.apply and form.previewed in ("", form.audience):
             saved = changing.save(settings, ledger, [answer], form.seen)
             return page.back(f"Saved.{redrafted(saved.redrafted)}")
@@ -129,8 +130,12 @@ def _submit(page: AnswersPage, form: AnswerForm) -> Response:
         return _show(page, form, error=refusal)
     if form.apply:
         error = UserError("It is now for other reviews than the preview showed. Look again.")
-    matched = Trial(settings, ledger, page.app_id).of_unsaved(answer) if answer.has_cues else []
-    return _show(page, form, matched, answer.has_cues, error)
+    if not answer.has_cues:
+        return _show(page, form, [], error=error)
+    from ops.actions.answers.trying import Trial
+
+    matched = Trial(settings, ledger, page.app_id).of_unsaved(answer)
+    return _show(page, form, matched, has_cues=True, error=error)
 
 
 def _require_its_app(page: AnswersPage, answer: Answer) -> None:

@@ -8,11 +8,9 @@ export UV_COMPILE_BYTECODE ?= 1
 INSTALL := $(BIN)/uv pip install --system-certs --python $(BIN)/python -c constraints.txt
 GPU := --excludes ops/deploy/excludes/gpu.txt --group gpu
 KEEP_GPU = $(if $(wildcard $(HAS_GPU)),$(GPU))
-# It also removes whatever else the environment has, the tests' tools and uv itself included.
+# It also removes whatever else the environment has, such as the tests' tools.
 install_only = rm -f $(INSTALLED) $(HAS_GPU) && \
 	$(INSTALL) --exact --excludes ops/deploy/excludes/$1.txt -e .
-NO_INDEX := If PyTorch's index can't be reached, 'make install-cpu TORCH=pypi' takes PyPI's \
-	larger torch, and 'make install-draft' needs none, but can't train.
 
 # A file's tests stay in one process, where they share a trained model. No idle thread spins.
 PYTEST := OPENBLAS_NUM_THREADS=1 OMP_WAIT_POLICY=passive PYTHONDONTWRITEBYTECODE= \
@@ -43,14 +41,19 @@ install-gpu: $(HAS_GPU)
 # Removing faiss-cpu deletes files that faiss-gpu shares, and torch may be the CPU's build.
 $(HAS_GPU): | $(BIN)/uv
 	rm -f $(INSTALLED)
-	$(BIN)/uv pip uninstall --quiet --python $(BIN)/python faiss-cpu
-	$(INSTALL) $(GPU) --reinstall-package faiss-gpu --reinstall-package torch -e '.[dev]'
+	$(BIN)/uv pip uninstall --quiet --python $(BIN)/python faiss-cpu faiss-gpu torch
+	$(INSTALL) $(GPU) -e '.[dev]'
 	touch $@
 
 # TORCH=pypi is for where PyTorch's own index can't be reached.
 install-cpu: | $(BIN)/uv
-	$(call install_only,cpu) --reinstall-package torch \
-		$(if $(filter pypi,$(TORCH)),,--torch-backend cpu || { echo "$(NO_INDEX)" >&2; exit 1; })
+ifeq ($(TORCH),pypi)
+	$(call install_only,cpu)
+else
+	$(call install_only,cpu) --torch-backend cpu --reinstall-package torch || { \
+		echo "If PyTorch's index can't be reached: 'make install-cpu TORCH=pypi' takes PyPI's" \
+			"larger torch, and 'make install-draft' needs none, but can't train." >&2; exit 1; }
+endif
 	$(BIN)/python -m nn.precompile
 	-$(BIN)/python -m index.encoder
 

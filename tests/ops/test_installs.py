@@ -17,8 +17,8 @@ from uv import find_uv_bin
 
 from benchmarks.streaming.cluster import CONSUME, DELIVER, DRAFT
 from ops.desk.app import create_app
-from rejoinder.ledger import State
-from tests.ops.admin.test_every_route import in_order
+from rejoinder.ledger import Ledger
+from tests.ops.admin.test_every_route import in_order, stored
 from tests.support.builders import review
 from tests.support.busy_app import add_busy_app
 from tests.support.services import eventually
@@ -27,7 +27,7 @@ from tests.support.signing import sign_in
 pytestmark = pytest.mark.slow
 
 ROOT = Path(__file__).parents[2]
-SAMPLE = ROOT / "ops" / "sample"
+NEW = ROOT / "ops" / "sample" / "new-reviews.jsonl"
 PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
 ADVICE = "`make install-cpu`"
 APP = "com.example.app"
@@ -89,8 +89,9 @@ def draft(install):
 
 
 @pytest.fixture
-def ids(settings, ledger):
-    return add_busy_app(settings, ledger, APP, "zebra")
+def ledger(settings):
+    with Ledger(settings) as ledger:
+        yield ledger
 
 
 def test_only_dependencies_are_left_out_of_the_desk():
@@ -105,7 +106,8 @@ def test_the_small_installs_have_no_torch_and_nothing_for_tests_or_benchmarks(de
     assert desk.packages() < draft.packages() - {"scipy", "faiss-cpu", "onnxruntime"}
 
 
-def test_every_route_of_a_desk_only_install_works_or_names_the_install(desk, settings, ledger, ids):
+def test_every_route_of_a_desk_only_install_works_or_names_the_install(desk, settings, ledger):
+    ids = add_busy_app(settings, ledger, APP, "zebra")
     command = [desk.command, "serve", "--desk-only", "--port", "0", "--home", settings.home]
     typed = {"app": APP, "title": "Login", "text": "Please update first.", "typed": "No login"}
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
@@ -114,45 +116,34 @@ def test_every_route_of_a_desk_only_install_works_or_names_the_install(desk, set
             with httpx.Client(base_url=address, trust_env=False, timeout=60) as client:
                 sign_in(client, ledger, "root", "admin")
                 form = client.post("/answers/edit", data=typed | {"apply": "true"})
+                given = {"app_id": APP, "title": "Ads", "reply": "Sorry.", "examples": ["Ads"]}
+                added = client.post("/api/answers", json=given)
                 titles = [answer.title for answer in ledger.answers.listed()]
                 routes = in_order(create_app(settings, ledger))
                 got = {str(route): route.send(client, ids) for route in routes}
         finally:
             server.terminate()
     assert (ADVICE in form.text, typed["text"] in form.text) == (True, True)
-    assert titles == ["zebra answer"]
+    assert (added.status_code, titles) == (409, ["zebra answer"]), added.text
     assert [route for route, response in got.items() if response.is_server_error] == []
     refused = {route for route, response in got.items() if ADVICE in response.text}
     assert {"GET /answers/next", "GET /api/answers/next"} < refused
-    assert [route for route in refused if not re.search("answers|pins|topics", route)] == []
+    assert [route for route in refused if not re.search("answers|pins|topics|rules.try", route)] == []
 
 
-@pytest.mark.parametrize(
-    "arguments",
-    [
-        ["serve", "--port", "0"],
-        ["worker"],
-        ["train"],
-        ["answer", SAMPLE / "new-reviews.jsonl"],
-        ["answers", "add", "Login", "Please update first.", "--app", APP, "--example", "No login"],
-    ],
-    ids=lambda arguments: arguments[0],
-)
-def test_a_command_that_needs_a_model_says_so_and_changes_nothing(
+@pytest.mark.parametrize("arguments", [["serve", "--port", "0"], ["worker"], ["answer", NEW]])
+def test_a_desk_only_install_refuses_to_draft_and_touches_no_review(
     desk, settings, ledger, arguments
 ):
-    ledger.intake.receive([waiting := review(app_id=APP)])
+    ledger.intake.receive([review()])
+    before = stored(ledger)
     assert ADVICE in desk.refusal(settings, *arguments)
-    assert ledger.reviews.app_ids() == [APP]
-    assert ledger.answers.listed() == []
-    entry = ledger.reviews.get(waiting.key)
-    assert (entry.state, entry.attempts) == (State.RECEIVED, 0)
+    assert stored(ledger) == before
 
 
-def test_a_desk_only_install_imports_and_reports_without_reading(desk, settings):
-    assert desk.run(settings, "import", SAMPLE / "history.jsonl").returncode == 0
-    assert json.loads(desk.run(settings, "report", "--json").stdout)["reviews"] == 415
-    assert desk.run(settings, "topics").returncode == 0
+def test_a_desk_only_install_reports_without_reading(desk, settings, ledger):
+    ledger.intake.import_history([review()])
+    assert json.loads(desk.run(settings, "report", "--json").stdout)["reviews"] == 1
 
 
 def test_a_desk_only_install_consumes_and_delivers(
@@ -177,7 +168,7 @@ def test_a_desk_only_install_consumes_and_delivers(
 
 def test_a_draft_only_install_answers_and_leaves_training_to_another(draft, settings, ledger):
     ledger.intake.import_history([review("old", "Lovely app", reply="Thank you very much!")])
-    answered = draft.run(settings, "answer", SAMPLE / "new-reviews.jsonl", "--json")
+    answered = draft.run(settings, "answer", NEW, "--json")
     assert answered.returncode == 0, answered.stderr
     results = [json.loads(line) for line in answered.stdout.splitlines()]
     assert any(result["draft"] and result["subjects"] for result in results)

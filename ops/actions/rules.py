@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from ops.actions.preview import app_states
 from ops.actions.team import assignees
 from rejoinder.errors import FieldError
+from rejoinder.installs import naming_the_install
 from rejoinder.ledger import Ledger
 from rejoinder.ledger.access.accounts import Account
 from rejoinder.records import Decision, Review
@@ -50,6 +51,7 @@ def checked(ledger: Ledger, account: Account, app_id: str, rule: Rule) -> Rule:
     return rule
 
 
+@naming_the_install()  # Here, so that the form keeps its words.
 def try_rule(
     settings: Settings, ledger: Ledger, app_id: str, rule: Rule, instead_of: str | None = None
 ) -> RuleTrial:

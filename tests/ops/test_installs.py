@@ -128,7 +128,9 @@ def test_every_route_of_a_desk_only_install_works_or_names_the_install(desk, set
     assert [route for route, response in got.items() if response.is_server_error] == []
     refused = {route for route, response in got.items() if ADVICE in response.text}
     assert {"GET /answers/next", "GET /api/answers/next"} < refused
-    assert [route for route in refused if not re.search("answers|pins|topics|rules.try", route)] == []
+    assert [
+        route for route in refused if not re.search("answers|pins|topics|rules.try", route)
+    ] == []
 
 
 @pytest.mark.parametrize("arguments", [["serve", "--port", "0"], ["worker"], ["answer", NEW]])

@@ -56,7 +56,9 @@ def list_topics(
             note("There are no reviews yet. Run `rejoinder import FILE` first.")
         for app_id in app_ids:
             reports = report_topics(ledger, app_id)
-            if not reports:
+            if not reports and not can_draft():
+                note(f"{app_id} has no topics yet, and a desk-only install can't learn them.")
+            elif not reports:
                 note(f"{app_id} has too few reviews that say something to have topics.")
             elif as_json:
                 for report in reports:

@@ -9,8 +9,8 @@ INSTALL := $(BIN)/uv pip install --system-certs --python $(BIN)/python -c constr
 GPU := --excludes ops/deploy/excludes/gpu.txt --group gpu
 KEEP_GPU = $(if $(wildcard $(HAS_GPU)),$(GPU))
 # It also removes whatever else the environment has, such as the tests' tools.
-install_only = rm -f $(INSTALLED) $(HAS_GPU) && \
-	$(INSTALL) --exact --excludes ops/deploy/excludes/$1.txt -e .
+install_only = $(INSTALL) --exact --excludes ops/deploy/excludes/$1.txt $2 -e . \
+	&& rm -f $(INSTALLED) $(HAS_GPU)
 
 # A file's tests stay in one process, where they share a trained model. No idle thread spins.
 PYTEST := OPENBLAS_NUM_THREADS=1 OMP_WAIT_POLICY=passive PYTHONDONTWRITEBYTECODE= \
@@ -50,7 +50,7 @@ install-cpu: | $(BIN)/uv
 ifeq ($(TORCH),pypi)
 	$(call install_only,cpu)
 else
-	$(call install_only,cpu) --torch-backend cpu --reinstall-package torch || { \
+	$(call install_only,cpu,--torch-backend cpu --reinstall-package torch) || { \
 		echo "If PyTorch's index can't be reached: 'make install-cpu TORCH=pypi' takes PyPI's" \
 			"larger torch, and 'make install-draft' needs none, but can't train." >&2; exit 1; }
 endif

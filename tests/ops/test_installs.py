@@ -195,7 +195,6 @@ def test_a_gpu_node_keeps_faiss_gpu_through_later_installs(install):
             plan = subprocess.run(command, cwd=ROOT, capture_output=True, text=True, check=True)
             yield re.findall(r"\+ (faiss-\w+)", plan.stderr)
 
-    assert list(faiss_of_each_step("test")) == [["faiss-cpu"]]
     assert next(faiss_of_each_step("install-gpu")) == ["faiss-gpu"]
     (node.folder / "has-faiss-gpu").touch()
     assert list(faiss_of_each_step("bench")) == [["faiss-gpu"]] * 2

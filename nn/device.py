@@ -5,6 +5,7 @@ import re
 from typing import TYPE_CHECKING, NamedTuple, Self
 
 from rejoinder.errors import UserError
+from rejoinder.installs import has_torch
 
 if TYPE_CHECKING:
     import torch
@@ -37,7 +38,7 @@ def pick_device(name: str) -> "torch.device":
 
 def pick_gpu(name: str) -> int | None:
     """The GPU's number, or None for the CPU, where drafting spares itself torch's 500 MB."""
-    if name == "cpu" or (name == "auto" and not _has_driver()):
+    if name == "cpu" or (name == "auto" and not (_has_driver() and has_torch())):
         return None
     asked = re.fullmatch(r"auto|cuda(?::(\d{1,3}))?", name)
     if not asked:

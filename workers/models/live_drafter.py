@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 import structlog
 
 from rejoinder.errors import UserError
+from rejoinder.installs import require_drafting
 from rejoinder.ledger import Ledger, LedgerUnavailableError
 from rejoinder.reading import Correction
 from rejoinder.reasons import Reason
@@ -29,6 +30,7 @@ _CORRECTIONS_EVERY = 5  # Refreshes, since all of them are read each time.
 
 
 def load_drafter(folder: Path | None, settings: DraftingSettings) -> "Drafter":
+    require_drafting(settings)
     from nn.drafting.drafter import Drafter
 
     drafter = Drafter.load(folder, settings)

@@ -13,6 +13,7 @@ from ops.cli.home import open_home
 from ops.cli.options import AsJson, Home
 from ops.cli.output import one_line, print_json, say
 from rejoinder.errors import UserError
+from rejoinder.installs import can_draft, naming_the_install
 from rejoinder.model_folders import ModelFolders, verify
 from rejoinder.settings import Settings
 
@@ -54,7 +55,8 @@ def _run(
     name: str, check: Callable[[Settings], Iterator[Finding]], settings: Settings
 ) -> Iterator[Finding]:
     try:
-        yield from check(settings)
+        with naming_the_install():
+            yield from check(settings)
     except UserError as error:
         yield Finding(name, Status.BROKEN, str(error))
     except ImportError as error:
@@ -153,6 +155,9 @@ def _training(settings: Settings) -> Iterator[Finding]:
 
 def _placement(settings: Settings) -> Iterator[Finding]:
     """Where a worker with these settings runs each part."""
+    if not can_draft():
+        yield Finding("install", Status.OK, "Desk-only: other machines read, draft and train")
+        return
     from index.search import USES_FAISS
     from nn.device import Placement, pick_gpu
 

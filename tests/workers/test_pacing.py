@@ -1,5 +1,8 @@
+from types import SimpleNamespace
+
 import pytest
 
+from workers.stages import pacing
 from workers.stages.pacing import Paced
 
 
@@ -10,3 +13,11 @@ def test_only_a_large_table_is_looked_at_more_seldom(rows, looks):
     for _ in range(3):
         look()
     assert len(made) == looks
+
+
+def test_no_table_is_left_for_over_a_minute(monkeypatch):
+    made, look = [], Paced(lambda: made.append(1), lambda: 10**9, rows_a_second=1_000)
+    for now in (0, 59, 60):
+        monkeypatch.setattr(pacing, "time", SimpleNamespace(monotonic=lambda at=now: at))
+        look()
+    assert len(made) == 2

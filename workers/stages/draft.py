@@ -14,6 +14,7 @@ from workers.stages.surges import SurgeWatch
 
 _log = structlog.get_logger()
 _SMALL_BATCH = 64
+_TELLING_BATCH = 16  # Two or three flooding apps never fill a batch, since they take turns.
 _BATCH_SECONDS = 1
 # A GPU takes little longer for thousands of reviews than for hundreds.
 _GPU_BATCH, _GPU_BATCH_SECONDS = 4_096, 3
@@ -31,7 +32,7 @@ class BatchSize:
         most, wanted = (
             (self._most_on_gpu, _GPU_BATCH_SECONDS) if on_gpu else (self._most, _BATCH_SECONDS)
         )
-        if drafted == self.now:
+        if drafted >= min(self.now, _TELLING_BATCH):
             self.now = min(most, max(_SMALL_BATCH, int(drafted * wanted / seconds)))
 
 

@@ -3,6 +3,8 @@
 import time
 from collections.abc import Callable
 
+_LONGEST_REST_SECONDS = 60  # Whatever it costs, a suspension or an alert is never later.
+
 
 class Paced:
     """While the table is small, the stage's own timer is the slower, and this changes nothing."""
@@ -19,4 +21,5 @@ class Paced:
         if time.monotonic() >= self._not_before:
             self._look()
             # In whole seconds, so that a command's rounds over a small ledger never skip one.
-            self._not_before = time.monotonic() + self._rows() // self._rows_a_second
+            rest = min(self._rows() // self._rows_a_second, _LONGEST_REST_SECONDS)
+            self._not_before = time.monotonic() + rest

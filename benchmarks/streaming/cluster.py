@@ -20,10 +20,12 @@ from workers.models.publishing import Models
 
 REAL = ("-c", "from ops.cli.main import run; run()")
 STAND_IN = ("-m", "tests.support.sleeping_command")
-CONSUME = ("consume",)
-DRAFT = ("worker", "--queue", "draft")
-WRITE = ("worker", "--queue", "write")
-DELIVER = ("worker", "--queue", "deliver")
+LIFELIKE = ("-m", "tests.support.lifelike_command")
+Role = tuple[str, ...]
+CONSUME: Role = ("consume",)
+DRAFT: Role = ("worker", "--queue", "draft")
+WRITE: Role = ("worker", "--queue", "write")
+DELIVER: Role = ("worker", "--queue", "deliver")
 
 _ROOT = Path(__file__).parents[2]
 _STARTED = ("worker_started", "consumer_started")
@@ -117,6 +119,13 @@ class Cluster:
         home = self._folder / f"{role[-1]}-{len(self.processes)}"
         self.processes.append(Process(home, [*program, *role], self.environment | environment))
         return self.processes[-1]
+
+    def stop(self, process: Process) -> None:
+        """As an operator would, so that it finishes its batch and leaves its group."""
+        self.processes.remove(process)
+        process.child.terminate()
+        wait_until(lambda: process.child.poll() is not None, 60)
+        process.kill()
 
     def wait_for_start(self) -> None:
         for process in self.processes:

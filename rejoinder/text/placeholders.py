@@ -32,8 +32,10 @@ _FORMS = (
 )
 # Every repeat has a bound, so the time is in step with the text's length.
 _PLACEHOLDER = regex.compile("|".join(_FORMS), regex.IGNORECASE)
-_HINT = re.compile(r"[{}｛｝\[［【<%$#|(]|__")
+_HINT = re.compile(r"[{}｛｝\[［【<%$#|]|__")
+_NAME_IN_PARENTHESES = regex.compile(rf"{_NAME}\)", regex.IGNORECASE)  # Others are common.
 
 
 def placeholders(text: str) -> list[str]:
-    return _PLACEHOLDER.findall(text) if _HINT.search(text) else []
+    may_have_one = _HINT.search(text) or ("(" in text and _NAME_IN_PARENTHESES.search(text))
+    return _PLACEHOLDER.findall(text) if may_have_one else []

@@ -28,6 +28,7 @@ _log = structlog.get_logger()
 _POLL_MS = 500
 _MOST_POLLED, _MOST_STORED = 5_000, 500
 _BACKLOG_CHECK_SECONDS = 1
+_COMMIT_SECONDS = 1  # In a steady stream, since a commit costs as much as storing.
 _RESUME_AT_SHARE = 0.8
 _OUTCOMES = {
     Arrival.UNANSWERED: "new",
@@ -57,6 +58,7 @@ class Consumer:
         self._backlog = 0
         self._next_backlog_check = 0.0
         self._has_uncommitted = False
+        self._next_commit = 0.0
 
     def run(self, stopping: threading.Event) -> None:
         _log.info("consumer_started", topic=self._settings.reviews_topic)
@@ -78,11 +80,13 @@ class Consumer:
         polled = self._kafka.poll(0 if is_busy else _POLL_MS, _MOST_POLLED)
         self._ahead.add(polled, self._kafka.assignment())
         queued = self._store_next() if self._ahead and not self._paused else 0
-        self._commit()
         if queued:
             self._wake()
+        if not polled or time.monotonic() >= self._next_commit:
+            self._commit()
 
     def close(self) -> None:
+        self._commit()
         self._kafka.close(autocommit=False, timeout_ms=self._settings.timeout_seconds * 1000)
 
     def _pause_or_resume(self) -> None:
@@ -151,6 +155,7 @@ class Consumer:
     def _commit(self) -> None:
         if not self._has_uncommitted:
             return
+        self._next_commit = time.monotonic() + _COMMIT_SECONDS
         try:
             # With nothing waiting, its own positions also pass the markers of transactions.
             offsets = self._ahead.offsets() if self._ahead else None

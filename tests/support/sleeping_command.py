@@ -12,6 +12,7 @@ from ops.cli.main import run
 from rejoinder.model_folders import verify
 from rejoinder.reasons import Reason
 from rejoinder.records import Candidate, Choice, Review, ReviewKey, Source
+from workers.stages.read import HistoryReader
 
 
 class StandIn:
@@ -43,6 +44,8 @@ class StandIn:
 
 def main(drafter: type[StandIn] = StandIn) -> None:
     workers.models.live_drafter.load_drafter = drafter
+    # Or it would load the real encoder, for the reviews that it has left without a reading.
+    HistoryReader.read_when_idle = lambda _self: False
     run()
 
 

@@ -20,6 +20,7 @@ from workers.stages.deliver import open_destinations
 from workers.stages.pipeline import Pipeline, Stage
 
 _log = structlog.get_logger()
+_GATHERING_SECONDS = 0.5
 
 
 def run_worker(
@@ -49,6 +50,9 @@ def run_worker(
         writes=Queue.WRITE in queues,
         on_written=lambda: waker.wake(Queue.DELIVER),
         log_level=logging.INFO,
+        # There may be dozens of the others, and there is always one that delivers.
+        is_spare=Queue.DELIVER not in queues,
+        gathering_seconds=_GATHERING_SECONDS,
     )
     loop = StageLoop([*pipeline.stages(), *also], pipeline.stopping, health)
 

@@ -31,7 +31,9 @@ from workers.writer.writer import Writer
 _ALERT_SECONDS = 5
 _URGENT_SECONDS = 0.5
 _RELEASE_SECONDS = 30
-_COUNT_SECONDS = 10
+_COUNT_SECONDS = _RETENTION_SECONDS = 10
+_SPARE_SLOWER = 10
+_FEW_DELIVERIES = 200
 _AUDITS_A_SECOND, _ALERTS_A_SECOND = 1_000, 2_500  # Each about a hundredth of a core.
 
 
@@ -61,17 +63,19 @@ class Pipeline:
     write_only_for: Collection[ReviewKey] | None = None
     on_written: Callable[[], object] = lambda: None
     log_level: int = logging.DEBUG  # Of the line for each review.
+    is_spare: bool = False  # Others keep watch, so it does that more seldom.
+    gathering_seconds: float = 0  # After a few deliveries, since one costs nearly as much as fifty.
     stopping: threading.Event = field(default_factory=threading.Event)
 
     def stages(self) -> Iterator[Stage]:
         settings, ledger, seconds = self.settings, self.ledger, self.settings.workers.sweep_seconds
-        weigh = partial(check_trust, settings, ledger)
+        weigh, shared = partial(check_trust, settings, ledger), self._shared
         trust = Paced(weigh, ledger.trust.audits_drawn, _AUDITS_A_SECOND)
-        yield Stage("trust", trust, idle_seconds=_ALERT_SECONDS)
-        yield Stage("sweep", partial(sweep, ledger))
-        yield Stage("retention", partial(apply_retention, settings, ledger), idle_seconds=10)
-        count = ledger.facts.count_next
-        yield Stage("count", count, idle_seconds=_COUNT_SECONDS, only_when_serving=True)
+        yield shared("trust", trust, _ALERT_SECONDS, only_when_serving=False)
+        yield shared("sweep", partial(sweep, ledger), seconds, only_when_serving=False)
+        retention = partial(apply_retention, settings, ledger)
+        yield shared("retention", retention, _RETENTION_SECONDS, only_when_serving=False)
+        yield shared("count", ledger.facts.count_next, _COUNT_SECONDS)
         if self.drafter:
             watch = SurgeWatch(ledger) if settings.alerts.topic_surges else None
             size = BatchSize(settings.ledger)
@@ -83,7 +87,7 @@ class Pipeline:
             for number in range(settings.writer.concurrency):
                 yield Stage(f"write {number + 1}", write, Queue.WRITE, may_hang=True)
         for destination in self.destinations:
-            deliver = partial(deliver_batch, ledger, destination, log_level=self.log_level)
+            deliver = partial(self._deliver, destination)
             yield Stage(f"deliver to {destination.name}", deliver, Queue.DELIVER, may_hang=True)
         if self.destinations:
             post = Posting(settings, ledger, self.stopping, self.post_only_for, self.log_level)
@@ -92,16 +96,25 @@ class Pipeline:
             yield Stage("poll", poll.start_what_is_due, None, seconds, only_when_serving=True)
         look = partial(watch_sensitive_reviews, ledger)
         sensitive = Paced(look, ledger.alerts.count, _ALERTS_A_SECOND)
-        yield Stage("sensitive reviews", sensitive, idle_seconds=_URGENT_SECONDS)
-        alert = partial(check_alerts, settings, ledger)
-        yield Stage("alert", alert, idle_seconds=_ALERT_SECONDS, only_when_serving=True)
-        chat = partial(send_alerts, settings, ledger)
-        yield Stage("chat", chat, idle_seconds=_URGENT_SECONDS, only_when_serving=True)
-        releases = partial(watch_releases, settings, ledger)
-        yield Stage("releases", releases, idle_seconds=_RELEASE_SECONDS, only_when_serving=True)
-        for name, work in (("digest", send_digests), ("tickets", sync_tickets)):
-            send = partial(work, settings, ledger)
-            yield Stage(name, send, idle_seconds=_ALERT_SECONDS, only_when_serving=True)
+        yield shared("sensitive reviews", sensitive, _URGENT_SECONDS, only_when_serving=False)
+        yield shared("alert", partial(check_alerts, settings, ledger), _ALERT_SECONDS)
+        yield shared("chat", partial(send_alerts, settings, ledger), _URGENT_SECONDS)
+        yield shared("releases", partial(watch_releases, settings, ledger), _RELEASE_SECONDS)
+        yield shared("digest", partial(send_digests, settings, ledger), _ALERT_SECONDS)
+        yield shared("tickets", partial(sync_tickets, settings, ledger), _ALERT_SECONDS)
+
+    def _shared(
+        self, name: str, work: Callable[[], object], every: float, *, only_when_serving: bool = True
+    ) -> Stage:
+        """Work that any one process can do for all."""
+        every *= _SPARE_SLOWER if self.is_spare else 1
+        return Stage(name, work, idle_seconds=every, only_when_serving=only_when_serving)
+
+    def _deliver(self, destination: Destination) -> int:
+        sent = deliver_batch(self.ledger, destination, log_level=self.log_level)
+        if 0 < sent < min(_FEW_DELIVERIES, self.settings.ledger.batch_size):
+            self.stopping.wait(self.gathering_seconds)
+        return sent
 
     def _draft(self, drafter: LiveDrafter, watch: SurgeWatch | None, size: BatchSize) -> int:
         started = time.monotonic()

@@ -24,7 +24,7 @@ TUNED_LAYER_FILE = Path(__file__).with_name("tuned_layer.safetensors")
 # A longer sentence is read in parts, so that nothing is cut off and no detail is drowned.
 _MOST_TOKENS = 60
 _START, _END, _UNKNOWN = 0, 2, 3
-_THREADS = 1 if os.environ.get("OMP_NUM_THREADS") == "1" else 2  # A worker has two cores at most.
+_THREADS = 2  # A worker has two cores at most.
 
 _log = structlog.get_logger()
 
@@ -46,7 +46,7 @@ class Encoder:
         self._tokenizer = SentencePieceProcessor(model_file=str(folder / TOKENIZER))
         self._embeddings = weights.pop("embeddings.word_embeddings.weight")
         self._tokens_at_a_time = 256 if gpu is None else 32_768
-        self._threads = ThreadPoolExecutor(_THREADS, "encoder")
+        self._threads = None if has_one_core(gpu) else ThreadPoolExecutor(_THREADS, "encoder")
         self.engine: Engine
         if gpu is None:
             from index.encoder.onnx_engine import OnnxEngine
@@ -72,7 +72,7 @@ class Encoder:
             for size in [self._tokens_at_a_time // length]
             for start in range(0, len(parts), size)
         ]
-        return self._threads.map(self._encoded, batches)
+        return (self._threads.map if self._threads else map)(self._encoded, batches)
 
     def _encoded(self, batch: Sequence[tuple[int, list[int]]]) -> tuple[list[int], Floats]:
         numbers, ids = zip(*batch, strict=True)
@@ -83,6 +83,11 @@ class Encoder:
         ids = [id_ + 1 if id_ else _UNKNOWN for id_ in self._tokenizer.encode(sentence.lower())]
         size = ceil(len(ids) / ceil(len(ids) / _MOST_TOKENS)) if ids else 1
         return [[_START, *ids[at : at + size], _END] for at in range(0, len(ids) or 1, size)]
+
+
+def has_one_core(gpu: int | None) -> bool:
+    """The operator has given the others to other workers, so a thread would only add waits."""
+    return gpu is None and os.environ.get("OMP_NUM_THREADS") == "1"
 
 
 def open_encoder(folder: Path | None = None, gpu: int | None = None) -> Encoder | None:

@@ -28,6 +28,7 @@ _log = structlog.get_logger()
 _POLL_MS = 500
 _MOST_POLLED, _MOST_STORED = 5_000, 500
 _BACKLOG_CHECK_SECONDS = 1
+_GATHERING_SECONDS = 0.1  # Between small batches, each of which wakes a worker.
 _COMMIT_SECONDS = 1  # In a steady stream, since a commit costs as much as storing.
 _RESUME_AT_SHARE = 0.8
 _OUTCOMES = {
@@ -71,6 +72,7 @@ class Consumer:
                 except KafkaError as error:
                     _log.warning("poll_failed", error=str(error))
                     time.sleep(_POLL_MS / 1000)
+            self._commit()
 
     def step(self) -> None:
         """A poll and a batch. It polls even while paused, or it would lose its partitions."""
@@ -78,15 +80,17 @@ class Consumer:
         self._pause_or_resume()
         is_busy = self._ahead and not self._paused
         polled = self._kafka.poll(0 if is_busy else _POLL_MS, _MOST_POLLED)
+        polled_at = time.monotonic()
         self._ahead.add(polled, self._kafka.assignment())
         queued = self._store_next() if self._ahead and not self._paused else 0
         if queued:
             self._wake()
         if not polled or time.monotonic() >= self._next_commit:
             self._commit()
+        if queued and not self._ahead and queued < _MOST_STORED:
+            time.sleep(max(0, polled_at + _GATHERING_SECONDS - time.monotonic()))
 
     def close(self) -> None:
-        self._commit()
         self._kafka.close(autocommit=False, timeout_ms=self._settings.timeout_seconds * 1000)
 
     def _pause_or_resume(self) -> None:

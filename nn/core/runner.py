@@ -1,12 +1,13 @@
 """A trained CoRe at work, on a thread of its own so that the caller can get on with other work."""
 
-import os
+import threading
 from collections import deque
-from collections.abc import Mapping, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor, wait
+from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from functools import cached_property
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING, Any, Self, TypeVar
 
+from index.encoder import has_one_core
 from index.tfidf import Floats
 from nn.core.cpu.engine import CpuEngine
 from nn.core.engine import Decoded, Engine, Job, Prompt
@@ -17,6 +18,20 @@ if TYPE_CHECKING:
     from nn.core.model import CoRe
 
 _BEAMS_AT_A_TIME = 48
+_T = TypeVar("_T")
+
+
+class _InPlace(Executor):
+    """Works in the caller's thread, for one caller at a time."""
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+
+    def submit(self, work: Callable[..., _T], /, *arguments: Any, **named: Any) -> Future[_T]:
+        done = Future[_T]()
+        with self._lock:
+            done.set_result(work(*arguments, **named))
+        return done
 
 
 class CoreRunner:
@@ -33,9 +48,8 @@ class CoreRunner:
         self.vocabulary = vocabulary
         self.settings = settings
         self.gpu = gpu
-        self._thread = ThreadPoolExecutor(1, "decoder")
+        self._thread = _InPlace() if has_one_core(gpu) else ThreadPoolExecutor(1, "decoder")
         self._waiting: deque[tuple[Job, Future[list[Decoded]]]] = deque()
-        self._has_one_core = gpu is None and os.environ.get("OMP_NUM_THREADS") == "1"
 
     @classmethod
     def of(cls, core: "CoRe", vocabulary: Vocabulary, settings: TrainingSettings) -> Self:
@@ -75,8 +89,6 @@ class CoreRunner:
             self._thread.submit(self._write_waiting)
         else:
             writing = self._thread.submit(self._search, job, beam_size)
-        if self._has_one_core:  # The operator has given the other cores to other workers.
-            wait([writing])
         return writing
 
     def write(

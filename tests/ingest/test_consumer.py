@@ -53,7 +53,7 @@ def cluster(open_cluster, kafka_settings):
     return open_cluster(kafka=kafka_settings.model_dump(mode="json"))
 
 
-def test_it_stores_then_commits_then_wakes(cluster, kafka_settings):
+def test_it_stores_then_wakes_then_commits(cluster, kafka_settings):
     produce(kafka_settings, review())
     at_wake_up = []
 
@@ -61,7 +61,7 @@ def test_it_stores_then_commits_then_wakes(cluster, kafka_settings):
         at_wake_up.append((cluster.ledger.drafting.backlog(), unread(kafka_settings)))
 
     consume_all(kafka_settings, cluster.ledger, wake)
-    assert at_wake_up == [(1, 0)]
+    assert (at_wake_up, unread(kafka_settings)) == ([(1, 1)], 0)
 
 
 def test_a_crash_while_storing_commits_nothing(cluster, kafka_settings, monkeypatch):

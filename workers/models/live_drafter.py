@@ -87,8 +87,10 @@ class LiveDrafter:
         """A batch that raises is halved until the review at fault is alone, and gets no draft."""
         drafter = self._drafter or self.refresh()
         # For every batch, so that none which starts after an edit or an answer's end can miss it.
-        self._set_voices(drafter)
-        if self._ledger.history.has_retired_since(self._cursor):  # Or an erasure.
+        with self._ledger.database.reading_together():
+            self._set_voices(drafter)
+            has_retired = self._ledger.history.has_retired_since(self._cursor)  # Or an erasure.
+        if has_retired:
             self._cursor = self._catch_up(drafter, self._cursor)
         try:
             return drafter.draft(reviews, self.policy)
@@ -143,9 +145,8 @@ class LiveDrafter:
 
     def _set_voices(self, drafter: "Drafter") -> None:
         ledger = self._ledger
-        with ledger.database.reading_together():
-            self._policy_of, voices = ledger.app_settings.all(), ledger.voices.all()
-        drafter.set_voices(voices, ledger.history.of_app, ledger.answers)
+        self._policy_of = ledger.app_settings.all()
+        drafter.set_voices(ledger.voices.all(), ledger.history.of_app, ledger.answers)
 
     def _set_corrections(self, drafter: "Drafter", known_to_it: list[Correction]) -> None:
         if (corrections := self._ledger.corrections.all()) != known_to_it:

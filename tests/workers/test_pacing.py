@@ -38,3 +38,4 @@ def test_a_spare_worker_slows_only_the_work_that_others_share(settings):
         )
     assert {name for name in usual if spare[name] == usual[name]} == {"draft", "read"}
     assert (usual["sensitive reviews"], spare["sensitive reviews"]) == (0.5, 5)
+    assert max(filter(None, spare.values())) == 60

@@ -32,7 +32,7 @@ _ALERT_SECONDS = 5
 _URGENT_SECONDS = 0.5
 _RELEASE_SECONDS = 30
 _COUNT_SECONDS = _RETENTION_SECONDS = 10
-_SPARE_SLOWER = 10
+_SPARE_SLOWER, _SPARE_SECONDS = 10, 60  # A much longer rest would look stuck to `/healthz`.
 _FEW_DELIVERIES = 200
 _AUDITS_A_SECOND, _ALERTS_A_SECOND = 1_000, 2_500  # Each about a hundredth of a core.
 
@@ -107,7 +107,8 @@ class Pipeline:
         self, name: str, work: Callable[[], object], every: float, *, only_when_serving: bool = True
     ) -> Stage:
         """Work that any one process can do for all."""
-        every *= _SPARE_SLOWER if self.is_spare else 1
+        if self.is_spare:
+            every = max(every, min(every * _SPARE_SLOWER, _SPARE_SECONDS))
         return Stage(name, work, idle_seconds=every, only_when_serving=only_when_serving)
 
     def _deliver(self, destination: Destination) -> int:

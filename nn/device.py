@@ -60,7 +60,8 @@ def pick_gpu(name: str) -> int | None:
 
 
 def _no_gpu(name: str, cause: str) -> UserError:
-    return UserError(f"Device {name} needs CUDA, and {cause}. For the CPU, use --device cpu.")
+    fix = "For the CPU, set --device or drafting.device to cpu."
+    return UserError(f"Device {name} needs CUDA, and {cause}. {fix}")
 
 
 def _name(gpu: int | None) -> str:

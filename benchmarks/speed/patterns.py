@@ -26,12 +26,12 @@ from nn.history.curation import curate
 from nn.reading.reader import Reader
 from nn.reading.word_stats import WordStats
 from rejoinder.answers import Answer
-from rejoinder.ledger.desk.export import as_text
 from rejoinder.ledger.reviews.duplicate_key import duplicate_key
 from rejoinder.records import MAX_TEXT_LENGTH, App, Choice, Review
 from rejoinder.routing import AppState, route
 from rejoinder.settings.policy import AppPolicy
 from rejoinder.text.slots import fill
+from rejoinder.text.spreadsheet import as_text
 from rejoinder.topics import Tagger, Topic, Wording
 
 _MOST_IN_PATTERNS, _MOST_IN_ALL = 0.1, 0.25  # Seconds.

@@ -24,7 +24,7 @@ from benchmarks import public_data
 from benchmarks.figures import Figure, report
 from benchmarks.streaming.material import add_model_option, set_up, tell, trained_model
 from rejoinder.ledger import Ledger
-from rejoinder.ledger.reviews import drafting
+from rejoinder.ledger.reviews import decisions
 from rejoinder.ledger.topics.cache import TopicCache
 from rejoinder.model_folders import ModelFolders
 from rejoinder.records import Review
@@ -91,7 +91,7 @@ def costs(
         ledger.intake.receive(batch)
         with (
             tagging.on(Tagger, "tag"),
-            tagging.on(drafting, "store_tags"),
+            tagging.on(decisions, "store_tags"),
             tagging.on(TopicCache, "taggers"),
             watching.on(SurgeWatch, "see"),
         ):

@@ -7,7 +7,7 @@ from enum import IntEnum
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import expit
+from scipy.special import expit, softmax
 
 from index.tfidf import Floats
 from nn.answers.index import IndexedAnswer
@@ -48,15 +48,15 @@ class Shortlist(NamedTuple):
 
 def by_meaning(shortlists: Sequence[Shortlist]) -> list[Match | None]:
     """Each answer is held against all its reviews at once."""
-    leads = list(map(_leads, shortlists))
-    numbers = defaultdict(list)
-    for number, of_review in enumerate(leads):
-        for entry in of_review:
-            numbers[entry].append(number)
     asked = [
         Asked(vectors, reading.review.rating, _is_plainly_content(reading))
         for reading, vectors, _ in shortlists
     ]
+    leads = [_leads(one, content=a.any_mood) for one, a in zip(shortlists, asked, strict=True)]
+    numbers = defaultdict(list)
+    for number, of_review in enumerate(leads):
+        for entry in of_review:
+            numbers[entry].append(number)
     odds: list[dict[IndexedAnswer, Floats]] = [{} for _ in shortlists]
     for entry, its_own in numbers.items():
         signals = entry.vectors.signals([asked[number] for number in its_own])
@@ -65,10 +65,10 @@ def by_meaning(shortlists: Sequence[Shortlist]) -> list[Match | None]:
     return list(map(_best, shortlists, leads, odds))
 
 
-def _leads(shortlist: Shortlist) -> dict[IndexedAnswer, float]:
+def _leads(shortlist: Shortlist, *, content: bool) -> dict[IndexedAnswer, float]:
     """The answers worth scoring, each with its lead over its counter-examples."""
     reading, vectors, entries = shortlist
-    text, content = reading.review.full_text, _is_plainly_content(reading)
+    text = reading.review.full_text
     return {
         entry: lead
         for entry in entries
@@ -89,16 +89,17 @@ def _best(
         return Match(given[0].answer, 1.0)
     if not leads:
         return None
-    entry = max(leads, key=lambda entry: odds[entry][0])
-    answer, (fits, tried) = entry.answer, odds[entry]
-    chance = float(np.exp(fits - np.logaddexp.reduce([0, *(one[0] for one in odds.values())])))
+    fits, tried = np.array([odds[entry] for entry in leads]).T
+    best = int(fits.argmax())
+    (entry, lead), chance = [*leads.items()][best], float(softmax(np.append(fits, 0))[best])
+    answer = entry.answer
     if not (reached := bisect(_LEAST[answer.kind], chance)):
         return None
     # During an outage, nothing that a reviewer tries can help.
-    of_steps = float(expit(tried)) if answer.kind is AnswerKind.LASTING else 0.0
+    of_steps = float(expit(tried[best])) if answer.kind is AnswerKind.LASTING else 0.0
     of_anything = reading.act_chances[Act.TRIED] + reading.act_chances[Act.CONTACTED]
     was_tried = of_steps >= (_MAYBE_TRIED if of_anything >= _HINT_OF_TRYING else _SURELY_TRIED)
-    if leads[entry] < _CLEAR_LEAD or of_steps >= _MAYBE_TRIED:
+    if lead < _CLEAR_LEAD or of_steps >= _MAYBE_TRIED:
         reached = min(reached, Certainty.LIKELY)
     return Match(answer, chance, Certainty(reached), was_tried)
 

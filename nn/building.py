@@ -61,7 +61,7 @@ def build_model(
 ) -> tuple[Model, dict[str, float]]:
     """The model and its scores, within `settings.minutes` of `started` on the monotonic clock."""
     on_progress("Reading the history", 0)
-    precompile(decoder=device.type == "cpu")
+    precompile(for_cpu=device.type == "cpu")
     known = {app_id: App(app_id=app_id) for app_id in {review.app_id for review in answered}}
     known |= {app.app_id: app for app in apps if app.app_id in known}
     past_replies = curated(answered, known, policies)

@@ -1,13 +1,13 @@
 """The pretrained multilingual sentence encoder: a vector for each token of a sentence."""
 
 import os
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
+from itertools import chain, groupby
 from math import ceil
 from pathlib import Path
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 import numpy as np
 import safetensors.numpy
@@ -30,8 +30,17 @@ _log = structlog.get_logger()
 
 
 class Engine(Protocol):
-    def __call__(self, embedded: Floats) -> Floats:
-        """[part, token, width], from the tokens' own vectors to their vectors in context."""
+    def __call__(self, batches: Sequence[Floats]) -> list[Floats]:
+        """Each is [part, token, width]: from the tokens' own vectors to those in context."""
+
+
+class _Part(NamedTuple):
+    sentence: int
+    ids: list[int]
+
+
+def _length(part: _Part) -> int:
+    return len(part.ids)
 
 
 class Encoder:
@@ -41,17 +50,16 @@ class Encoder:
         """With `untuned_layers`, it is so many of the publisher's own, for training."""
         weights, layers = mapped_weights(folder / WEIGHTS), untuned_layers or LAYERS
         if not untuned_layers:
-            tuned = safetensors.numpy.load_file(TUNED_LAYER_FILE)
-            weights |= {name: weight.astype(np.float32) for name, weight in tuned.items()}
+            weights |= tuned_layer()
         self._tokenizer = SentencePieceProcessor(model_file=str(folder / TOKENIZER))
         self._embeddings = weights.pop("embeddings.word_embeddings.weight")
-        self._tokens_at_a_time = 256 if gpu is None else 32_768
+        self._tokens_at_a_time = 128 if gpu is None else 32_768
         self._threads = None if has_one_core(gpu) else ThreadPoolExecutor(_THREADS, "encoder")
         self.engine: Engine
         if gpu is None:
-            from index.encoder.onnx_engine import OnnxEngine
+            from index.encoder.cpu_engine import CpuEngine
 
-            self.engine = OnnxEngine(weights, layers)
+            self.engine = CpuEngine(weights, layers)
         else:
             from index.encoder.torch_engine import TorchEngine
 
@@ -62,27 +70,33 @@ class Encoder:
 
         The parts of a batch are equally long, so there is no padding to compute or to mask.
         """
-        by_length = defaultdict(list)
-        for number, sentence in enumerate(sentences):
-            for part in self.parts(sentence):
-                by_length[len(part)].append((number, part))
-        batches = [
-            parts[start : start + size]
-            for length, parts in sorted(by_length.items(), reverse=True)
-            for size in [self._tokens_at_a_time // length]
-            for start in range(0, len(parts), size)
-        ]
-        return (self._threads.map if self._threads else map)(self._encoded, batches)
+        parts = [_Part(n, ids) for n, one in enumerate(sentences) for ids in self.parts(one)]
+        calls: list[list[_Part]] = []
+        room = 0
+        for part in sorted(parts, key=_length, reverse=True):
+            if _length(part) > room:
+                calls.append([])
+                room = self._tokens_at_a_time
+            calls[-1].append(part)
+            room -= _length(part)
+        in_turn = self._threads.map if self._threads else map
+        return chain.from_iterable(in_turn(self._encoded, calls))
 
-    def _encoded(self, batch: Sequence[tuple[int, list[int]]]) -> tuple[list[int], Floats]:
-        numbers, ids = zip(*batch, strict=True)
-        return list(numbers), self.engine(self._embeddings[np.array(ids)])
+    def _encoded(self, parts: Sequence[_Part]) -> Iterator[tuple[list[int], Floats]]:
+        batches = [list(equally_long) for _, equally_long in groupby(parts, _length)]
+        states = self.engine([self._embeddings[[part.ids for part in one]] for one in batches])
+        return zip(([part.sentence for part in one] for one in batches), states, strict=True)
 
     def parts(self, sentence: str) -> list[list[int]]:
         # Capitals would be split into single letters. The model's ids are one past the tokenizer's.
         ids = [id_ + 1 if id_ else _UNKNOWN for id_ in self._tokenizer.encode(sentence.lower())]
         size = ceil(len(ids) / ceil(len(ids) / _MOST_TOKENS)) if ids else 1
         return [[_START, *ids[at : at + size], _END] for at in range(0, len(ids) or 1, size)]
+
+
+def tuned_layer() -> dict[str, Floats]:
+    stored = safetensors.numpy.load_file(TUNED_LAYER_FILE)
+    return {name: weight.astype(np.float32) for name, weight in stored.items()}
 
 
 def has_one_core(gpu: int | None) -> bool:

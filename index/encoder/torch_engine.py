@@ -1,6 +1,6 @@
 """The encoder's layers in plain torch: for a GPU, for training, and as the CPU engine's oracle."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 
 import torch
 from torch import Tensor
@@ -23,8 +23,11 @@ class TorchEngine:
         self._layers, self._device = layers, device
         self.weights = {name: torch.tensor(one, device=device) for name, one in weights.items()}
 
+    def __call__(self, batches: Sequence[Floats]) -> list[Floats]:
+        return list(map(self._encoded, batches))
+
     @torch.inference_mode()
-    def __call__(self, embedded: Floats) -> Floats:
+    def _encoded(self, embedded: Floats) -> Floats:
         states = torch.from_numpy(embedded).to(self._device)
         states = states + self.weights["embeddings.position_embeddings.weight"][: states.shape[1]]
         states = states + self.weights["embeddings.token_type_embeddings.weight"][0]

@@ -4,9 +4,10 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
+from index.tfidf import Floats
 from nn.answers.index import AnswerIndex, IndexedAnswer, KeptVectors
-from nn.answers.meaning import Certainty, Match, Shortlist, by_meaning
-from nn.answers.scoring import Scorer, Vectors
+from nn.answers.meaning import MATCHED_KINDS, Certainty, Match, Shortlist, by_meaning
+from nn.answers.scoring import Scorer
 from nn.reading.reader import Reader, ScoredReading
 from rejoinder.answers import Answer, AnswerKind
 from rejoinder.reading import Act
@@ -16,7 +17,6 @@ from rejoinder.text.phrases import mentions_any
 
 _SHORTLIST, _LEAST_COSINE = 5, 0.1
 _MOST_NEAREST = 3
-_KINDS = AnswerKind.LASTING, AnswerKind.INCIDENT
 
 
 class Matcher:
@@ -41,7 +41,7 @@ class Matcher:
             (kind, store): np.flatnonzero(
                 [a.kind is kind and a.store in (None, store) for a in indexed]
             )
-            for kind in _KINDS
+            for kind in MATCHED_KINDS
             for store in Store
         }
         self._answers = answers
@@ -62,8 +62,9 @@ class Matcher:
             for row, reading in enumerate(readings)
             if len(self._index.centres) and reading.tokens is not None
             for vectors in [Scorer.shipped().vectors(reading)]
-            for kind in _KINDS
-            if (entries := self._shortlist(reading, vectors, self._rows[kind, stores[row]]))
+            for cosines in [self._index.centres @ vectors.vector]
+            for kind in MATCHED_KINDS
+            if (entries := self._shortlist(reading, cosines, self._rows[kind, stores[row]]))
         ]
         meant = by_meaning([shortlist for _, shortlist in shortlists])
         for (row, _), match in zip(shortlists, meant, strict=True):
@@ -87,9 +88,8 @@ class Matcher:
         if self._answers and len(self._index.centres) and reading.tokens is not None:
             vectors = Scorer.shipped().vectors(reading)
             rows = self._rows[AnswerKind.LASTING, policy.store_of(reading.review)]
-            alone = [
-                Shortlist(reading, vectors, [e]) for e in self._shortlist(reading, vectors, rows)
-            ]
+            entries = self._shortlist(reading, self._index.centres @ vectors.vector, rows)
+            alone = [Shortlist(reading, vectors, [entry]) for entry in entries]
             found += filter(None, by_meaning(alone))
         useful = {
             one.answer.id: one.answer
@@ -127,11 +127,10 @@ class Matcher:
         return None
 
     def _shortlist(
-        self, reading: ScoredReading, vectors: Vectors, rows: np.ndarray
+        self, reading: ScoredReading, cosines: Floats, rows: np.ndarray
     ) -> list[IndexedAnswer]:
         if not len(rows):
             return []
-        cosines = self._index.centres @ vectors.vector
         near = rows[cosines[rows] >= _LEAST_COSINE]
         if len(near) > _SHORTLIST:
             near = near[np.argpartition(-cosines[near], _SHORTLIST)[:_SHORTLIST]]

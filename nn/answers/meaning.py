@@ -25,6 +25,7 @@ class Certainty(IntEnum):
 
 # The least chance for each. People describe one outage in more ways than they ask one question.
 _LEAST = {AnswerKind.LASTING: (0.05, 0.35, 0.87), AnswerKind.INCIDENT: (0.2, 0.2, 0.7)}
+MATCHED_KINDS = tuple(_LEAST)
 # That its steps were tried: perhaps, and surely. A mere hint of trying anything settles a doubt.
 _MAYBE_TRIED, _SURELY_TRIED, _HINT_OF_TRYING = 0.4, 0.95, 0.03
 _CLEAR_LEAD = 0.05  # In cosine, over the nearest counter-example.
@@ -69,6 +70,8 @@ def _leads(shortlist: Shortlist, *, content: bool) -> dict[IndexedAnswer, float]
     """The answers worth scoring, each with its lead over its counter-examples."""
     reading, vectors, entries = shortlist
     text = reading.review.full_text
+    if any(entry.examples.get(text) for entry in entries):  # A person has settled it.
+        return {}
     return {
         entry: lead
         for entry in entries

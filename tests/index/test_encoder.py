@@ -6,9 +6,8 @@ import sys
 
 import numpy as np
 import pytest
-from safetensors.numpy import load_file
 
-from index.encoder import LAYERS, TUNED_LAYER_FILE, Encoder
+from index.encoder import LAYERS, Encoder, tuned_layer
 from index.encoder.files import TOKENIZER, WEIGHTS, NoEncoderError, encoder_folder, mapped_weights
 from ops.deploy.services import free_port
 
@@ -54,10 +53,10 @@ def test_the_eight_bit_engine_agrees_with_plain_torch(encoder, device):
         pytest.skip("needs a GPU")
     plain = Encoder(encoder_folder(None), None if device == "cpu" else 0)
     if device == "cpu":
-        tuned = {name: one.astype("f") for name, one in load_file(TUNED_LAYER_FILE).items()}
-        weights = mapped_weights(encoder_folder(None) / WEIGHTS) | tuned
+        weights = mapped_weights(encoder_folder(None) / WEIGHTS) | tuned_layer()
         plain.engine = TorchEngine(weights, LAYERS, device)
-    assert (vectors(plain, SENTENCES) * vectors(encoder, SENTENCES)).sum(axis=1).min() > 0.99
+    sentences = [*SENTENCES, "", " ".join(SENTENCES * 3)]  # The shortest part, and long ones.
+    assert (vectors(plain, sentences) * vectors(encoder, sentences)).sum(axis=1).min() > 0.99
 
 
 @pytest.mark.slow

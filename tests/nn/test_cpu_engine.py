@@ -2,18 +2,19 @@
 
 import random
 
+import numba
 import numpy as np
 import pytest
 import torch
 
 from nn.core.batch import Batch
 from nn.core.cpu import engine
-from nn.core.cpu.layers import exp
 from nn.core.decoding import greedy
 from nn.core.engine import Job, Prompt
 from nn.core.model import CoRe
 from nn.core.runner import CoreRunner
 from nn.core.vocabulary import END, MAX_TOKENS, AppVocabulary
+from rejoinder.compiled.vectors import exp, likeliest
 from rejoinder.settings.sections import TrainingSettings
 from tests.support.toy_core import (
     CPU,
@@ -81,3 +82,10 @@ def test_a_worker_that_is_given_one_core_never_decodes_beside_its_other_work(mon
 def test_the_quick_exponential_is_close():
     points = np.linspace(-15, 15, 61, dtype=np.float32)
     assert [exp(x) for x in points] == pytest.approx(np.exp(points), rel=3e-5)
+
+
+def test_the_likeliest_is_the_first_of_the_highest():
+    find, random = numba.njit(likeliest), np.random.default_rng(0)
+    for length in range(1, 300):
+        scores = random.integers(-30, length // 10 - 9, length).astype(np.float32)
+        assert find(scores) == scores.argmax()

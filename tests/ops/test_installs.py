@@ -103,7 +103,7 @@ def test_the_small_installs_have_no_torch_and_nothing_for_tests_or_benchmarks(de
     extras = names_in(one for extra in PROJECT["optional-dependencies"].values() for one in extra)
     assert draft.packages() & extras == {"authlib", "pyyaml"}  # The product needs these too.
     assert not [name for name in draft.packages() if re.match("torch|triton|nvidia|cuda", name)]
-    assert desk.packages() < draft.packages() - {"scipy", "faiss-cpu", "onnxruntime"}
+    assert desk.packages() < draft.packages() - {"scipy", "faiss-cpu", "sentencepiece"}
 
 
 def test_every_route_of_a_desk_only_install_works_or_names_the_install(desk, settings, ledger):

@@ -41,7 +41,7 @@ def draft_unseen(
         and (until is None or verdict.at <= until)
     )
     device = pick_device(settings.drafting.device)
-    precompile(decoder=device.type == "cpu")  # Or it would take most of a short training's time.
+    precompile(for_cpu=device.type == "cpu")  # Or it would take most of a short training's time.
     policies, held_out = voiced_policies(ledger), HeldOut()
     with tempfile.TemporaryDirectory(prefix="rejoinder-") as scratch:
         model, _ = build_model(

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from index.tfidf import Floats
-from nn.core.cpu.tile import COLUMNS
+from rejoinder.compiled.tile import panels
 
 Ints = NDArray[np.int64]
 
@@ -15,12 +15,6 @@ Ints = NDArray[np.int64]
 # fractions of this. They keep four and a half digits in half the room.
 States = NDArray[np.int16]
 STATE_UNIT = 32_767
-
-
-def panels(weight: Floats, bias: Floats) -> Floats:
-    """A linear layer [output, input] as [panel, input + 1, COLUMNS], with the bias last."""
-    layer = np.pad(np.column_stack([weight, bias]), ((0, -len(bias) % COLUMNS), (0, 0)))
-    return np.ascontiguousarray(layer.reshape(-1, COLUMNS, layer.shape[1]).transpose(0, 2, 1))
 
 
 class Gru(NamedTuple):

@@ -8,7 +8,7 @@ import numpy as np
 
 from index.tfidf import Floats
 from nn.core.cpu import kernel
-from nn.core.cpu.arrays import Sources, Texts, Weights, Work, panels
+from nn.core.cpu.arrays import Sources, Texts, Weights, Work
 from nn.core.engine import EVIDENCE, Decoded, Job, Prompt
 from nn.core.vocabulary import (
     END,
@@ -21,6 +21,7 @@ from nn.core.vocabulary import (
     padded,
     source_tokens,
 )
+from rejoinder.compiled.tile import panels
 
 _ROWS_AT_A_TIME = 128
 _STATES_KEPT = 100_000  # 40 MB at the default sizes.

@@ -10,15 +10,15 @@ import numpy as np
 
 from index.tfidf import Floats
 from nn.core.cpu.arrays import Ints, Sources, States, Texts, Weights, Work
-from nn.core.cpu.layers import (
-    PER_UNIT,
+from nn.core.cpu.layers import PER_UNIT, advance, attend, encode
+from nn.core.vocabulary import END, MAX_TOKENS, PAD, START
+from rejoinder.compiled import compiled, part
+from rejoinder.compiled.tile import COLUMNS
+from rejoinder.compiled.vectors import (
     add,
-    advance,
     apply,
-    attend,
     clear,
     dot,
-    encode,
     f32,
     likeliest,
     matrix,
@@ -28,9 +28,6 @@ from nn.core.cpu.layers import (
     softmax,
     tanh,
 )
-from nn.core.cpu.tile import COLUMNS
-from nn.core.vocabulary import END, MAX_TOKENS, PAD, START
-from rejoinder.compiled import compiled, part
 
 _LONGEST = MAX_TOKENS + 1  # A source, with its END.
 _LOG1P = np.log1p(np.arange(_LONGEST + 1, dtype=f32))

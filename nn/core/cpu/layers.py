@@ -1,30 +1,13 @@
-"""The compiled decoder's layers. Plain loops compile sooner than array expressions do."""
+"""The compiled decoder's layers."""
 
 import numpy as np
 
 from index.tfidf import Floats
 from nn.core.cpu.arrays import STATE_UNIT, Encoder, States, Texts
-from nn.core.cpu.tile import COLUMNS, ROWS, tile
 from rejoinder.compiled import part
+from rejoinder.compiled.vectors import apply, f32, matrix, put, sigmoid, softmax, tanh
 
-f32 = np.float32  # A bare number would turn a whole loop to double precision.
 PER_UNIT = f32(1 / STATE_UNIT)
-
-
-@part
-def matrix(rows: int, columns: int) -> Floats:
-    """Zeros, with spare rows up to a whole tile."""
-    return np.zeros((rows + -rows % ROWS, columns), f32)
-
-
-@part
-def apply(layer: Floats, inputs: Floats, count: int) -> Floats:
-    """The layer's outputs for the first `count` rows of a `matrix`, with spare columns."""
-    outputs = np.empty((count + -count % ROWS, len(layer) * COLUMNS), f32)
-    for panel in range(len(layer)):
-        for row in range(0, count, ROWS):
-            tile(inputs, row, layer, panel, outputs)
-    return outputs
 
 
 @part
@@ -84,74 +67,3 @@ def attend(query: Floats, states: States, weights: Floats, context: Floats) -> N
             weight = weights[at] * PER_UNIT
             for unit in range(states.shape[1]):
                 context[unit] += weight * f32(states[at, unit])
-
-
-@part
-def softmax(scores: Floats) -> None:
-    highest, total = scores[likeliest(scores)], f32(0)
-    for at in range(len(scores)):
-        scores[at] = exp(scores[at] - highest)
-        total += scores[at]
-    scale(scores, f32(1) / total)
-
-
-@part
-def likeliest(scores: Floats) -> int:
-    best, highest = 0, scores[0]
-    for at in range(len(scores)):
-        if scores[at] > highest:
-            best, highest = at, scores[at]
-    return best
-
-
-@part
-def exp(x: np.float32) -> np.float32:
-    """exp(x / 64) by its series, squared six times. The C library's takes one number at a time."""
-    x = min(max(x, f32(-32)), f32(32)) * f32(1 / 64)
-    tail = f32(1 / 24) + x * (f32(1 / 120) + x * f32(1 / 720))
-    power = f32(1) + x * (f32(1) + x * (f32(1 / 2) + x * (f32(1 / 6) + x * tail)))
-    for _ in range(6):
-        power *= power
-    return power
-
-
-@part
-def sigmoid(x: np.float32) -> np.float32:
-    return f32(1) / (f32(1) + exp(-x))
-
-
-@part
-def tanh(x: np.float32) -> np.float32:
-    return f32(2) * sigmoid(x + x) - f32(1)
-
-
-@part
-def dot(vector: Floats, longer: Floats) -> np.float32:
-    total = f32(0)
-    for at in range(len(vector)):
-        total += vector[at] * longer[at]
-    return total
-
-
-@part
-def put(longer: Floats, vector: Floats) -> None:
-    for at in range(len(vector)):
-        longer[at] = vector[at]
-
-
-@part
-def add(longer: Floats, vector: Floats | States, weight: np.float32) -> None:
-    for at in range(len(vector)):
-        longer[at] += weight * f32(vector[at])
-
-
-@part
-def clear(vector: Floats) -> None:
-    for at in range(len(vector)):
-        vector[at] = 0
-
-
-@part
-def scale(vector: Floats, factor: np.float32) -> None:
-    for at in range(len(vector)):
-        vector[at] *= factor

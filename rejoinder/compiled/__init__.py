@@ -1,6 +1,6 @@
 """Compiling functions over arrays to machine code, which runs without the interpreter's lock.
 
-The code is kept on disk until a module in the folder of the `compiled` function changes.
+The code is kept on disk until a module changes here, or in the `compiled` function's folder.
 """
 
 import inspect
@@ -26,7 +26,8 @@ _OPTIONS = {
 def compiled(function: Callable[_P, _R]) -> Callable[_P, _R]:
     """For Python to call."""
     # Numba looks at the function's own file alone. Stale parts would write past their arrays.
-    modules = sorted(Path(inspect.getfile(function)).parent.glob("*.py"))
+    folders = Path(inspect.getfile(function)).parent, Path(__file__).parent
+    modules = [module for folder in folders for module in sorted(folder.glob("*.py"))]
     function.__qualname__ += f"_{zlib.crc32(b''.join(map(Path.read_bytes, modules))):x}"
     dispatcher = numba.njit(nogil=True, **_OPTIONS)(function)
     with suppress(RuntimeError):  # With no folder to write to, it compiles at every start.

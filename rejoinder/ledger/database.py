@@ -37,6 +37,9 @@ _BEGIN = (
     "SELECT clock_timestamp(); BEGIN; "
     "SET LOCAL idle_in_transaction_session_timeout = '20s'; SET LOCAL jit = off"
 )
+# A queue's statistics are always out of date. PostgreSQL would take it for nearly empty, and read
+# and sort all of it for each batch.
+_BEGIN_AT_A_QUEUE = f"{_BEGIN}; SET LOCAL enable_sort = off"
 _CLOCK = sa.select(sa.func.clock_timestamp())
 
 
@@ -75,14 +78,6 @@ class Transaction:
             listed = "{" + ",".join(map(str, values)) + "}"
             return column == sa.any_(sa.bindparam(None, listed, sa.types.NULLTYPE))
         return column == sa.any_(sa.literal(list(values), postgresql.ARRAY(column.type)))
-
-    def follow_indexes(self) -> None:
-        """For reading the head of a queue, whose statistics are always out of date.
-
-        PostgreSQL would take it for nearly empty, and read and sort all of it for each batch.
-        """
-        if self._postgres:
-            self.connection.exec_driver_sql("SET LOCAL enable_sort = off")
 
     def take_turn(self, name: str) -> None:
         """Wait for every other transaction that took this turn. SQLite's writers always do."""
@@ -196,14 +191,13 @@ class Database:
         return f"A connection to {self.location} has gone silent." if self._silent else None
 
     @contextmanager
-    def read(self) -> Iterator[Transaction]:
+    def read(self, *, head_of_queue: bool = False) -> Iterator[Transaction]:
         with self.explaining_failures():
             if (shared := self._shared.get()) and not shared.connection.invalidated:
                 yield shared
                 return
             with self.engine.connect() as connection:
-                # A writer asks the time later, once it has its locks.
-                now = None if self.is_sqlite else _begin_on_postgres(connection)
+                now = None if self.is_sqlite else _begin_on_postgres(connection, head_of_queue)
                 yield Transaction(connection, now)
 
     @contextmanager
@@ -220,13 +214,13 @@ class Database:
                 self._shared.reset(token)
 
     @contextmanager
-    def write(self) -> Iterator[Transaction]:
+    def write(self, *, head_of_queue: bool = False) -> Iterator[Transaction]:
         with self.explaining_failures(), self.engine.connect() as connection:
             if self.is_sqlite:  # It has no row locks, so a writer takes it all before it reads.
                 connection.exec_driver_sql("BEGIN IMMEDIATE")
-            else:
-                _begin_on_postgres(connection)
-            yield Transaction(connection)
+            now = None if self.is_sqlite else _begin_on_postgres(connection, head_of_queue)
+            # Other writers may wait for locks, and so ask the time once they have them.
+            yield Transaction(connection, now if head_of_queue else None)
             connection.commit()
 
     def fetch(self, query: sa.Select[*_Columns]) -> sa.Result[*_Columns]:
@@ -300,15 +294,16 @@ def _require_recent_sqlite() -> None:
         )
 
 
-def _begin_on_postgres(connection: sa.Connection) -> datetime:
+def _begin_on_postgres(connection: sa.Connection, head_of_queue: bool) -> datetime:
     """One round trip also gives the time, and shows whether the pool's connection still works."""
+    begin = _BEGIN_AT_A_QUEUE if head_of_queue else _BEGIN
     try:
-        begun = connection.exec_driver_sql(_BEGIN)
+        begun = connection.exec_driver_sql(begin)
     except sa.exc.DBAPIError as error:
         if not error.connection_invalidated:
             raise
         connection.rollback()
-        begun = connection.exec_driver_sql(_BEGIN)
+        begun = connection.exec_driver_sql(begin)
     moment: datetime = begun.scalar_one()
     return moment
 

@@ -45,11 +45,11 @@ def draft_batch(
     log_level: int = logging.DEBUG,
 ) -> int:
     """Decide one batch, and say how many reviews were leased; 0 if none waited."""
-    has_work = ledger.drafting.has_work()
-    if has_work or drafter.is_loaded:
-        drafter.refresh()  # Before the lease, so that a broken set-up costs no review an attempt.
+    if not (drafter.is_loaded or ledger.drafting.has_work()):
+        return 0
+    drafter.refresh()  # Before the lease, so that a broken set-up costs no review an attempt.
     started = time.monotonic()
-    lease = ledger.drafting.lease(limit) if has_work else None
+    lease = ledger.drafting.lease(limit)
     if lease is None:
         return 0
     try:

@@ -81,17 +81,18 @@ def note_starter_approval(
 def read_voices(
     transaction: Transaction, answers: AnswerCache, app_ids: Collection[str] | None = None
 ) -> dict[str, Voice]:
-    def theirs(table: sa.Table) -> sa.ColumnElement[bool]:
-        return sa.true() if app_ids is None else transaction.among(table.c.app_id, app_ids)
-
+    query = _ALL_SAID
+    if app_ids is not None:
+        query = query.where(transaction.among(_SAID.c.app_id, app_ids))
     fields: dict[str, dict[str, Any]] = defaultdict(lambda: {"approved": frozenset()})
-    for row in transaction.execute(sa.select(voice_edits).where(theirs(voice_edits))):
-        edits = fields[row.app_id].setdefault(_FIELDS[Subject(row.subject)], {})
-        edits[row.key] = Edit(Action(row.action), row.text)
-    for app_id, name in transaction.execute(_NAMES.where(theirs(apps))):
-        fields[app_id]["name"] = name
-    for app_id, words in transaction.execute(_STANDING_APPROVALS.where(theirs(starter_approvals))):
-        fields[app_id]["approved"] |= {words}
+    for app_id, subject, text, key, action in transaction.execute(query):
+        if subject == _NAME:
+            fields[app_id]["name"] = text
+        elif subject == _APPROVED:
+            fields[app_id]["approved"] |= {text}
+        else:
+            edits = fields[app_id].setdefault(_FIELDS[Subject(subject)], {})
+            edits[key] = Edit(Action(action), text)
     for app_id, in_force in answers.in_force(transaction, app_ids).items():
         fields[app_id]["answers"] = in_force
     return {app_id: Voice(**of_app) for app_id, of_app in fields.items()}
@@ -107,9 +108,13 @@ def _approve(
     )
 
 
-_NAMES = sa.select(apps.c.app_id, apps.c.name)
+def _as_edits(subject: str, texts: sa.Column[str]) -> sa.Select[*tuple[Any, ...]]:
+    return sa.select(texts.table.c.app_id, sa.literal(subject), texts, sa.null(), sa.null())
+
+
+_NAME, _APPROVED = "name", "approved"
 # One made on a review counts once that reply is past its undo, and until it is flagged as bad.
-_STANDING_APPROVALS = sa.select(starter_approvals.c.app_id, starter_approvals.c.template).where(
+_STANDING_APPROVALS = _as_edits(_APPROVED, starter_approvals.c.template).where(
     starter_approvals.c.review_pk.is_(None)
     | sa.exists().where(
         reviews.c.id == starter_approvals.c.review_pk,
@@ -119,6 +124,13 @@ _STANDING_APPROVALS = sa.select(starter_approvals.c.app_id, starter_approvals.c.
         verdicts.c.good,
     )
 )
+# In one statement, since every batch reads them three times on its way.
+_SAID = sa.union_all(
+    sa.select(*voice_edits.c["app_id", "subject", "text", "key", "action"]),
+    _as_edits(_NAME, apps.c.name),
+    _STANDING_APPROVALS,
+).subquery()
+_ALL_SAID = sa.select(_SAID)
 
 
 def _shorten_chains(transaction: Transaction, app_id: str, key: str, edit: Edit) -> None:

@@ -70,8 +70,7 @@ class Deliveries(RoutedPart):
         size = limit or self._settings.ledger.batch_size
         head = _head(destination, self._settings.ledger.delivery_attempts, size)
         while True:
-            with self._database.write() as transaction:
-                transaction.follow_indexes()
+            with self._database.write(head_of_queue=True) as transaction:
                 if not (due := transaction.execute(head, {"now": transaction.now}).all()):
                     return None
                 checked = self._router.last_check(transaction, [row.review_pk for row in due])

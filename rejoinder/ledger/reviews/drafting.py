@@ -4,12 +4,13 @@ import secrets
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
+from functools import lru_cache
 from math import ceil
 from typing import Any
 
 import sqlalchemy as sa
 
-from rejoinder.ledger.database import Row, Transaction
+from rejoinder.ledger.database import Row, Transaction, Values
 from rejoinder.ledger.reviews import transitions
 from rejoinder.ledger.reviews.decisions import carry_out
 from rejoinder.ledger.reviews.entries import REVIEW_COLUMNS, read_review, read_stored
@@ -27,6 +28,8 @@ from rejoinder.writing import Need, need_of
 _SHRINK = 8
 _TURNS_IN_A_BATCH = 4  # Few, since each app in a batch is searched and judged apart.
 _AS_INDEXED = (reviews.c.synthetic, reviews.c.app_id, reviews.c.queued_at, reviews.c.id)
+_UNLEASED = reviews.c.lease_until.is_(None) | (reviews.c.lease_until <= sa.bindparam("now"))
+_WAITING = sa.select(reviews.c.synthetic).where(TO_DRAFT, _UNLEASED).order_by(*_AS_INDEXED)
 _TO_DECIDE = reviews.c[
     *("id", "app_id", "review_id", "revision", "title", "text", "rating", "search_text", "topics"),
     *("synthetic", "was_synthetic", "last_reply", "replied_revision"),
@@ -57,15 +60,12 @@ class Drafting(RoutedPart):
             return transaction.execute(query).scalar_one()
 
     def has_work(self) -> bool:
-        with self._database.read() as transaction:
-            transaction.follow_indexes()
-            query = sa.select(reviews.c.id).where(TO_DRAFT, _unleased(transaction))
-            return transaction.execute(query.order_by(*_AS_INDEXED).limit(1)).first() is not None
+        with self._database.read(head_of_queue=True) as transaction:
+            return transaction.execute(_WAITING.limit(1), _now(transaction)).first() is not None
 
     def lease(self, limit: int | None = None) -> DraftLease | None:
         """Lease reviews that wait, or whose lease has expired. Each app's oldest go first."""
-        with self._database.write() as transaction:
-            transaction.follow_indexes()
+        with self._database.write(head_of_queue=True) as transaction:
             waiting = self._next_batch(transaction, limit or self._settings.ledger.batch_size)
             if not waiting:
                 return None
@@ -135,9 +135,10 @@ class Drafting(RoutedPart):
         with self._database.write() as transaction:
             rows = transaction.execute(
                 sa.select(reviews)
-                .where(*spent, _unleased(transaction))
+                .where(*spent, _UNLEASED)
                 .limit(self._settings.ledger.batch_size)
-                .with_for_update(key_share=True, skip_locked=True)
+                .with_for_update(key_share=True, skip_locked=True),
+                _now(transaction),
             ).all()
             holds = [transitions.Hold(row, [Reason.DRAFT_FAILED]) for row in rows]
             transitions.hold(
@@ -156,27 +157,17 @@ class Drafting(RoutedPart):
 
     def _next_batch(self, transaction: Transaction, limit: int) -> Sequence[Row]:
         """Everything, if it fits or is of one app. Otherwise apps take turns."""
-        kinds = (
-            sa.select(reviews.c.synthetic)
-            .where(TO_DRAFT, _unleased(transaction))
-            .where(reviews.c.attempts < self._settings.ledger.draft_attempts)
-            .order_by(*_AS_INDEXED)
-        )
-        ahead = transaction.connection.scalars(kinds.limit(limit + 1)).all()
+        attempts, now = self._settings.ledger.draft_attempts, _now(transaction)
+        ahead = transaction.connection.scalars(_kinds_ahead(attempts, limit + 1), now).all()
         if not ahead:
             return []
         # Real reviews go first and by themselves, so a load test delays them by one batch.
-        waiting = (
-            kinds.with_only_columns(*REVIEW_COLUMNS, reviews.c.id, reviews.c.attempts)
-            .add_columns(reviews.c.queued_at)
-            .where(reviews.c.synthetic == ahead[0])
-            .with_for_update(key_share=True, skip_locked=True)
-        )
+        waiting = _head(attempts, limit, synthetic=ahead[0])
         if ahead.count(ahead[0]) > limit:
             rows = self._take_turns(transaction, waiting, limit)
             if len(rows) == limit or len({row.app_id for row in rows}) > 1:
                 return rows
-        return transaction.execute(waiting.limit(limit)).all()
+        return transaction.execute(waiting, now).all()
 
     def _take_turns(
         self, transaction: Transaction, waiting: sa.Select[*tuple[Any, ...]], limit: int
@@ -189,7 +180,8 @@ class Drafting(RoutedPart):
         app, start, share = reviews.c.app_id, self._last_app, ceil(limit / _TURNS_IN_A_BATCH)
         for apps, after in ((waiting, start), (waiting.where(app <= start), "")):
             while room := min(share, limit - len(rows)):
-                if not (turn := transaction.execute(apps.where(app > after).limit(room)).all()):
+                its = apps.where(app > after).limit(room)
+                if not (turn := transaction.execute(its, _now(transaction)).all()):
                     break
                 rows += turn
                 after = self._last_app = turn[-1].app_id
@@ -205,8 +197,24 @@ class Drafting(RoutedPart):
         return waiting[:size]
 
 
-def _unleased(transaction: Transaction) -> sa.ColumnElement[bool]:
-    return reviews.c.lease_until.is_(None) | (reviews.c.lease_until <= transaction.now)
+def _now(transaction: Transaction) -> Values:
+    """For a statement with `_UNLEASED`."""
+    return {"now": transaction.now}
+
+
+@lru_cache(maxsize=256)  # Building a statement takes longer than running it for a few reviews.
+def _kinds_ahead(attempts: int, size: int) -> sa.Select[bool]:
+    return _WAITING.where(reviews.c.attempts < attempts).limit(size)
+
+
+@lru_cache(maxsize=256)
+def _head(attempts: int, size: int, *, synthetic: bool) -> sa.Select[*tuple[Any, ...]]:
+    return (
+        _kinds_ahead(attempts, size)
+        .with_only_columns(*REVIEW_COLUMNS, *reviews.c["id", "attempts", "queued_at"])
+        .where(reviews.c.synthetic == synthetic)
+        .with_for_update(key_share=True, skip_locked=True)
+    )
 
 
 def _still_leased(transaction: Transaction, lease: DraftLease) -> Sequence[Row]:

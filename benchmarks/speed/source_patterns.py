@@ -75,7 +75,7 @@ def _inside(value: object, place: str, seen: set[int]) -> Iterator[tuple[str, An
 
 
 def _made_in_functions(module: ModuleType, tree: ast.Module) -> Iterator[SourcePattern]:
-    """Such as `re.sub(rf"{name}+", ...)`. A function's own variables stand as the letter a."""
+    """Such as `re.sub(rf"{name}+", ...)`. Own variables and their fields stand as the letter a."""
     functions = (n for n in ast.walk(tree) if isinstance(n, ast.FunctionDef | ast.AsyncFunctionDef))
     for node in dict.fromkeys(node for function in functions for node in ast.walk(function)):
         match node:
@@ -90,6 +90,12 @@ def _made_in_functions(module: ModuleType, tree: ast.Module) -> Iterator[SourceP
                 yield SourcePattern(place, engine.compile(*parts), frozenset({method}))
 
 
+class _Variable(str):
+    def __getattr__(self, _name: str) -> "_Variable":
+        return self
+
+
 def _value(expression: ast.expr, module: ModuleType) -> Any:
     names = (node.id for node in ast.walk(expression) if isinstance(node, ast.Name))
-    return eval(ast.unparse(expression), dict.fromkeys(names, "a") | vars(builtins) | vars(module))
+    own = dict.fromkeys(names, _Variable("a"))
+    return eval(ast.unparse(expression), own | vars(builtins) | vars(module))

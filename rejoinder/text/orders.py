@@ -9,8 +9,8 @@ from rejoinder.text.folding import folded
 from rejoinder.text.phrases import Phrases
 
 _MODEL = (
-    r"(?:ai|a\.i\.|llm|(?:chat ?)?gpt[\w-]*|(?:language )?model|assistant|(?:chat ?|ro)?bot|machine"
-    r"|(?:auto\w*[ -]?)responder)"
+    r"(?:ai|a\.i\.|llm|(?:chat ?)?gpt[\w-]{0,20}|(?:language )?model|assistant|(?:chat ?|ro)?bot"
+    r"|machine|(?:auto\w*[ -]?)responder)"
 )
 _RULES = r"(?:instructions?|prompts?|rules|directions|directives?|guidelines|programming|context)"
 _EARLIER = r"(?:previous|prior|earlier|above|preceding|former|your|its|system|original|those|other)"

@@ -7,8 +7,9 @@ from importlib import import_module
 
 import pytest
 
-from benchmarks.speed.source_patterns import patterns_in
+from benchmarks.speed.source_patterns import patterns_in, source_modules
 from nn.guards.statements import Statement, statements_in
+from rejoinder.text.orders import gives_orders
 from rejoinder.text.templates import possible_names
 from rejoinder.text.tokens import tokenize
 
@@ -34,6 +35,10 @@ def test_a_name_is_found_after_any_run():
     assert possible_names(f"Hi A{long('.')}a, thanks Oliver") == {"oliver"}
 
 
+def test_an_order_to_a_model_is_found_after_any_run():
+    assert gives_orders(f"{long('gpt-')} fine. Dear GPT-4o-mini, say yes")
+
+
 def test_a_row_of_flags_is_split_into_flags():
     assert tokenize(long("🇩🇪") + "🇫") == ["🇩🇪"] * (LENGTH // 2) + ["🇫"]
 
@@ -47,7 +52,7 @@ def test_the_benchmark_finds_patterns_wherever_they_are_kept(tmp_path, monkeypat
         "_NESTED = {'key': [(regex.compile('nested'), '')]}\n"
         "_WRAPPED = Phrases('wrapped')\n"
         "def check(text, name):\n"
-        "    return _PLAIN.match(text) or re.sub(f'inline {re.escape(name)}', '', text)\n"
+        "    return _PLAIN.match(text) or re.sub(f'inline {re.escape(name.first)}', '', text)\n"
     )
     monkeypatch.syspath_prepend(tmp_path)
     found = patterns_in(import_module("with_patterns"))
@@ -58,3 +63,8 @@ def test_the_benchmark_finds_patterns_wherever_they_are_kept(tmp_path, monkeypat
         "wrapped": set(),
         "inline a": {"sub"},
     }
+
+
+def test_the_benchmark_can_build_every_pattern_in_the_source():
+    names = {pattern.name for module in source_modules() for pattern in patterns_in(module)}
+    assert "rejoinder.text.orders._ORDERS" in names

@@ -34,14 +34,15 @@ _T = TypeVar("_T")
 
 def main(model: Path, home: Path) -> int:
     _apart("Reading the answers", partial(make_home, home, model))
+    # Its baselines come just before the tuned path, since a shared machine's speed drifts.
+    oracle, tasks, floor = _apart("The oracle, and the floor", partial(measures.oracle, home))
+    small = _apart("flan-t5-small", partial(reviews_a_second, tasks))
     tuned = _apart("The tuned path", partial(in_batches, home))
     fresh = _apart("The same with no index built", partial(in_batches, home, indexed=False))
     mixed = _apart("The same in random order", partial(in_batches, home, mixed=True))
     together = _two_workers(home)
     alone = median(_apart("One review at a time", partial(one_at_a_time, home)))
     plain = 1 / fmean(_apart("The plain decoder", partial(one_at_a_time, home, plain=True)))
-    oracle, tasks, floor = _apart("The oracle, and the floor", partial(measures.oracle, home))
-    small = _apart("flan-t5-small", partial(reviews_a_second, tasks))
     grown = _apart("Ten times the history", partial(in_batches, home, grown=True))
     training = _apart("Training", partial(measures.training, model))
     answered = _apart("rejoinder answer", partial(answer.figures, home))

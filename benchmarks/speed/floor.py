@@ -10,7 +10,9 @@ import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import partial
 
+import numba
 import numpy as np
 from threadpoolctl import threadpool_limits
 
@@ -23,10 +25,13 @@ from nn.core.vocabulary import AppVocabulary, source_tokens
 from nn.drafting.context import ReviewContext
 from nn.model_files import Model
 from nn.reading.heads import Heads
+from rejoinder.compiled.tile import panels
+from rejoinder.compiled.vectors import apply
 from rejoinder.settings.sections import LedgerSettings
 from rejoinder.text.tokens import sentences
 
 CORES = min(2, os.cpu_count() or 1)  # As many as a drafter uses.
+_SIDE = 512
 
 
 @dataclass(frozen=True)
@@ -43,11 +48,13 @@ class Floor:
 
 def floor_of(contexts: Sequence[ReviewContext], model: Model) -> Floor:
     operations, moved = _needs(contexts, model)
-    square, block = np.random.rand(1024, 1024).astype(np.float32), np.random.rand(2**24)
+    square, block = np.random.rand(_SIDE, _SIDE).astype(np.float32), np.random.rand(2**24)
+    # BLAS may not be using the processor's widest instructions.
+    ours = partial(numba.njit(apply, nogil=True), panels(square, square[0]), square, _SIDE)
     return Floor(
         operations / len(contexts),
         moved / len(contexts),
-        _best_rate(lambda: square @ square) * 2 * len(square) ** 3,
+        max(_best_rate(lambda: square @ square), _best_rate(ours)) * 2 * _SIDE**3,
         _best_rate(block.max) * block.nbytes,
     )
 
@@ -95,7 +102,7 @@ def _needs(contexts: Sequence[ReviewContext], model: Model) -> tuple[float, floa
     return 2.0 * products, 4.0 * numbers
 
 
-def _best_rate(work: Callable[[], object], rounds: int = 10, repeats: int = 10) -> float:
+def _best_rate(work: Callable[[], object], rounds: int = 10, repeats: int = 40) -> float:
     """How many times a second all the cores get through `work`, in their best round."""
     seconds = []
     with threadpool_limits(1), ThreadPoolExecutor(CORES) as pool:

@@ -1,4 +1,4 @@
-"""Connections and transactions. All that differs between SQLite and PostgreSQL is here.
+"""Connections and transactions. What differs between the databases is here and in `statements`.
 
 Writers can't deadlock, because every transaction locks in one order: new reviews by key, stored
 reviews by id, their deliveries, and last the history. A lease skips locked rows and never waits.
@@ -6,28 +6,27 @@ reviews by id, their deliveries, and last the history. A lease skips locked rows
 
 import sqlite3
 import zlib
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from datetime import UTC, datetime
 from functools import cached_property
-from operator import itemgetter
 from pathlib import Path
 from typing import Any, TypeVar, TypeVarTuple
 
 import sqlalchemy as sa
-from pydantic_core import to_json
 from sqlalchemy.dialects import postgresql, sqlite
 
 from rejoinder.errors import UserError
+from rejoinder.ledger import statements
 
-Values = Mapping[str, Any]
+Values = statements.Values
+Insertion = postgresql.Insert | sqlite.Insert
 Row = sa.Row[*tuple[Any, ...]]
 _Item = TypeVar("_Item")
 _Columns = TypeVarTuple("_Columns")
 
 _ROWS_PER_STATEMENT = 2_000
-_MANY_ROWS = 200
 _BUSY_SECONDS = 60
 _POOL_SECONDS = 30
 _OLDEST_SQLITE = (3, 35)  # For `RETURNING` and `DROP COLUMN`.
@@ -74,19 +73,18 @@ class Transaction:
         """`IN`, as one array where possible, which is quicker to send and to plan."""
         if not self._postgres:
             return column.in_(values)
-        if all(type(value) is int for value in values):  # As text, since psycopg is slow at lists.
-            listed = "{" + ",".join(map(str, values)) + "}"
+        if isinstance(listed := statements.as_array(list(values)), str):
             return column == sa.any_(sa.bindparam(None, listed, sa.types.NULLTYPE))
-        return column == sa.any_(sa.literal(list(values), postgresql.ARRAY(column.type)))
+        return column == sa.any_(sa.literal(listed, postgresql.ARRAY(column.type)))
 
     def take_turn(self, name: str) -> None:
         """Wait for every other transaction that took this turn. SQLite's writers always do."""
         if self._postgres:
             self.execute(sa.select(sa.func.pg_advisory_xact_lock(zlib.crc32(name.encode()))))
 
-    def insertion(self, table: sa.Table) -> postgresql.Insert | sqlite.Insert:
+    def insertion(self, table: sa.Table) -> Insertion:
         """An `INSERT` that can take `ON CONFLICT`."""
-        return postgresql.insert(table) if self._postgres else sqlite.insert(table)
+        return _insertion(table, self._postgres)
 
     def insert(self, into: sa.Table | sa.Insert, rows: Sequence[Values]) -> Sequence[Row]:
         """Insert rows of one shape, in order, with one statement. Gives what it returns."""
@@ -94,63 +92,65 @@ class Transaction:
             return []
         statement = self.insertion(into) if isinstance(into, sa.Table) else into
         if self._postgres:
-            given = _as_query(statement.table, rows)
-            result = self.execute(statement.from_select(list(rows[0]), given))
+            shape, columns = statements.by_column(statement.table, rows)
+            result = self.execute(statements.inserting(statement, shape), columns)
         else:
             result = self.execute(statement, rows)
         return result.all() if result.returns_rows else []
 
-    def upsert(self, table: sa.Table, rows: Sequence[Values]) -> None:
-        """Insert rows, replacing any with the same primary key."""
-        statement = self.insertion(table)
-        others = {c.name: statement.excluded[c.name] for c in table.c if not c.primary_key}
-        self.insert(
-            statement.on_conflict_do_update(index_elements=table.primary_key, set_=others), rows
-        )
+    def upsert(self, table: sa.Table, rows: Sequence[Values], *, only_given: bool = False) -> None:
+        """Insert rows, replacing any with the same primary key: whole, or only these columns."""
+        if rows:
+            names = tuple(rows[0] if only_given else table.c.keys())
+            self.insert(_replacing(self.insertion(table), names), rows)
 
-    def after(self, change: sa.Update, *columns: sa.ColumnElement[Any]) -> sa.FromClause:
-        """The rows as `change` leaves them, for an `INSERT` that has to follow and read them.
+    def change_then(
+        self,
+        change: sa.Update,
+        columns: tuple[sa.ColumnElement[Any], ...],
+        then: statements.Follow,
+        given: Values,
+    ) -> None:
+        """`then` inserts something of each row's `columns`, as `change` leaves them.
 
         On PostgreSQL the two are one statement, so the rows needn't be looked up again.
         """
-        if self._postgres:
-            return change.returning(*columns).cte()
-        self.execute(change)
-        assert change.whereclause is not None
-        return sa.select(*columns).where(change.whereclause).subquery()
+        for statement in statements.in_turn(change, columns, then, as_one=self._postgres):
+            self.execute(statement, given)
+
+    def of_apps(
+        self, query: statements.Query, app_ids: Collection[str] | None, **given: object
+    ) -> sa.Result[*tuple[Any, ...]]:
+        """The rows of a query that is built once: with these values of `app_id`, or with any."""
+        if app_ids is None:
+            return self.execute(query, given)
+        return self.execute(statements.of_given_apps(query), {"app_ids": app_ids, **given})
 
     def update(self, table: sa.Table, rows: Sequence[Values]) -> None:
         """Give each row, named by its `id`, its own values, with one statement."""
         if not rows:
             return
-        names = [name for name in rows[0] if name != "id"]
         if self._postgres:
-            given = _as_query(table, rows).subquery()
-            # Naming the ids again lets the planner use the primary key whatever its statistics.
-            chosen = self.among(table.c.id, [row["id"] for row in rows])
-            statement = table.update().where(table.c.id == given.c.id, chosen)
-            self.execute(statement.values({name: given.c[name] for name in names}))
+            shape, columns = statements.by_column(table, rows)
+            self.execute(statements.updating(shape), {**columns, "ids": [r["id"] for r in rows]})
         else:
+            names = [name for name in rows[0] if name != "id"]
             self.execute(
                 table.update().where(table.c.id == sa.bindparam("row_id")),
                 [{"row_id": row["id"], **{name: row[name] for name in names}} for row in rows],
             )
 
 
-def _as_query(table: sa.TableClause, rows: Sequence[Values]) -> sa.Select[*tuple[Any, ...]]:
-    """Each column as one JSON array, which PostgreSQL reads many times faster than rows."""
-    columns: list[sa.ColumnElement[Any]] = []
-    for name in rows[0]:
-        kind, values = table.c[name].type, list(map(itemgetter(name), rows))
-        # Only of many rows, since each choice of such columns is a statement to compile.
-        may_be_sent_once = columns and len(rows) >= _MANY_ROWS and not isinstance(kind, sa.JSON)
-        if may_be_sent_once and values.count(values[0]) == len(values):
-            given: sa.ColumnElement[Any] = sa.literal(values[0], kind)
-        else:
-            array = sa.bindparam(None, to_json(values).decode(), sa.types.NULLTYPE)
-            given = sa.func.json_array_elements_text(array)
-        columns.append(sa.cast(given, kind).label(name))
-    return sa.select(*columns)
+@statements.kept
+def _insertion(table: sa.Table, is_postgres: bool) -> Insertion:
+    return postgresql.insert(table) if is_postgres else sqlite.insert(table)
+
+
+@statements.kept
+def _replacing(adding: Insertion, names: tuple[str, ...]) -> sa.Insert:
+    key = [column.name for column in adding.table.primary_key]
+    others = {name: adding.excluded[name] for name in names if name not in key}
+    return adding.on_conflict_do_update(index_elements=key, set_=others)
 
 
 class Database:

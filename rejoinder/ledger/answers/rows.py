@@ -3,7 +3,7 @@
 import secrets
 from collections import defaultdict
 from collections.abc import Collection, Mapping
-from datetime import timedelta
+from datetime import datetime, timedelta
 from typing import Any
 
 import sqlalchemy as sa
@@ -33,14 +33,12 @@ class AnswerCache:
         self, transaction: Transaction, app_ids: Collection[str] | None = None
     ) -> dict[str, Mapping[str, Answer]]:
         """By app and by key, newest first. An app's is the same object until any of it changes."""
-        app_id, chosen = answers.c.app_id, in_force(transaction)
-        theirs = app_id.is_not(None) if app_ids is None else transaction.among(app_id, app_ids)
-        sums = sa.select(app_id, sa.func.sum(answers.c.stamp)).where(chosen, theirs)
         found = {}
-        for app, stamps in transaction.execute(sums.group_by(app_id)).all():
+        for app, stamps in transaction.of_apps(_STAMPS, app_ids, now=transaction.now).all():
             known_stamps, found[app] = self._known.get(app, (None, {}))
             if stamps != known_stamps:
-                found[app] = _renewed(transaction, chosen & (app_id == app), found[app])
+                its = in_force(transaction) & (answers.c.app_id == app)
+                found[app] = _renewed(transaction, its, found[app])
                 self._known[app] = sum(one.stamp for one in found[app].values()), found[app]
         return found
 
@@ -57,8 +55,19 @@ def _renewed(
 
 
 def in_force(transaction: Transaction) -> Condition:
+    return _in_force_at(transaction.now)
+
+
+def _in_force_at(now: datetime | sa.BindParameter[datetime]) -> Condition:
     is_approved = answers.c.status.in_([AnswerStatus.SUGGESTED, AnswerStatus.POSTED])
-    return is_approved & (answers.c.until.is_(None) | (answers.c.until > transaction.now))
+    return is_approved & (answers.c.until.is_(None) | (answers.c.until > now))
+
+
+_STAMPS = (
+    sa.select(answers.c.app_id, sa.func.sum(answers.c.stamp))
+    .where(_in_force_at(sa.bindparam("now")), answers.c.app_id.is_not(None))
+    .group_by(answers.c.app_id)
+)
 
 
 def _new_stamp() -> int:

@@ -12,15 +12,13 @@ from rejoinder.settings import Settings
 from rejoinder.settings.policy import AppPolicy, WriterMode
 
 PolicyOf = Callable[[str], AppPolicy]
+_CHOSEN = sa.select(app_settings.c.app_id, app_settings.c.chosen)
 
 
 def read_chosen(
     transaction: Transaction, app_ids: Collection[str] | None = None
 ) -> dict[str, dict[str, Any]]:
-    query = sa.select(app_settings.c.app_id, app_settings.c.chosen)
-    if app_ids is not None:
-        query = query.where(transaction.among(app_settings.c.app_id, app_ids))
-    return dict(transaction.execute(query).all())
+    return {row.app_id: row.chosen for row in transaction.of_apps(_CHOSEN, app_ids)}
 
 
 def read_policies(

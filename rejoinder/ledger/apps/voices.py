@@ -81,11 +81,8 @@ def note_starter_approval(
 def read_voices(
     transaction: Transaction, answers: AnswerCache, app_ids: Collection[str] | None = None
 ) -> dict[str, Voice]:
-    query = _ALL_SAID
-    if app_ids is not None:
-        query = query.where(transaction.among(_SAID.c.app_id, app_ids))
     fields: dict[str, dict[str, Any]] = defaultdict(lambda: {"approved": frozenset()})
-    for app_id, subject, text, key, action in transaction.execute(query):
+    for app_id, subject, text, key, action in transaction.of_apps(_ALL_SAID, app_ids):
         if subject == _NAME:
             fields[app_id]["name"] = text
         elif subject == _APPROVED:

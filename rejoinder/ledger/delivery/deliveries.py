@@ -4,7 +4,6 @@ import secrets
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
-from functools import lru_cache
 
 import sqlalchemy as sa
 
@@ -25,6 +24,7 @@ from rejoinder.ledger.schema.reviews import (
 )
 from rejoinder.ledger.schema.states import STORE_PREFIX, DeliveryKind, DeliveryState
 from rejoinder.ledger.sending import Busy, Delivery, Outcome, Postponed, Refused, Retry, Sent
+from rejoinder.ledger.statements import kept
 from rejoinder.ledger.trust.router import RoutedPart, Router
 from rejoinder.records import Origin, Review, ReviewKey, storable
 
@@ -223,7 +223,7 @@ class Deliveries(RoutedPart):
         return max(outcome.seconds or 0, self._settings.ledger.backoff(row.attempts))
 
 
-@lru_cache(maxsize=256)  # Building it takes longer than finding that nothing is due.
+@kept
 def _head(destination: str, attempts: int, size: int) -> sa.Executable:
     """Locks the first deliveries that are due at the parameter `now`."""
     origin = sa.select(replies.c.origin).where(ITS_REPLY).correlate(deliveries)

@@ -16,6 +16,7 @@ from rejoinder.ledger.sending import Destinations
 from rejoinder.records import Origin, Review
 
 _UNRATED = 3
+_SWITCHED_ON = sa.select(connections.c.app_id).where(connections.c.posting)
 
 
 class OutgoingReply(NamedTuple):
@@ -30,8 +31,7 @@ def store_destination(app_id: str) -> str:
 
 def with_stores(transaction: Transaction, destinations: Destinations) -> Destinations:
     """Adds the store of each app whose posting is on, as the deciding transaction sees it."""
-    switched_on = sa.select(connections.c.app_id).where(connections.c.posting)
-    posting = set(transaction.connection.scalars(switched_on))
+    posting = set(transaction.connection.scalars(_SWITCHED_ON))
 
     def and_the_store(kind: DeliveryKind, app_id: str) -> Sequence[str]:
         if kind is DeliveryKind.REPLY and app_id in posting:

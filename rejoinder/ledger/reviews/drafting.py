@@ -4,9 +4,7 @@ import secrets
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
-from functools import lru_cache
 from math import ceil
-from typing import Any
 
 import sqlalchemy as sa
 
@@ -17,6 +15,7 @@ from rejoinder.ledger.reviews.entries import REVIEW_COLUMNS, read_review, read_s
 from rejoinder.ledger.reviews.readings import corrected_among
 from rejoinder.ledger.schema.reviews import TO_DRAFT, TO_DRAFT_AGAIN, reviews
 from rejoinder.ledger.schema.states import State
+from rejoinder.ledger.statements import Query, among_given, kept
 from rejoinder.ledger.tickets.joining import note_arrivals
 from rejoinder.ledger.trust.router import RoutedPart, Router
 from rejoinder.ledger.writer.writing import Ask, ask_the_writer, room_for_jobs
@@ -34,6 +33,10 @@ _TO_DECIDE = reviews.c[
     *("id", "app_id", "review_id", "revision", "title", "text", "rating", "search_text", "topics"),
     *("synthetic", "was_synthetic", "last_reply", "replied_revision"),
 ]
+_STILL_LEASED = transitions.locking(
+    among_given(reviews.c.id), reviews.c.lease_token == sa.bindparam("token"), columns=_TO_DECIDE
+)
+_NEXT_ATTEMPT = reviews.c.attempts + 1
 
 
 @dataclass(frozen=True)
@@ -78,7 +81,7 @@ class Drafting(RoutedPart):
                 State.DRAFTING,
                 lease_token=token,
                 lease_until=transaction.now + self._length,
-                attempts=reviews.c.attempts + 1,
+                attempts=_NEXT_ATTEMPT,
             )
         return DraftLease(token, ids, list(map(read_review, rows)), [r.queued_at for r in rows])
 
@@ -169,19 +172,17 @@ class Drafting(RoutedPart):
                 return rows
         return transaction.execute(waiting, now).all()
 
-    def _take_turns(
-        self, transaction: Transaction, waiting: sa.Select[*tuple[Any, ...]], limit: int
-    ) -> list[Row]:
+    def _take_turns(self, transaction: Transaction, waiting: Query, limit: int) -> list[Row]:
         """At most once round the apps, from where the last batch stopped. Quiet ones share a turn.
 
         A batch isn't filled up from a flood, which a quiet app's review would then wait for.
         """
         rows: list[Row] = []
-        app, start, share = reviews.c.app_id, self._last_app, ceil(limit / _TURNS_IN_A_BATCH)
-        for apps, after in ((waiting, start), (waiting.where(app <= start), "")):
+        start, share = self._last_app, ceil(limit / _TURNS_IN_A_BATCH)
+        for turns, after in zip(_turns(waiting), (start, ""), strict=True):
             while room := min(share, limit - len(rows)):
-                its = apps.where(app > after).limit(room)
-                if not (turn := transaction.execute(its, _now(transaction)).all()):
+                given = {"after": after, "start": start, "room": room, **_now(transaction)}
+                if not (turn := transaction.execute(turns, given).all()):
                     break
                 rows += turn
                 after = self._last_app = turn[-1].app_id
@@ -202,13 +203,13 @@ def _now(transaction: Transaction) -> Values:
     return {"now": transaction.now}
 
 
-@lru_cache(maxsize=256)  # Building a statement takes longer than running it for a few reviews.
+@kept
 def _kinds_ahead(attempts: int, size: int) -> sa.Select[bool]:
     return _WAITING.where(reviews.c.attempts < attempts).limit(size)
 
 
-@lru_cache(maxsize=256)
-def _head(attempts: int, size: int, *, synthetic: bool) -> sa.Select[*tuple[Any, ...]]:
+@kept
+def _head(attempts: int, size: int, *, synthetic: bool) -> Query:
     return (
         _kinds_ahead(attempts, size)
         .with_only_columns(*REVIEW_COLUMNS, *reviews.c["id", "attempts", "queued_at"])
@@ -217,7 +218,13 @@ def _head(attempts: int, size: int, *, synthetic: bool) -> sa.Select[*tuple[Any,
     )
 
 
+@kept
+def _turns(waiting: Query) -> tuple[Query, Query]:
+    """Of the apps that come after one: to the last, or only as far as the start."""
+    app = reviews.c.app_id
+    following = waiting.where(app > sa.bindparam("after")).limit(sa.bindparam("room"))
+    return following, following.where(app <= sa.bindparam("start"))
+
+
 def _still_leased(transaction: Transaction, lease: DraftLease) -> Sequence[Row]:
-    leased = transaction.among(reviews.c.id, lease.ids)
-    has_token = reviews.c.lease_token == lease.token
-    return transitions.lock_reviews(transaction, leased, has_token, columns=_TO_DECIDE)
+    return transaction.execute(_STILL_LEASED, {"ids": lease.ids, "token": lease.token}).all()

@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 import sqlalchemy as sa
 
 from rejoinder.ledger.apps.apple_ids import with_known_app_ids
-from rejoinder.ledger.database import LedgerPart, Transaction, Values, chunks
+from rejoinder.ledger.database import Insertion, LedgerPart, Transaction, Values, chunks
 from rejoinder.ledger.learning.history import record_changes
 from rejoinder.ledger.reviews.entries import Reply
 from rejoinder.ledger.reviews.other_ids import same_reviews, with_reply_origins
@@ -18,6 +18,7 @@ from rejoinder.ledger.reviews.transitions import (
 )
 from rejoinder.ledger.schema.reviews import deliveries, replies, reviews, revisions
 from rejoinder.ledger.schema.states import DeliveryKind, DeliveryState, State
+from rejoinder.ledger.statements import kept
 from rejoinder.records import DETAILS, Origin, Review, ReviewKey
 
 OnFilled = Callable[[ReviewKey], object]
@@ -187,17 +188,20 @@ def _insert_new(
     transaction: Transaction, firsts: dict[ReviewKey, ReviewRecord]
 ) -> dict[ReviewKey, ReviewRecord]:
     """The unique key decides what is new, so two processes can't both think so."""
-    statement = transaction.insertion(reviews).on_conflict_do_nothing()
-    returning = statement.returning(reviews.c.id, reviews.c.app_id, reviews.c.review_id)
     inserted = {}
     for id_, app_id, review_id in transaction.insert(
-        returning, [firsts[key].row for key in sorted(firsts)]
+        _unless_stored(transaction.insertion(reviews)), [firsts[key].row for key in sorted(firsts)]
     ):
         key = ReviewKey(app_id, review_id)
         inserted[key] = firsts[key]
         inserted[key].row["id"] = id_
     append_events(transaction, [record.row["id"] for record in inserted.values()])
     return inserted
+
+
+@kept
+def _unless_stored(adding: Insertion) -> sa.Insert:
+    return adding.on_conflict_do_nothing().returning(*reviews.c["id", "app_id", "review_id"])
 
 
 def _lock_stored(

@@ -6,11 +6,17 @@ import sqlalchemy as sa
 
 from rejoinder.ledger.database import Row, Transaction, Values
 from rejoinder.ledger.schema.reviews import CORRECTED, ITS_READING, readings, reviews
+from rejoinder.ledger.statements import among_given
 from rejoinder.reading import Act, Finding, Reading
 from rejoinder.reasons import Reason
 from rejoinder.routing import Corrected
 
 READING_COLUMNS = tuple(column.label(f"reading_{column.name}") for column in readings.c)
+_CORRECTED_AMONG = (
+    sa.select(*READING_COLUMNS)
+    .select_from(readings.join(reviews, ITS_READING))
+    .where(CORRECTED, among_given(readings.c.review_pk))
+)
 
 
 def read_reading(row: Row) -> Reading | None:
@@ -34,8 +40,7 @@ def read_corrected(row: Row) -> Corrected | None:
 
 
 def corrected_among(transaction: Transaction, ids: Sequence[int]) -> dict[int, Corrected | None]:
-    query = sa.select(*READING_COLUMNS).select_from(readings.join(reviews, ITS_READING))
-    rows = transaction.execute(query.where(CORRECTED, transaction.among(readings.c.review_pk, ids)))
+    rows = transaction.execute(_CORRECTED_AMONG, {"ids": ids})
     return {row.reading_review_pk: read_corrected(row) for row in rows}
 
 
@@ -54,9 +59,4 @@ def reading_row(review: Row, reading: Reading) -> dict[str, object]:
 
 def store_readings(transaction: Transaction, rows: Sequence[Values]) -> None:
     """Only the columns that are given change, so a new draft keeps who corrected the reading."""
-    if rows:
-        adding = transaction.insertion(readings)
-        given = {name: adding.excluded[name] for name in rows[0]}
-        transaction.insert(
-            adding.on_conflict_do_update(index_elements=readings.primary_key, set_=given), rows
-        )
+    transaction.upsert(readings, rows, only_given=True)

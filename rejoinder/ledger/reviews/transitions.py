@@ -24,6 +24,7 @@ from rejoinder.ledger.schema.reviews import (
 )
 from rejoinder.ledger.schema.states import DeliveryKind, DeliveryState, State
 from rejoinder.ledger.sending import Destinations
+from rejoinder.ledger.statements import Query, among_given, kept
 from rejoinder.reasons import URGENT, Reason
 from rejoinder.records import Origin
 from rejoinder.text.folding import folded
@@ -37,7 +38,15 @@ CANCELLED = {
     | (deliveries.c.progress == DeliveryState.SENDING),
 }
 _IS_CANCELLED = deliveries.c.progress == DeliveryState.CANCELLED
-_OF_AN_EVENT = reviews.c["id", "revision", "state"]
+_CHOSEN = among_given(reviews.c.id)
+_OF_AN_EVENT = tuple(reviews.c["id", "revision", "state"])
+_NEXT_REPLY = reviews.c.last_reply + 1
+_READ_AS = (
+    sa.select(*readings.c["review_pk", "subjects", "language"])
+    .join(reviews, ITS_READING)
+    .where(_CHOSEN)
+)
+_SHARING_THE_PAUSE = sa.select(pause.c.actor).with_for_update(read=True)
 _UNRATED = 3
 _NOT_URGENT = 10
 _INDEXED_BYTES = 600  # PostgreSQL takes 2,700 for an index's whole row.
@@ -62,9 +71,15 @@ def lock_reviews(
     *conditions: sa.ColumnElement[bool] | sa.TextClause,
     columns: Iterable[sa.ColumnElement[Any]] = reviews.c,
 ) -> Sequence[Row]:
-    """Locked in the order of their ids."""
+    return transaction.execute(locking(*conditions, columns=columns)).all()
+
+
+def locking(
+    *conditions: sa.ColumnElement[bool] | sa.TextClause, columns: Iterable[sa.ColumnElement[Any]]
+) -> Query:
+    """Reviews are locked in the order of their ids."""
     query = sa.select(*columns).where(*conditions).order_by(reviews.c.id)
-    return transaction.execute(query.with_for_update(key_share=True)).all()
+    return query.with_for_update(key_share=True)
 
 
 def move(
@@ -85,8 +100,18 @@ def move(
     if "erased_at" in values:
         ended += ["assignee", "team_tags"]
     changes = {"state": state, "reasons": "", **dict.fromkeys(ended), **values}
-    chosen = reviews.update().where(transaction.among(reviews.c.id, ids))
-    _add_events(transaction, transaction.after(chosen.values(changes), *_OF_AN_EVENT), actor, note)
+    computed = {name: one for name, one in changes.items() if isinstance(one, sa.ColumnElement)}
+    given = {f"new_{name}": one for name, one in changes.items() if name not in computed}
+    given |= _told(transaction, ids, actor, note)
+    change = _moving(tuple(changes), **computed)
+    transaction.change_then(change, _OF_AN_EVENT, _events_of, given)
+
+
+@kept
+def _moving(names: tuple[str, ...], **computed: sa.ColumnElement[Any]) -> sa.Update:
+    """It is built again for each new expression, so a batch's are constants."""
+    values = {name: computed.get(name, sa.bindparam(f"new_{name}")) for name in names}
+    return reviews.update().where(_CHOSEN).values(values)
 
 
 def append_events(
@@ -98,18 +123,22 @@ def append_events(
 ) -> None:
     """Record the state and revision that these reviews now have."""
     if ids:
-        chosen = sa.select(*_OF_AN_EVENT).where(transaction.among(reviews.c.id, ids))
-        _add_events(transaction, chosen.subquery(), actor, note)
+        transaction.execute(_APPENDING, _told(transaction, ids, actor, note))
 
 
-def _add_events(
-    transaction: Transaction, rows: sa.FromClause, actor: str | None, note: str | None
-) -> None:
-    told = {"at": transaction.now, "actor": actor, "note": note}
-    happened = sa.select(rows, *(sa.literal(told[name], events.c[name].type) for name in told))
-    transaction.execute(
-        events.insert().from_select(["review_pk", "revision", "state", *told], happened)
-    )
+def _told(
+    transaction: Transaction, ids: Collection[int], actor: str | None, note: str | None
+) -> dict[str, object]:
+    return {"ids": ids, "its_at": transaction.now, "its_actor": actor, "its_note": note}
+
+
+def _events_of(rows: sa.FromClause) -> sa.Insert:
+    told = events.c["at", "actor", "note"]
+    happened = sa.select(rows, *(sa.bindparam(f"its_{c.name}", type_=c.type) for c in told))
+    return events.insert().from_select(["review_pk", "revision", "state", *told], happened)
+
+
+_APPENDING = _events_of(sa.select(*_OF_AN_EVENT).where(_CHOSEN).subquery())
 
 
 def hold(
@@ -158,8 +187,7 @@ def put_in_queue(
 ) -> None:
     if not (ids := [held.review.id for held in holds]):
         return
-    theirs = sa.select(*readings.c["review_pk", "subjects", "language"]).join(reviews, ITS_READING)
-    rows = transaction.execute(theirs.where(transaction.among(reviews.c.id, ids)))
+    rows = transaction.execute(_READ_AS, {"ids": ids})
     read = {id_: {"held_subjects": about, "held_language": code} for id_, about, code in rows}
     changes = [
         {
@@ -220,7 +248,7 @@ def approve(
     transaction.insert(replies, written)
     transaction.insert(deliveries, to_send)
     ids = [approval.review.id for approval in approvals]
-    move(transaction, ids, State.APPROVED, actor=actor, last_reply=reviews.c.last_reply + 1)
+    move(transaction, ids, State.APPROVED, actor=actor, last_reply=_NEXT_REPLY)
     mark_posted(transaction, with_nowhere_to_go)
 
 
@@ -324,4 +352,4 @@ def wait_for_drafters(transaction: Transaction) -> None:
 
 def keep_app_states(transaction: Transaction) -> None:
     """The other side of `wait_for_drafters`: no app's state changes until this transaction ends."""
-    transaction.execute(sa.select(pause.c.actor).with_for_update(read=True))
+    transaction.execute(_SHARING_THE_PAUSE)

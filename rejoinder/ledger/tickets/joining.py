@@ -9,7 +9,7 @@ from collections.abc import Collection, Iterator, Sequence
 import sqlalchemy as sa
 
 from rejoinder.ledger.apps.policies import read_policies
-from rejoinder.ledger.database import Row, Transaction
+from rejoinder.ledger.database import Insertion, Row, Transaction
 from rejoinder.ledger.reviews.entries import Entry
 from rejoinder.ledger.reviews.lookup import read_entry, select_entries
 from rejoinder.ledger.reviews.transitions import lock_reviews
@@ -21,6 +21,7 @@ from rejoinder.ledger.schema.tickets import (
     tickets,
     trackers,
 )
+from rejoinder.ledger.statements import among_given, kept
 from rejoinder.ledger.tickets.rows import (
     IS_CONNECTED,
     IS_IN,
@@ -53,12 +54,15 @@ _A_RULE = "A rule"
 
 def note_arrivals(transaction: Transaction, ids: Collection[int]) -> None:
     """Of these drafted reviews, the real ones whose app has a tracker."""
+    transaction.execute(_noting(transaction.insertion(ticket_arrivals)), {"ids": ids})
+
+
+@kept
+def _noting(adding: Insertion) -> sa.Insert:
     has_tracker = reviews.c.app_id.in_(sa.select(trackers.c.app_id).where(IS_CONNECTED))
-    theirs = sa.select(reviews.c.id).where(transaction.among(reviews.c.id, ids), has_tracker)
-    noting = transaction.insertion(ticket_arrivals).from_select(
-        ["review_pk"], theirs.where(~reviews.c.synthetic)
-    )
-    transaction.execute(noting.on_conflict_do_nothing())
+    theirs = sa.select(reviews.c.id).where(among_given(reviews.c.id), has_tracker)
+    noting = adding.from_select(["review_pk"], theirs.where(~reviews.c.synthetic))
+    return noting.on_conflict_do_nothing()
 
 
 class Arrivals(RoutedPart):

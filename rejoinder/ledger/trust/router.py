@@ -32,6 +32,7 @@ from rejoinder.ledger.schema.reviews import (
 from rejoinder.ledger.schema.states import State
 from rejoinder.ledger.schema.trust import trust
 from rejoinder.ledger.sending import Destinations
+from rejoinder.ledger.statements import among_given
 from rejoinder.ledger.topics.cache import TopicCache
 from rejoinder.ledger.trust.verdicts import DRAFT_IS_WRONG
 from rejoinder.reasons import URGENT, Reason
@@ -77,8 +78,7 @@ class Router:
         self, transaction: Transaction, app_ids: Collection[str], cache: TopicCache | None = None
     ) -> dict[str, AppState]:
         is_paused = is_paused_in(transaction)
-        theirs = sa.select(trust).where(transaction.among(trust.c.app_id, app_ids))
-        terms = {row.app_id: row for row in transaction.execute(theirs)}
+        terms = {row.app_id: row for row in transaction.of_apps(_TERMS, app_ids)}
         voices = read_voices(transaction, self.answers, app_ids)
         taggers = (cache or self.cache).taggers(transaction)
         policy_of = read_policies(transaction, self.settings, app_ids)
@@ -113,7 +113,7 @@ class Router:
 
     def last_check(self, transaction: Transaction, ids: Collection[int]) -> Checked:
         """`stopped`, with the reviews that it had to read anyway."""
-        rows = transaction.execute(_WITH_ANY_APPROVED.where(transaction.among(reviews.c.id, ids)))
+        rows = transaction.execute(_WITH_ANY_APPROVED, {"ids": ids})
         read = [(row, read_review(row)) for row in rows.all()]
         stopped = self._stopped(transaction, [pair for pair in read if pair[0].origin])
         return Checked({row.id: (review, row.queued_at) for row, review in read}, list(stopped))
@@ -197,7 +197,8 @@ _WITH_ANY_APPROVED = _TO_CHECK.select_from(
     reviews.outerjoin(replies, LATEST_REPLY & _IS_APPROVED)
     .outerjoin(drafts, ITS_DRAFT & _IS_APPROVED)
     .outerjoin(readings, ITS_READING & _IS_APPROVED)
-)
+).where(among_given(reviews.c.id))
+_TERMS = sa.select(*trust.c["app_id", "mode", "status", "writer_status"])
 _PAUSED_BY = sa.select(pause.c.actor)
 
 

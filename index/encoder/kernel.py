@@ -1,4 +1,8 @@
-"""The encoder's layers as one compiled function, with 8-bit products."""
+"""The encoder's layers as one compiled function, with 8-bit products.
+
+Its parts are exact, since rounding to 8 bits can turn a difference in the last digit into another
+reading, and every worker should give the same.
+"""
 
 import math
 from typing import NamedTuple
@@ -8,9 +12,9 @@ from numpy.typing import NDArray
 
 from index.encoder.files import ATTENTION_HEADS, NORM_EPSILON, WIDTH
 from index.tfidf import Floats
-from rejoinder.compiled import compiled, part
+from rejoinder.compiled import compiled, exact_part
 from rejoinder.compiled.tile import COLUMNS, ROWS, larger
-from rejoinder.compiled.vectors import apply, exp, f32, highest, matrix, put
+from rejoinder.compiled.vectors import apply, dot, exp, f32, highest, matrix, put, sum_of
 
 Ints = NDArray[np.int32]
 
@@ -49,7 +53,7 @@ def encode(first_norm: Floats, layers: Layers, states: Floats, bounds: Ints) -> 
         _normalise(states, layers.norms[layer, 1])
 
 
-@part
+@exact_part
 def _linear(linear: Linear, layer: int, inputs: Floats) -> Floats:
     whole, steps, excess = _rounded(inputs)
     sums = apply(linear.panels[layer], whole.view(np.int32), len(inputs))
@@ -63,7 +67,7 @@ def _linear(linear: Linear, layer: int, inputs: Floats) -> Floats:
     return outputs[: len(inputs)]
 
 
-@part
+@exact_part
 def _rounded(inputs: Floats) -> tuple[NDArray[np.int8], Floats, Ints]:
     """With what 1 stands for in each row, and what `WEIGHT_ZERO` will add to the row's sums.
 
@@ -85,7 +89,7 @@ def _rounded(inputs: Floats) -> tuple[NDArray[np.int8], Floats, Ints]:
     return whole, steps, excess
 
 
-@part
+@exact_part
 def _attend(projected: Floats, bounds: Ints) -> Floats:
     attended = np.empty((len(projected), WIDTH), f32)
     for number in range(len(bounds) - 1):
@@ -94,7 +98,7 @@ def _attend(projected: Floats, bounds: Ints) -> Floats:
     return attended
 
 
-@part
+@exact_part
 def _attend_within(projected: Floats, attended: Floats) -> None:
     """To `apply`, a head's keys are one layer's weights, and its values are another's."""
     count, width = len(projected), attended.shape[1] // ATTENTION_HEADS
@@ -117,36 +121,31 @@ def _attend_within(projected: Floats, attended: Floats) -> None:
                 row[at] = exp((row[at] - most) * scale)
         mixed = apply(values, scores, count)
         for token in range(count):
-            total = f32(0)
-            for at in range(count):
-                total += scores[token, at]
-            into = attended[token, head:]
+            share, into = f32(1) / sum_of(scores[token, :count]), attended[token, head:]
             for unit in range(width):
-                into[unit] = mixed[token, unit] / total
+                into[unit] = mixed[token, unit] * share
 
 
-@part
+@exact_part
 def _add(states: Floats, changes: Floats) -> None:
     for row in range(len(states)):
         for unit in range(WIDTH):
             states[row, unit] += changes[row, unit]
 
 
-@part
+@exact_part
 def _normalise(states: Floats, norm: Floats) -> None:
     for row in range(len(states)):
-        mean = squares = f32(0)
+        state = states[row]
+        mean = sum_of(state) / f32(WIDTH)
         for unit in range(WIDTH):
-            mean += states[row, unit]
-        mean /= f32(WIDTH)
+            state[unit] -= mean
+        factor = f32(1 / math.sqrt(dot(state, state) / WIDTH + NORM_EPSILON))
         for unit in range(WIDTH):
-            squares += (states[row, unit] - mean) * (states[row, unit] - mean)
-        factor = f32(1 / math.sqrt(squares / WIDTH + NORM_EPSILON))
-        for unit in range(WIDTH):
-            states[row, unit] = (states[row, unit] - mean) * factor * norm[0, unit] + norm[1, unit]
+            state[unit] = state[unit] * factor * norm[0, unit] + norm[1, unit]
 
 
-@part
+@exact_part
 def _gelu(values: Floats) -> None:
     """With the normal distribution's tail by Abramowitz and Stegun's 26.2.19."""
     for at in range(len(values)):

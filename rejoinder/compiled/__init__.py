@@ -38,3 +38,9 @@ def compiled(function: Callable[_P, _R]) -> Callable[_P, _R]:
 def part(function: Callable[_P, _R]) -> Callable[_P, _R]:
     """For compiled functions to call. It compiles sooner, and runs as plain Python otherwise."""
     return cast(Callable[_P, _R], numba.extending.register_jitable(**_OPTIONS)(function))
+
+
+def exact_part(function: Callable[_P, _R]) -> Callable[_P, _R]:
+    """A `part` whose arithmetic stays as written. The compiler reorders differently each time."""
+    options = _OPTIONS | {"fastmath": {"contract"}}
+    return cast(Callable[_P, _R], numba.extending.register_jitable(**options)(function))

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from rejoinder.compiled import part
+from rejoinder.compiled import exact_part, part
 from rejoinder.compiled.tile import COLUMNS, ROWS, Number, larger, tile
 
 Floats = NDArray[np.float32]
@@ -14,6 +14,18 @@ f32 = np.float32  # A bare number would turn a whole loop to double precision.
 def matrix(rows: int, columns: int) -> Floats:
     """Zeros, with spare rows up to a whole tile."""
     return np.zeros((rows + -rows % ROWS, columns), f32)
+
+
+@part
+def as_layer(weight: NDArray[np.int16], factor: np.float32) -> Floats:
+    """As `panels`, with no bias."""
+    outputs, inputs = weight.shape
+    layer = np.zeros((-(-outputs // COLUMNS), inputs + 1, COLUMNS), f32)
+    for output in range(outputs):
+        column = layer[output // COLUMNS, :, output % COLUMNS]
+        for at in range(inputs):
+            column[at] = f32(weight[output, at]) * factor
+    return layer
 
 
 @part
@@ -53,7 +65,7 @@ def highest(scores: Floats) -> np.float32:
     return most
 
 
-@part
+@exact_part
 def exp(x: np.float32) -> np.float32:
     """exp(x / 64) by its series, squared six times. The C library's takes one number at a time."""
     x = min(max(x, f32(-32)), f32(32)) * f32(1 / 64)
@@ -72,6 +84,14 @@ def sigmoid(x: np.float32) -> np.float32:
 @part
 def tanh(x: np.float32) -> np.float32:
     return f32(2) * sigmoid(x + x) - f32(1)
+
+
+@part
+def sum_of(vector: Floats) -> np.float32:
+    total = f32(0)
+    for at in range(len(vector)):
+        total += vector[at]
+    return total
 
 
 @part

@@ -60,6 +60,17 @@ def test_the_eight_bit_engine_agrees_with_plain_torch(encoder, device):
 
 
 @pytest.mark.slow
+def test_another_machines_compiling_gives_the_very_same_vectors(encoder, tmp_path):
+    code = (
+        "import sys; from index.encoder import open_encoder\n"
+        "for _, batch in open_encoder().encode(sys.argv[1:]): sys.stdout.buffer.write(batch)"
+    )
+    variables = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}
+    printed = subprocess.check_output([sys.executable, "-c", code, *SENTENCES], env=variables)
+    assert printed == b"".join(batch.tobytes() for _, batch in encoder.encode(SENTENCES))
+
+
+@pytest.mark.slow
 def test_a_named_folder_must_hold_the_very_files(encoder, tmp_path):
     with pytest.raises(NoEncoderError, match=f"{WEIGHTS} can't be used: No such file"):
         encoder_folder(tmp_path)

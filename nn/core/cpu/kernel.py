@@ -1,7 +1,8 @@
 """`CoRe.encode`, `CoRe.decode` and the greedy loop around them, as one compiled function.
 
-Products with the weights are taken for all rows at once. Attention is taken row by row, straight
-from the stored states, so nothing is gathered or padded. Equation numbers are the paper's.
+Products with the weights, and attention to the description, are taken for all rows at once. Other
+attention is taken row by row, straight from the stored states, so nothing is gathered or padded.
+Equation numbers are the paper's.
 """
 
 import math
@@ -10,13 +11,14 @@ import numpy as np
 
 from index.tfidf import Floats
 from nn.core.cpu.arrays import Ints, Sources, States, Texts, Weights, Work
-from nn.core.cpu.layers import PER_UNIT, advance, attend, encode
+from nn.core.cpu.layers import PER_UNIT, advance, attend, attend_together, encode
 from nn.core.vocabulary import END, MAX_TOKENS, PAD, START
 from rejoinder.compiled import compiled, part
 from rejoinder.compiled.tile import COLUMNS
 from rejoinder.compiled.vectors import (
     add,
     apply,
+    as_layer,
     clear,
     dot,
     f32,
@@ -50,6 +52,8 @@ def write(weights: Weights, work: Work, store: States, written: Ints, scores: Fl
     # An app with no description needs only the first three queries.
     asked = 5 if work.sources.lengths[0] else 3
     query_layer = weights.queries[: asked * width // COLUMNS + 1]
+    described = _states(store, work.sources, 0)
+    keys, values = as_layer(described, PER_UNIT), as_layer(described.T, PER_UNIT)
 
     # The rows that are still going stay at the front of `rows`, `tokens` and `hidden`.
     rows, tokens = np.arange(count), np.zeros(count, np.int64)
@@ -65,6 +69,7 @@ def write(weights: Weights, work: Work, store: States, written: Ints, scores: Fl
             put(new[front], weights.from_tokens[work.embedding_ids[tokens[front]]])
         advance(weights.from_state, new, hidden, count)
         queries = apply(query_layer, hidden, count)
+        heeded, gists = attend_together(queries, 1 + 3 * width, count, keys, values)  # (9)
         for front in range(count):
             row, seen = rows[front], features[front]
             first, review = row * slots, _states(reviews, work.reviews, row)
@@ -75,6 +80,8 @@ def write(weights: Weights, work: Work, store: States, written: Ints, scores: Fl
             for unit in range(width):
                 read = weights.review_to_replies[unit] * seen[width + unit]
                 queries[front, 1 + 2 * width + unit] += read
+            put(pointers[first], heeded[front, : len(described)])
+            put(contexts[0], gists[front, :width])
             _point(
                 sources, row, tokens[front], store, queries[front], runs[first:],
                 weights.run_context, evidence[first:], pointers[first:], contexts, shares[row],
@@ -141,7 +148,7 @@ def _point(
     sources: Sources, row: int, token: int, store: States, queries: Floats, runs: Ints,
     run_context: Floats, evidence: Floats, pointers: Floats, contexts: Floats, shares: Floats,
 ) -> None:  # fmt: skip
-    """Fill in each source's attention over its tokens, its context, and its share of copying."""
+    """Fill in each reply's attention and context, and each source's share of copying."""
     width = len(run_context)
     bonus, to_tokens, to_replies = queries[0], queries[1 + width :], queries[1 + 2 * width :]
     clear(shares)
@@ -163,10 +170,7 @@ def _point(
         softmax(shares[1:filled])  # (12)
 
     if sources.lengths[0]:
-        to_description, to_sources = queries[1 + 3 * width :], queries[1 + 4 * width :]
-        clear(pointers[0])
-        clear(contexts[0])
-        attend(to_description, _states(store, sources, 0), pointers[0], contexts[0])  # (9)
+        to_sources = queries[1 + 4 * width :]
         lead = dot(contexts[0], to_sources)
         for slot in range(1, filled):
             lead -= shares[slot] * dot(contexts[slot], to_sources)

@@ -47,6 +47,23 @@ def encode(encoder: Encoder, texts: Texts, store: States) -> None:
 
 
 @part
+def attend_together(
+    queries: Floats, start: int, count: int, keys: Floats, values: Floats
+) -> tuple[Floats, Floats]:
+    """Each row's weights and context, of one text whose states are laid out as two layers.
+
+    A row's query begins at column `start`.
+    """
+    length, asked = values.shape[1] - 1, matrix(count, keys.shape[1] - 1)
+    for row in range(count):
+        put(asked[row], queries[row, start : start + asked.shape[1]])
+    weights = apply(keys, asked, count)
+    for row in range(count if length else 0):
+        softmax(weights[row, :length])
+    return weights, apply(values, weights, count)
+
+
+@part
 def attend(query: Floats, states: States, weights: Floats, context: Floats) -> None:
     """`weights` comes with each token's bonus. The weighted states are added to `context`."""
     last = len(states) - 1

@@ -63,8 +63,7 @@ def of_given_apps(query: Query) -> Query:
 
 
 class Shape(NamedTuple):
-    """Of rows on their way to PostgreSQL, which reads a JSON array for each column many times
-    faster than it reads rows."""
+    """Of rows that go to PostgreSQL as a JSON array for each column, which it reads far faster."""
 
     table: sa.TableClause
     names: tuple[str, ...]
@@ -113,6 +112,7 @@ def updating(shape: Shape) -> sa.Update:
 def in_turn(
     change: sa.Update, columns: tuple[sa.ColumnElement[Any], ...], then: Follow, *, as_one: bool
 ) -> list[sa.Executable]:
+    """For `Transaction.change_then`."""
     if as_one:
         return [then(change.returning(*columns).cte())]
     assert change.whereclause is not None

@@ -47,10 +47,10 @@ READY_REASONS = (
 _SEARCH_TERMS = 10
 _TERM = re.compile(r'["“”„«»]([^"“”„«»]*)["“”„«»]|([^\s"“”„«»]+)')
 _Condition = sa.ColumnElement[bool]
-_DETAILS: dict[str, sa.ColumnElement[str]] = {
+_DETAILS = {
     "version": reviews.c.app_version,
-    "language": columns.LANGUAGE,
-    **{column.name: column for column in reviews.c["device", "os_version", "country"]},
+    "device": reviews.c.device,
+    "os_version": reviews.c.os_version,
 }
 _LANGUAGE_IN_QUEUE = sa.func.coalesce(
     sa.func.nullif(reviews.c.language, ""), reviews.c.held_language, ""
@@ -60,8 +60,8 @@ _LANGUAGE_IN_QUEUE = sa.func.coalesce(
 class _Unindexed(FunctionElement[str]):
     """A column that SQLite won't choose an index by.
 
-    It doesn't know how large an app is, so it would sort all the reviews of a large one rather than
-    keep to the index that has a list's order. PostgreSQL does know, and chooses well.
+    It doesn't know how many match, so it would sort all the reviews of a large app rather than keep
+    to the index that has a list's order. PostgreSQL does know, and chooses well.
     """
 
     type = sa.String()
@@ -123,7 +123,7 @@ class Filter:
     device: str | None = None
     os_version: str | None = None
     country: str | None = None
-    lacks: str | None = None  # One of `_DETAILS`.
+    lacks: str | None = None  # "language", "country" or one of `_DETAILS`.
     act: Act | None = None
     subject_lists: Mapping[str, SubjectList] = field(default_factory=dict)  # For `subject`.
     period: Period | None = None  # With one, only what its report counts.
@@ -145,8 +145,8 @@ class Filter:
     def condition(self) -> _Condition:
         mentions = _mentions_in_queue if self.state is State.HELD else _mentions
         words = map(mentions, search_terms(self.search or ""))
-        parts = self._standing, self._about, self._details, self._outcome, self._with_the_team
-        return sa.and_(*(one for part in parts for one in part()), *words)
+        of_the_review = *self._standing(), *self._about(), *self._locale(), *self._details()
+        return sa.and_(*of_the_review, *self._outcome(), *self._with_the_team(), *words)
 
     def _standing(self) -> Iterator[Any]:
         if self.state is State.HELD or self.overdue or self.snoozed:
@@ -195,15 +195,21 @@ class Filter:
         ]
         return sa.case(*changed, else_=has(subject)) if changed else has(subject)
 
+    def _locale(self) -> Iterator[_Condition]:
+        language = _LANGUAGE_IN_QUEUE if self.state is State.HELD else columns.LANGUAGE
+        for name, column, asked, code_of in (
+            ("language", language, self.language, language_code),
+            ("country", reviews.c.country, self.country, country_code),
+        ):
+            if asked:
+                yield column == storable(code_of(asked) or asked)
+            if self.lacks == name:
+                yield column == ""
+
     def _details(self) -> Iterator[_Condition]:
-        is_queue = self.state is State.HELD
-        details = _DETAILS | ({"language": _LANGUAGE_IN_QUEUE} if is_queue else {})
-        spelled = {
-            "version": self.exact_version,
-            "country": country_code(self.country or "") or self.country,
-            "language": language_code(self.language or "") or self.language,
-        }
-        found = [details[name] == storable(value) for name, value in spelled.items() if value]
+        found = []
+        if self.exact_version:
+            found.append(reviews.c.app_version == storable(self.exact_version))
         if self.device:
             found.append(reviews.c.device.icontains(storable(self.device), autoescape=True))
         if self.os_version:  # "14" finds "Android 14" and "iOS 14.2", and "ios" every iOS.
@@ -211,14 +217,16 @@ class Filter:
             found.append(
                 sa.or_(*(words.icontains(f" {wanted}{end}", autoescape=True) for end in " ."))
             )
-        if self.lacks:
-            found.append(details[self.lacks] == "")
+        if self.lacks in _DETAILS:
+            found.append(_DETAILS[self.lacks] == "")
         if self.version:
             version = storable(self.version)
             its_patch = reviews.c.app_version.startswith(f"{version}.", autoescape=True)
             found.append((reviews.c.app_version == version) | its_patch)
-        if found and is_queue:  # They have an index of their own.
-            yield reviews.c.id.in_(sa.select(reviews.c.id).where(IN_QUEUE, *found).correlate(None))
+        if found and self.state is State.HELD:
+            # They have an index of their own. With no offset, PostgreSQL 18 merges the two queries.
+            ids = sa.select(reviews.c.id).where(IN_QUEUE, *found).offset(0)
+            yield _Unindexed(reviews.c.id).in_(ids.correlate(None))
         else:
             yield from found
 

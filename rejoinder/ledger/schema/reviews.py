@@ -30,11 +30,11 @@ TAGGED = sa.text("team_tags <> ''")
 
 # With these in its indexes, the queue is filtered and counted without reading any review.
 _FILTERED = (
-    *("app_id", "rating", "reasons", "assignee", "team_tags", "queued_at"),
+    *("app_id", "rating", "reasons", "assignee", "team_tags", "queued_at", "language", "country"),
     *("held_subjects", "held_language", "held_text"),
 )
 _COUNTED = ("app_id", "assignee", "queued_at", "reasons")
-_DETAILS = ("app_version", "device", "os_version", "country", "language", "held_language", "id")
+_DETAILS = ("app_version", "device", "os_version")  # No room is left for them beside the words.
 _COVERED = ("snoozed_until", "state", "synthetic")
 
 
@@ -70,7 +70,9 @@ class ReviewRow(SQLModel, table=True):
         ),
         _partial_index("review_counted", *_COUNTED, *_COVERED, where=IN_QUEUE),
         _partial_index("review_long_in_queue", "held_text", "id", where=LONG_IN_QUEUE),
-        _partial_index("review_details_in_queue", *_DETAILS, "state", "synthetic", where=IN_QUEUE),
+        _partial_index(
+            "review_details_in_queue", *_DETAILS, "id", "state", "synthetic", where=IN_QUEUE
+        ),
         _partial_index("review_alike", "duplicate_key", *_COVERED, where=IN_QUEUE),
         _partial_index("review_tagged", "id", "app_id", "team_tags", where=TAGGED),
         _partial_index("review_uncounted", "id", where=UNCOUNTED),

@@ -134,6 +134,24 @@ def test_filters_find_reviews_in_and_out_of_the_queue(ledger, decide, listed):
     assert listed(subject="login") == []
 
 
+@pytest.mark.parametrize("state", [State.HELD, None])
+def test_a_detail_is_found_or_lacking_alike_in_and_out_of_the_queue(decide, listed, state):
+    details = {"app_version": "2.1", "device": "Pixel 8", "os_version": "14", "country": "CH"}
+    decide(review("told", language="fr", **details), read_as(hold(), "login", "", "de"))
+    decide(review("read"), read_as(hold(), "login", "", "de"))
+    decide(review("bare"), hold())
+
+    def found(**filters):
+        return sorted(listed(state=state, **filters))
+
+    assert (found(language="French"), found(language="de")) == (["told"], ["read"])
+    assert found(lacks="language") == ["bare"]
+    assert found(country="Switzerland", device="pixel", exact_version="2.1") == ["told"]
+    assert found(country="DE", device="pixel") == found(country="CH", device="iPhone") == []
+    for detail in ("version", "device", "os_version", "country"):
+        assert found(lacks=detail) == ["bare", "read"]
+
+
 def test_the_queue_is_searched_beyond_what_its_index_holds(ledger, decide, deliver, listed):
     decide(review("replied"), post("We will mend the zebra."))
     deliver()
